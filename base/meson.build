@@ -1,0 +1,5 @@
+sources += files(
+  'array.c',
+  'error.c',
+  'types.c',
+)

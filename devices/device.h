@@ -1,0 +1,119 @@
+/* The one interface between the engine and a backend. */
+#pragma once
+
+#include <glib.h>
+#include <millrace/devices.h>
+#include <millrace/unit.h>
+
+typedef struct device device;
+typedef struct device_buffer device_buffer;
+typedef struct device_kernel device_kernel;
+typedef struct device_marker device_marker;
+typedef struct device_pinned device_pinned;
+typedef struct device_queue device_queue; /* runs its work in order */
+typedef struct device_recording device_recording;
+
+/* All that planning knows of a device. It is plain data, so tests plan for devices of their own. */
+typedef struct {
+    mr_target target;
+    uint64_t memory_bytes, max_alloc_bytes;
+    bool shares_host_memory;
+    /* Whether the device's BLAS multiplies this type. Asking may load the library. May be NULL. */
+    bool (*has_product)(void *owner, mr_type type);
+    /* A tuned parameter, if one is stored. May be NULL. */
+    bool (*tuned)(void *owner, const char *unit_type, mr_type type, const char *parameter,
+                  int64_t *value);
+    void *owner;
+} device_traits;
+
+/* One row-major operand of a product. Offsets and strides count elements. */
+typedef struct {
+    int64_t offset, leading, batch_stride;
+    bool transposed;
+    bool conjugated; /* only together with transposed */
+} device_matrix;
+
+/* C = A B, where A is m by k and B is k by n after any transposition, and C is dense. */
+typedef struct {
+    mr_type type;
+    int64_t batch, m, n, k;
+    device_matrix a, b;
+    bool allow_tf32;
+} device_product;
+
+typedef enum {
+    COMMAND_LAUNCH,  /* the buffers are the kernel's only arguments */
+    COMMAND_COPY,    /* the buffers are from, to */
+    COMMAND_PRODUCT, /* the buffers are A, B, C */
+} command_kind;
+
+typedef struct {
+    command_kind kind;
+    int buffer_count;
+    int read_count; /* this many come first and are only read; the rest may be written */
+    device_buffer *const *buffers;
+    device_kernel *kernel;
+    int64_t groups;
+    int threads;
+    uint64_t bytes; /* to copy */
+    const device_product *product;
+} device_command;
+
+/* Any function may be called from any thread. A queue, and a recording, by one at a time. */
+typedef struct {
+    device_buffer *(*buffer_new)(device *self, uint64_t bytes, GError **error);
+    void (*buffer_free)(device *self, device_buffer *buffer);
+    /* Host memory that copies can overlap with kernels. Its address comes back in `memory`. */
+    device_pinned *(*pinned_new)(device *self, uint64_t bytes, void **memory, GError **error);
+    void (*pinned_free)(device *self, device_pinned *pinned);
+
+    device_queue *(*queue_new)(device *self, bool timed, GError **error);
+    void (*queue_free)(device_queue *queue);
+    /* Copies may return at once: the host memory stays in use until the queue has passed them. */
+    bool (*upload)(device_queue *queue, device_buffer *to, const void *from, uint64_t bytes,
+                   GError **error);
+    bool (*download)(device_queue *queue, void *to, device_buffer *from, uint64_t bytes,
+                     GError **error);
+    bool (*submit)(device_queue *queue, const device_command *commands, int count, GError **error);
+    bool (*finish)(device_queue *queue, GError **error);
+
+    /* Keeps its own copy of the commands. Replaying has the effect of submitting them, but those
+     * that share no written buffer may run side by side. */
+    device_recording *(*record)(device_queue *queue, const device_command *commands, int count,
+                                GError **error);
+    bool (*replay)(device_queue *queue, device_recording *recording, GError **error);
+    void (*recording_free)(device_recording *recording);
+
+    /* A point in a queue, which the host, or else the queue `waiter`, can wait for. */
+    device_marker *(*mark)(device_queue *queue, GError **error);
+    bool (*await)(device_marker *marker, device_queue *waiter, GError **error);
+    /* Between two markers that timed queues have passed. */
+    double (*seconds_between)(device_marker *first, device_marker *second);
+    void (*marker_free)(device_marker *marker);
+
+    /* Source to binary, and binary to kernel. device_kernel_get() puts the cache between them. */
+    GBytes *(*compile)(device *self, const char *source, GError **error);
+    device_kernel *(*load)(device *self, GBytes *binary, const char *entry, GError **error);
+    void (*kernel_free)(device *self, device_kernel *kernel);
+} device_functions;
+
+struct device {
+    const device_functions *call;
+    const char *id;   /* "cuda:0" */
+    const char *name; /* the model */
+    device_traits traits;
+    /* Source that defines the kernel dialect here, and goes first in every kernel. */
+    const char *prelude;
+};
+
+/* The device at a place that mr_devices_find() gave. Its traits are there before it is opened. */
+device *devices_at(mr_devices *devices, int place);
+/* Whether two places are one card, seen through two backends. */
+bool devices_same_card(mr_devices *devices, int first, int second);
+/* Makes `call` usable. Does nothing for a device that is open. */
+bool device_open(device *self, GError **error);
+
+/* The kernel `entry` of prelude + source: from memory, from the disk cache, or newly compiled,
+ * which sets `compiled`. It belongs to the device. Several threads may build at once. */
+device_kernel *device_kernel_get(device *self, const char *source, const char *entry,
+                                 bool *compiled, GError **error);

@@ -1,0 +1,114 @@
+/* The graph: what units describe, as nodes that never change once they are complete. */
+#pragma once
+
+#include "engine/expr/operation.h"
+
+#include <glib.h>
+#include <millrace/unit.h>
+
+typedef struct mr_value node;
+typedef struct unit_instance unit_instance; /* one use of a unit type in a workflow */
+
+typedef enum {
+    /* Pure nodes: any element can be computed wherever it is needed. */
+    NODE_CONSTANT,
+    NODE_COORDINATE,
+    NODE_OPERATION,
+    NODE_FORMULA,
+    NODE_CHECK,   /* operands: the value, the condition */
+    NODE_VIEW,    /* operands: the value, then the indices of its places */
+    NODE_RESHAPE, /* operand: the value */
+    /* Values that something else puts in memory. */
+    NODE_RESULT,  /* operand: a task */
+    NODE_CARRIED, /* a loop's value at the start of a pass */
+    /* Tasks. Their operands are their inputs, and their values are NODE_RESULTs. */
+    NODE_FOLD,
+    NODE_DEVICE,
+    NODE_HOST,
+    NODE_LOOP,    /* operands: the starts, the nexts, the `until` if any, the sinks */
+    NODE_KERNEL,  /* only after lowering */
+    NODE_PRODUCT, /* only after lowering */
+} node_kind;
+
+typedef struct loop_frame loop_frame;
+struct loop_frame {
+    const loop_frame *outer;
+    const unit_instance *unit;
+    int depth;         /* 1 for an outermost loop, and at most LOOP_MAX_DEPTH */
+    int64_t count;     /* the most passes */
+    int carried_count; /* the last is the counter, whose result is the number of passes */
+    const char **names;
+    bool has_until;
+};
+
+enum { LOOP_MAX_DEPTH = 16 };
+
+typedef struct {
+    mr_array array; /* in the node's own type */
+    mr_array exact; /* of a literal: f64, i64 or c128 before rounding. Else its data is NULL */
+} constant_info;
+
+typedef struct {
+    int axis;
+    int64_t start, step;
+    int operand; /* of the index, or 0 */
+} view_place;
+
+struct mr_value {
+    node_kind kind;
+    int id; /* counts from 0 in its graph, for side tables */
+    mr_type type;
+    mr_shape shape;
+    const unit_instance *unit; /* that made it */
+    int operand_count;
+    node **operands;
+    node *length; /* of a bounded first axis, or NULL */
+    node *gate;   /* a bool scalar: the task runs only if it is true. Or NULL */
+    union {
+        const constant_info *constant;
+        int axis; /* NODE_COORDINATE */
+        /* But for a cast and the condition of `where`, the operands share one type. */
+        operation operation;
+        struct {
+            const char *body, *helpers;
+        } formula;
+        const char *message;      /* NODE_CHECK */
+        const view_place *places; /* for each axis of the first operand */
+        int port;                 /* NODE_RESULT */
+        struct {
+            const loop_frame *loop;
+            int place;
+        } carried;
+        const struct task_info *task; /* all tasks: see task.h */
+    };
+};
+
+/* Owns nodes, and the memory that goes with them. */
+typedef struct {
+    GPtrArray *nodes;
+    GArray *blocks;
+} graph;
+
+graph *graph_new(void);
+void graph_free(graph *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(graph, graph_free)
+/* Zeroed memory that lasts as long as the graph. */
+void *graph_allocate(graph *self, size_t bytes, void (*release)(void *memory));
+void *graph_copy_bytes(graph *self, const void *bytes, size_t count);
+
+/* A node with a copy of `operands`. Gives NULL if the unit has failed or an operand is NULL, and
+ * fails the unit if the shape is too large or bounded operands do not agree. */
+node *node_new(mr_unit *unit, const node *pattern);
+
+static inline bool node_is_pure(const node *self)
+{
+    return self->kind <= NODE_RESHAPE;
+}
+
+static inline bool node_is_task(const node *self)
+{
+    return self->kind >= NODE_FOLD;
+}
+
+/* All that the roots need, each once, operands first, and the roots in their own order. */
+GPtrArray *graph_order(const graph *self, const GPtrArray *roots);

@@ -1,0 +1,16 @@
+/* The nodes that give a workflow its structure: loops, gates, and its own inputs and outputs. */
+#pragma once
+
+#include "engine/graph/context.h"
+
+/* A loop's value at the start of a pass, with the type and shape of `start`. */
+node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node *start);
+
+/* Closes a loop. `starts`, `nexts` and `results` have loop->carried_count entries, the counter's
+ * last, and each next has its start's type and shape. `until` is a bool scalar or NULL. If `sinks`
+ * has any, the loop is itself added to unit->sinks. */
+void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node *const *nexts,
+                node *until, const GPtrArray *sinks, node **results);
+
+/* `open` where the bool scalar `gate` holds, and else `closed`, in their one type and shape. */
+node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed);

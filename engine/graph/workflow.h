@@ -1,0 +1,32 @@
+/* A loaded workflow, as planning and running see it. */
+#pragma once
+
+#include "engine/graph/node.h"
+
+#include <millrace/workflow.h>
+
+/* One of the workflow's own `inputs` or `outputs`, served by a host task of the graph that copies
+ * from or to `array`. An input's data is the host program's. An output's is the port's own. */
+typedef struct {
+    const char *name;
+    mr_array array;
+} workflow_port;
+
+/* One output of one unit. */
+typedef struct {
+    const unit_instance *unit;
+    const char *port;
+    node *value;
+    const loop_frame *loop; /* around the unit, or NULL */
+} unit_output;
+
+struct mr_workflow {
+    graph *graph;
+    GPtrArray *sinks;        /* nodes: all that must run, in dependency order, `after` included */
+    GArray *unit_outputs;    /* unit_output, of every unit that is kept, in dependency order */
+    GPtrArray *inputs;       /* workflow_port */
+    GPtrArray *outputs;      /* workflow_port */
+    GPtrArray *files;        /* paths from mr_depend_on_file() */
+    char *text_checksum;     /* of the text of every workflow file */
+    char *settings_checksum; /* of the values of the parameters */
+};

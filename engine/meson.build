@@ -1,0 +1,5 @@
+subdir('workflow')
+subdir('expr')
+subdir('graph')
+subdir('plan')
+subdir('run')

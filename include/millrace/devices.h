@@ -1,0 +1,30 @@
+/* Listing, describing and choosing devices. */
+#ifndef MILLRACE_DEVICES_H
+#define MILLRACE_DEVICES_H
+
+#include <millrace/events.h>
+
+/* The devices of this machine. Each is opened when a run first needs it, and then stays open. */
+typedef struct mr_devices mr_devices;
+
+/* Start from {.size = sizeof(mr_devices_options)}. NULL means the defaults. */
+typedef struct {
+    size_t size;
+    bool no_workarounds; /* leave the environment as it is */
+    mr_listener listener;
+} mr_devices_options;
+
+/* The first call in a process applies the vendor workarounds, which set environment variables, so
+ * make it before other threads start. A backend is loaded when a SPEC first needs it. */
+MR_API mr_devices *mr_devices_new(const mr_devices_options *options);
+MR_API void mr_devices_free(mr_devices *devices);
+
+/* The places of the devices that a SPEC names, at most `capacity` of them. Gives how many it names,
+ * or 0 with an error. Here "best" names every device: ratings choose among them for a run. */
+MR_API int mr_devices_find(mr_devices *devices, const char *spec, int *places, int capacity,
+                           mr_error **error);
+
+/* JSON: one device's properties, {id, backend, type, name, vendor, driver, ...}. */
+MR_API char *mr_devices_describe(mr_devices *devices, int place);
+
+#endif

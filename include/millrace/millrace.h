@@ -1,0 +1,13 @@
+/* Running workflows: load one, make a run of it on a device, and execute that as often as needed.
+ *
+ * The library never prints or exits. An object is used by one thread at a time, and a workflow by
+ * one run at a time. Separate workflows may run on separate threads, and share one mr_devices. */
+#ifndef MILLRACE_MILLRACE_H
+#define MILLRACE_MILLRACE_H
+
+#include <millrace/devices.h>
+#include <millrace/run.h>
+#include <millrace/types.h>
+#include <millrace/workflow.h>
+
+#endif

@@ -1,0 +1,62 @@
+/* Planning a workflow for its devices, and executing it. */
+#ifndef MILLRACE_RUN_H
+#define MILLRACE_RUN_H
+
+#include <millrace/devices.h>
+#include <millrace/workflow.h>
+
+typedef struct mr_run mr_run;
+
+/* Start from {.size = sizeof(mr_run_options)}. NULL in place of the options means the defaults. */
+typedef struct {
+    size_t size;
+    const char *device;    /* a SPEC; if NULL, $MILLRACE_DEVICE or else "best" */
+    uint64_t memory;       /* the most bytes to use on each device; 0 sets no limit of its own */
+    bool no_fuse;          /* store every unit's result */
+    bool check_finite;     /* fail at the first unit that makes a NaN or an infinity */
+    bool keep_values;      /* keep every unit's result on the host, for dumps */
+    bool profile;          /* time every kernel */
+    bool resume;           /* go on from the snapshot, if there is one */
+    const char *snapshot;  /* a folder, or NULL */
+    double snapshot_every; /* seconds; 0 means 60 */
+    mr_listener listener;
+} mr_run_options;
+
+/* Chooses the devices and plans. The workflow and the devices must outlive the run. */
+MR_API mr_run *mr_run_new(mr_workflow *workflow, mr_devices *devices, const mr_run_options *options,
+                          mr_error **error);
+MR_API void mr_run_free(mr_run *run);
+
+/* The run's devices, as places in the mr_devices. Gives -1 past the last. */
+MR_API int mr_run_device(const mr_run *run, int place);
+
+/* Gives a declared input its data, which is read at each execution and not copied now. */
+MR_API bool mr_run_bind(mr_run *run, const char *input, const mr_array *array, mr_error **error);
+
+/* The first execution also builds the kernels and allocates memory. */
+MR_API bool mr_run_execute(mr_run *run, mr_error **error);
+
+/* One of the workflow's `outputs`, valid until the next execution, or NULL. */
+MR_API const mr_array *mr_run_output(const mr_run *run, const char *output);
+
+/* Makes the execution in progress, or else the next, end with MR_CANCELLED. Safe from any thread
+ * and from a signal handler. */
+MR_API void mr_run_cancel(mr_run *run);
+
+/* Runs the sources once, skips the sinks, and times all the rest from an idle device to an idle
+ * device: the median of `timings` timings, in milliseconds for one pass. */
+MR_API bool mr_run_bench(mr_run *run, int timings, double *milliseconds, mr_error **error);
+
+/* JSON, of the last execution or one pass of the last benchmark:
+ * {device, seconds, launches, compiled, peak_device_bytes, chunks, results}. */
+MR_API char *mr_run_report(const mr_run *run);
+
+/* JSON: {device, peak_device_bytes, stages: [{chunks, split, device_bytes, steps: [{kind, name,
+ * units, loop, groups, threads, bytes, source}]}]}. */
+MR_API char *mr_run_plan(const mr_run *run);
+
+/* JSON, after an execution with `profile`: a list of what ran, in order of time, as
+ * {name, units, track, start, seconds, bytes}. */
+MR_API char *mr_run_timeline(const mr_run *run);
+
+#endif

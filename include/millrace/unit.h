@@ -1,0 +1,349 @@
+/* Writing units.
+ *
+ * A unit describes work and never submits it. Its table declares its attributes, and its `define`
+ * function turns its inputs into its outputs by combining values:
+ *
+ *   element-wise  MR_EXPR, mr_formula       fused into whatever uses them
+ *   views         mr_reshape, mr_view ...   move no data
+ *   folds         mr_fold                   reductions, on the engine's own kernels
+ *   device tasks  mr_device_task            kernels of the unit's own
+ *   host tasks    mr_host_task              C functions on host arrays
+ *
+ * A value is an array that does not exist yet: a type, a shape, and how to compute it. Values and
+ * all else that these functions return belong to the engine.
+ *
+ * Failure is sticky. After mr_fail(), or once a call has failed, the functions that make values
+ * return NULL, and every function accepts that NULL. So a unit checks only where it would itself
+ * go wrong. */
+#ifndef MILLRACE_UNIT_H
+#define MILLRACE_UNIT_H
+
+#include <millrace/types.h>
+
+typedef struct mr_unit mr_unit;
+typedef struct mr_value mr_value;
+typedef struct mr_task mr_task;
+typedef struct mr_kernel mr_kernel;
+
+/* ---- The table that declares a unit */
+
+typedef enum {
+    MR_INPUT,        /* an expression: mr_input() */
+    MR_INPUTS,       /* a list of expressions: mr_count(), mr_input_at() */
+    MR_NAMED_INPUTS, /* a mapping of names to expressions: also mr_name_at() */
+    MR_OUTPUT,       /* mr_output(). The unit's bare name means its first output */
+    MR_INTEGER,      /* mr_integer() */
+    MR_INTEGERS,     /* one, or a list, in which lists may nest: mr_count(), mr_integer_at() */
+    MR_REAL,         /* mr_real() */
+    MR_REALS,        /* as MR_INTEGERS: mr_real_at() */
+    MR_FLAG,         /* true or false: mr_flag() */
+    MR_TEXT,         /* mr_text() */
+    MR_TEXTS,        /* one, or a list: mr_count(), mr_text_at() */
+    MR_CHOICE,       /* one of `choices`: mr_choice() gives its place, mr_text() its name */
+    MR_DTYPE,        /* an element type: mr_dtype() */
+    MR_CODE,         /* text in which `$` is no parameter: mr_text(), mr_position() */
+    MR_CODE_PATH,    /* a path relative to the workflow's file, resolved: mr_text() */
+} mr_attribute_kind;
+
+typedef struct {
+    const char *name;
+    mr_attribute_kind kind;
+    const char *help;
+    const char *fallback; /* the default, as YAML */
+    bool optional;        /* may be left out though it has no fallback: see mr_has() */
+    bool internal;        /* hidden from the reference and from dumps */
+    const char *choices;  /* for MR_CHOICE, parted by spaces */
+    const char *range;    /* inclusive, for numbers: "0..1", "1.." */
+} mr_attribute;
+
+typedef struct {
+    const char *name;
+    const char *help;               /* the first sentence is the summary */
+    const mr_attribute *attributes; /* ends with an entry that has no name */
+    void (*define)(mr_unit *unit);  /* runs once for each use, when the workflow loads */
+    bool runs_code;                 /* the workflow supplies code that this unit runs */
+} mr_unit_type;
+
+/* A plugin says MR_PLUGIN(&first_type, &second_type) once, outside any function. */
+enum { MR_PLUGIN_VERSION = 1 };
+
+typedef struct {
+    int version;
+    size_t type_size, attribute_size; /* as the plugin was built: both structs only grow */
+    const mr_unit_type *const *types; /* ends with NULL */
+} mr_plugin;
+
+MR_API const mr_plugin *mr_plugin_entry(void);
+
+#define MR_PLUGIN(...)                                                                             \
+    const mr_plugin *mr_plugin_entry(void)                                                         \
+    {                                                                                              \
+        static const mr_unit_type *const types[] = {__VA_ARGS__, NULL};                            \
+        static const mr_plugin plugin = {MR_PLUGIN_VERSION, sizeof(mr_unit_type),                  \
+                                         sizeof(mr_attribute), types};                             \
+        return &plugin;                                                                            \
+    }
+
+/* ---- Attributes. They are checked against the table before `define` runs. All but the inputs
+ * and outputs can be read in a task's functions too. */
+
+/* The unit's name, with those of the loops and workflows around it: "relax/smoother". */
+MR_API const char *mr_name(const mr_unit *unit);
+MR_API bool mr_has(const mr_unit *unit, const char *attribute);
+MR_API bool mr_is_list(const mr_unit *unit, const char *attribute);
+MR_API int mr_count(const mr_unit *unit, const char *attribute);
+MR_API mr_value *mr_input(mr_unit *unit, const char *attribute); /* NULL if left out */
+MR_API mr_value *mr_input_at(mr_unit *unit, const char *attribute, int place);
+MR_API const char *mr_name_at(mr_unit *unit, const char *attribute, int place);
+MR_API int64_t mr_integer(mr_unit *unit, const char *attribute);
+MR_API int64_t mr_integer_at(mr_unit *unit, const char *attribute, int place);
+MR_API double mr_real(mr_unit *unit, const char *attribute);
+MR_API double mr_real_at(mr_unit *unit, const char *attribute, int place);
+MR_API bool mr_flag(mr_unit *unit, const char *attribute);
+MR_API const char *mr_text(mr_unit *unit, const char *attribute); /* NULL if left out */
+MR_API const char *mr_text_at(mr_unit *unit, const char *attribute, int place);
+MR_API int mr_choice(mr_unit *unit, const char *attribute);
+MR_API mr_type mr_dtype(mr_unit *unit, const char *attribute);
+/* The workflow file and the line on which an attribute's text starts. */
+MR_API const char *mr_position(mr_unit *unit, const char *attribute, int *line);
+/* An MR_INTEGERS attribute as a shape. Fails past MR_MAX_RANK, and checks no more. */
+MR_API mr_shape mr_shape_of(mr_unit *unit, const char *attribute);
+/* The number at `place` as an axis of `rank` axes, where -1 is the last. Fails and gives 0 if it
+ * is out of range. */
+MR_API int mr_axis_at(mr_unit *unit, const char *attribute, int place, int rank);
+
+MR_API void mr_output(mr_unit *unit, const char *output, mr_value *value);
+
+/* ---- Messages and memory. The engine puts the position and the unit's name before a message. */
+
+MR_API void mr_fail(mr_unit *unit, const char *format, ...) MR_PRINTF(2, 3);
+/* The same, with the position of one attribute. */
+MR_API void mr_fail_at(mr_unit *unit, const char *attribute, const char *format, ...)
+    MR_PRINTF(3, 4);
+MR_API bool mr_failed(const mr_unit *unit);
+MR_API void mr_warn(mr_unit *unit, const char *format, ...) MR_PRINTF(2, 3);
+
+/* Zeroed memory that lasts as long as the values do. `release`, if any, is called on it first. */
+MR_API void *mr_allocate(mr_unit *unit, size_t bytes, void (*release)(void *memory));
+MR_API const char *mr_format(mr_unit *unit, const char *format, ...) MR_PRINTF(2, 3);
+/* As mr_allocate(), but all units of a workflow that ask with one key get one block. */
+MR_API void *mr_shared(mr_unit *unit, const char *key, size_t bytes, void (*release)(void *memory));
+/* Says that results depend on a file, so that a snapshot is refused once it has changed. */
+MR_API void mr_depend_on_file(mr_unit *unit, const char *path);
+
+/* ---- Values */
+
+MR_API mr_type mr_value_type(const mr_value *value);
+MR_API mr_shape mr_value_shape(const mr_value *value);
+/* The elements, if they are known when the workflow loads, or NULL. Literals come at their full
+ * precision, so read them with mr_array_real(). */
+MR_API const mr_array *mr_value_known(const mr_value *value);
+
+/* Literals are f32 and i64, and keep their full precision when they meet an f64. */
+MR_API mr_value *mr_literal(mr_unit *unit, double number);
+MR_API mr_value *mr_literal_integer(mr_unit *unit, int64_t number);
+MR_API mr_value *mr_constant(mr_unit *unit, const mr_array *array); /* copies the data */
+/* 0, 1, 2 ... as i64 along one axis of `shape`. Its other extents are 1, so it broadcasts. */
+MR_API mr_value *mr_coordinate(mr_unit *unit, mr_shape shape, int axis);
+MR_API mr_value *mr_cast(mr_unit *unit, mr_value *value, mr_type type);
+
+/* An expression of the workflow language, in which a, b, c ... are the values that follow:
+ * MR_EXPR(unit, "clip(a - b, 0, 1)", frames, dark). */
+MR_API mr_value *mr_expr(mr_unit *unit, const char *text, int count, mr_value *const *values);
+#define MR_VALUES(...)                                                                             \
+    (int)(sizeof((mr_value *[]){__VA_ARGS__}) / sizeof(void *)), ((mr_value *[]){__VA_ARGS__})
+#define MR_EXPR(unit, text, ...) mr_expr(unit, text, MR_VALUES(__VA_ARGS__))
+
+/* An element-wise function in the kernel dialect. `body` sees one element of each value, broadcast,
+ * as a, b, c ..., and returns a `result`, which is `type`. `helpers` is NULL, or source that goes
+ * once before it. Use: mr_formula(unit, MR_F32, "return a * a;", NULL, MR_VALUES(x)). */
+MR_API mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *helpers,
+                            int count, mr_value *const *values);
+
+/* `value`, but the run fails with `message` if an element is used where `condition` is false. */
+MR_API mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition,
+                            const char *message);
+
+/* `value`, of which only the first `length` rows count: an integer scalar, known while running
+ * and at most the first extent. The length follows that axis through later units. */
+MR_API mr_value *mr_bounded(mr_unit *unit, mr_value *value, mr_value *length);
+/* The number of rows that count, as an i64 scalar, for a bounded value and for any other. */
+MR_API mr_value *mr_length(mr_unit *unit, mr_value *value);
+
+/* ---- Views. Axes here are never negative. */
+
+MR_API mr_value *mr_reshape(mr_unit *unit, mr_value *value, mr_shape shape);
+MR_API mr_value *mr_broadcast(mr_unit *unit, mr_value *value, mr_shape shape);
+/* Axis i of the result is axis axes[i] of the value. */
+MR_API mr_value *mr_transpose(mr_unit *unit, mr_value *value, const int *axes);
+MR_API mr_value *mr_move_axis(mr_unit *unit, mr_value *value, int from, int to);
+MR_API mr_value *mr_slice(mr_unit *unit, mr_value *value, int axis, int64_t start, int64_t step,
+                          int64_t count);
+
+/* How a view finds its place along one axis of its input: start + step * (its own coordinate along
+ * `axis`), or just `start` if step is 0. Or, if `index` is set, that integer value, broadcast to
+ * the view's shape and held within the axis. */
+typedef struct {
+    int axis;
+    int64_t start, step;
+    mr_value *index;
+} mr_place;
+
+/* The general view. `places` has an entry for each axis of `value`. */
+MR_API mr_value *mr_view(mr_unit *unit, mr_value *value, mr_shape shape, const mr_place *places);
+
+/* What lies beyond an array's ends, as in scipy.ndimage. The constant is zero. */
+typedef enum { MR_REFLECT, MR_MIRROR, MR_NEAREST, MR_WRAP, MR_CONSTANT } mr_edge;
+#define MR_EDGE_CHOICES "reflect mirror nearest wrap constant"
+
+MR_API mr_value *mr_pad(mr_unit *unit, mr_value *value, int axis, int64_t before, int64_t after,
+                        mr_edge edge);
+MR_API mr_value *mr_concat(mr_unit *unit, int axis, int count, mr_value *const *values);
+
+/* ---- Folds */
+
+/* How to combine elements, in any order and any grouping. The state is one or two scalars of the
+ * folded values' types. `merge` holds statements in the kernel dialect that take the state b0, b1
+ * into a0, a1. Each `identity` is an expression, in which MR_LOWEST and MR_HIGHEST are the ends of
+ * that scalar's type and MR_ZERO is its zero. */
+typedef struct {
+    int count;
+    const char *identity[2];
+    const char *merge;
+} mr_folding;
+
+#define MR_FOLD_SUM (&(const mr_folding){1, {"MR_ZERO"}, "a0 = a0 + b0;"})
+#define MR_FOLD_MIN (&(const mr_folding){1, {"MR_HIGHEST"}, "a0 = b0 < a0 || b0 != b0 ? b0 : a0;"})
+#define MR_FOLD_MAX (&(const mr_folding){1, {"MR_LOWEST"}, "a0 = b0 > a0 || b0 != b0 ? b0 : a0;"})
+
+/* Folds the axes whose bits are set in `axes`, and keeps them with extent 1. The type stays, so
+ * cast first to the type in which to add. */
+MR_API mr_value *mr_fold(mr_unit *unit, const mr_folding *folding, unsigned axes, mr_value *value);
+/* The same for a state of two scalars. The values broadcast, and are replaced by the results. */
+MR_API void mr_fold_pair(mr_unit *unit, const mr_folding *folding, unsigned axes,
+                         mr_value *values[2]);
+
+/* ---- Tasks. Make one, give it all its inputs, declare its axes, and then take its outputs. */
+
+MR_API void mr_task_input(mr_task *task, mr_value *value);
+MR_API mr_value *mr_task_output(mr_task *task, mr_type type, mr_shape shape);
+
+/* A task needs every axis whole unless it says otherwise, and can be cut into chunks only along
+ * the axes that it declares here. It then meets the same work at smaller shapes.
+ *
+ * `output_axis` of every output follows `input_axis` of input number `input`, looking at most
+ * `halo` elements to either side. An input whose extent there is 1 broadcasts. */
+MR_API void mr_task_follow(mr_task *task, int input, int input_axis, int output_axis, int64_t halo);
+/* The results for parts of `input_axis` fold into the result for all of it. */
+MR_API void mr_task_combine(mr_task *task, int input, int input_axis, const mr_folding *folding);
+
+/* ---- Device tasks */
+
+/* The device for which a task is being lowered. */
+typedef struct {
+    bool is_cpu;  /* barriers are costly: use one thread a group, and loops that vectorise */
+    bool has_f64; /* without it, f64 and c128 are computed in single precision */
+    int compute_units;
+    int max_threads;  /* in a group */
+    int warp;         /* 32 where mr_shuffle() exists, and else 0 */
+    int vector_bytes; /* of the widest load */
+    int64_t local_bytes;
+} mr_target;
+
+typedef struct {
+    const mr_target *target;
+    void *data;
+    mr_value *const *inputs;
+    const mr_shape *shapes; /* of the outputs; with the inputs', a chunk's if the work is cut */
+    mr_value **outputs;     /* to fill in; reshaped to `shapes` for you */
+} mr_lowering;
+
+/* `lower` runs when a device and the chunks are known, maybe several times. It makes the outputs
+ * from the inputs with kernels and any other values, device tasks too. */
+MR_API mr_task *mr_device_task(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_lowering *job),
+                               void *data);
+
+/* Says that a device task's one output is its first input correlated with known `weights` of the
+ * same rank, centred at extent / 2: a chain of mr_fma() from zero, over the weights that are not
+ * zero, in C order. A loop may then run several passes in one kernel. */
+MR_API void mr_task_stencil(mr_task *task, const mr_array *weights, mr_edge edge);
+
+/* One launch of `groups` groups of `threads` threads. `source` is in the kernel dialect, and has
+ * one `MR_KERNEL { ... }`. Give it its constants and loads first, and its outputs last. */
+MR_API mr_kernel *mr_kernel_new(mr_unit *unit, const char *name, const char *source, int64_t groups,
+                                int threads);
+MR_API void mr_kernel_define(mr_kernel *kernel, const char *name, int64_t number);
+MR_API void mr_kernel_define_real(mr_kernel *kernel, const char *name, mr_type type, double number);
+MR_API void mr_kernel_define_text(mr_kernel *kernel, const char *name, const char *text);
+/* Source that goes before the kernel's own, after the constants, loads and stores. */
+MR_API void mr_kernel_include(mr_kernel *kernel, const char *source);
+
+/* Gives the kernel load_NAME(i, j, ...), with an index for each axis, the type NAME_type, and the
+ * constants NAME_extent0, NAME_extent1 .... Reshape the value first to the axes that suit. */
+MR_API void mr_kernel_load(mr_kernel *kernel, const char *name, mr_value *value);
+/* Likewise store_NAME(i, j, ..., element), which the kernel calls once for each element. */
+MR_API mr_value *mr_kernel_store(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape);
+/* Adds load_NAME_wide(elements, i, j, ...) or store_NAME_wide(i, j, ..., elements), which move an
+ * array of `width` neighbours along the last axis, with vector instructions where alignment can be
+ * proved. The width is a power of two up to 16, and the last index a multiple of it. */
+MR_API void mr_kernel_widen(mr_kernel *kernel, const char *name, int width);
+/* Says how often each element is loaded, so that costly maps are not computed that often. */
+MR_API void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times);
+
+/* For atomics and scattered writes: NAME is a plain pointer to a copy of `value`, which the kernel
+ * may read and change. Gives the contents afterwards. Nothing fuses into these writes. */
+MR_API mr_value *mr_kernel_update(mr_kernel *kernel, const char *name, mr_value *value);
+/* The same, for memory that starts undefined. */
+MR_API mr_value *mr_kernel_scratch(mr_kernel *kernel, const char *name, mr_type type,
+                                   mr_shape shape);
+
+/* While lowering: the axis along which the memory behind a value is closest together. */
+MR_API int mr_fastest_axis(mr_unit *unit, mr_value *value);
+
+/* While lowering: a [batch, m, k] times b [batch, k, n], of one float or complex type, by the
+ * device's BLAS. Views that BLAS can express cost no copy. Gives NULL, and does not fail, if there
+ * is no such library or it cannot be used here. */
+MR_API mr_value *mr_library_product(mr_unit *unit, mr_value *a, mr_value *b, bool allow_tf32);
+
+/* While lowering: a tuned parameter of this unit type for this device and element type. */
+MR_API int64_t mr_tuned(mr_unit *unit, mr_type type, const char *parameter, int64_t fallback);
+
+/* ---- Host tasks. One with no outputs is a sink, and one with no inputs a source. */
+
+typedef struct {
+    void *data;
+    const mr_array *inputs;  /* of a bounded value, only the rows that count */
+    const mr_array *outputs; /* allocated, to be filled */
+    const int64_t *origin;   /* where this block starts in the whole: see mr_task_grain() */
+} mr_call;
+
+/* Only `run` is required. One task's functions never run at the same time, but may run on any
+ * thread, beside those of other tasks. They report failure with mr_fail(). */
+typedef struct {
+    size_t size; /* sizeof(mr_host_functions) */
+    /* Before any work of a run. A failure here counts as bad input. */
+    void (*start)(mr_unit *unit, void *data);
+    void (*run)(mr_unit *unit, const mr_call *call);
+    /* A sink has had its whole array. `finish` does all that can fail, and once every sink has
+     * finished, `commit` makes the result visible. In a loop, both follow each pass that ran it. */
+    void (*finish)(mr_unit *unit, void *data);
+    void (*commit)(mr_unit *unit, void *data);
+    /* The run is over, well or badly: drop all that is not committed. */
+    void (*stop)(mr_unit *unit, void *data);
+} mr_host_functions;
+
+MR_API mr_task *mr_host_task(mr_unit *unit, const mr_host_functions *functions, void *data);
+
+/* Lets a source's output, or a sink's first input, move in blocks. A source may be asked for any
+ * block in any order, and `grain` is the smallest that it reads without waste, such as a compressed
+ * chunk. A sink gets slabs along one axis, in order, each starting at a multiple of the grain. */
+MR_API void mr_task_grain(mr_task *task, mr_shape grain);
+
+/* Plain bytes that the task changes as it runs. The engine resets them to their present contents
+ * before each run, and keeps them in snapshots. In a loop, such a task runs in every pass. */
+MR_API void mr_task_state(mr_task *task, void *state, size_t bytes);
+
+/* From `run`: shows an array to the user under the unit's name, and puts it in the report. */
+MR_API void mr_publish(mr_unit *unit, const mr_array *array);
+
+#endif

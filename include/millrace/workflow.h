@@ -1,0 +1,45 @@
+/* Loading and describing workflows. Nothing here needs a device. */
+#ifndef MILLRACE_WORKFLOW_H
+#define MILLRACE_WORKFLOW_H
+
+#include <millrace/events.h>
+
+typedef struct mr_workflow mr_workflow;
+
+/* One of the names under a workflow's `inputs`. Its data is given later, by mr_run_bind(). */
+typedef struct {
+    const char *name;
+    mr_type type;
+    mr_shape shape;
+} mr_declared_input;
+
+/* Start from {.size = sizeof(mr_load_options)}. NULL in place of the options means the defaults. */
+typedef struct {
+    size_t size;
+    const char *const *settings;     /* "NAME=VALUE" for parameters; ends with NULL */
+    const char *const *plugins;      /* paths; ends with NULL */
+    const mr_declared_input *inputs; /* ends with an entry that has no name */
+    mr_listener listener;
+} mr_load_options;
+
+/* Checks everything that can be known without a device: names, order, shapes, types and files. */
+MR_API mr_workflow *mr_workflow_load(const char *path, const mr_load_options *options,
+                                     mr_error **error);
+/* `name` stands for the file in messages, and paths of code are relative to it. */
+MR_API mr_workflow *mr_workflow_parse(const char *text, const char *name,
+                                      const mr_load_options *options, mr_error **error);
+MR_API void mr_workflow_free(mr_workflow *workflow);
+
+/* JSON: a list, in dependency order, of {index, unit, type, runs_code, inputs: [unit names],
+ * outputs: [{name, dtype, shape}]}. */
+MR_API char *mr_workflow_describe(const mr_workflow *workflow);
+
+/* JSON, from the file alone, without its parameters' values:
+ * {description, params: [{name, default, help}], inputs, outputs, plugins}. */
+MR_API char *mr_workflow_summary(const char *path, mr_error **error);
+
+/* JSON: the unit reference, built-in and from the options' plugins, as a list of
+ * {type, help, attributes: [{name, kind, help, default, required, choices, range}]}. */
+MR_API char *mr_units_describe(const mr_load_options *options, mr_error **error);
+
+#endif

@@ -1,0 +1,12 @@
+# `#include "kernels/NAME.h"` gives the text of NAME.cl as NAME_source.
+embed = find_program('embed')
+embedded = []
+foreach file : [
+  'operations.cl',
+  'prelude/common.cl',
+  'prelude/cuda.cl',
+  'prelude/opencl.cl',
+]
+  embedded += custom_target(input: file, output: '@BASENAME@.h',
+    command: [embed, '@INPUT@', '@OUTPUT@'])
+endforeach

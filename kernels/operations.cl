@@ -1,0 +1,1 @@
+/* The operations of expressions, as mr_NAME_TYPE. */

@@ -1,0 +1,71 @@
+/* The part of the kernel dialect that every backend shares. It follows the backend's prelude. */
+#define mr_global() (mr_group() * MR_THREADS + mr_thread())
+
+#define MR_REFLECT 0
+#define MR_MIRROR 1
+#define MR_NEAREST 2
+#define MR_WRAP 3
+#define MR_CONSTANT 4
+
+#define MR_EDGE(index)                                                                             \
+    MR_FUNCTION index mr_edge_##index(index i, index n, int mode)                                  \
+    {                                                                                              \
+        if (i >= 0 && i < n)                                                                       \
+            return i;                                                                              \
+        if (mode == MR_CONSTANT)                                                                   \
+            return -1;                                                                             \
+        if (mode == MR_NEAREST || n == 1)                                                          \
+            return i < 0 ? 0 : n - 1;                                                              \
+        const i64 period = mode == MR_WRAP ? n : 2 * (i64)n - (mode == MR_MIRROR ? 2 : 0);         \
+        const i64 at = i % period + (i % period < 0 ? period : 0);                                 \
+        return (index)(at < n ? at : period - at - (mode == MR_REFLECT));                          \
+    }
+MR_EDGE(i32)
+MR_EDGE(i64)
+#define mr_edge(i, n, mode)                                                                        \
+    ((mr_index)(sizeof(mr_index) == 4 ? mr_edge_i32((i32)(i), (i32)(n), mode)                      \
+                                      : mr_edge_i64(i, n, mode)))
+
+#if !MR_F64
+/* Memory holds doubles as on any device, and registers hold floats. */
+MR_FUNCTION f64 mr_f64_from_bits(u64 bits)
+{
+    const int exponent = (int)(bits >> 52 & 2047);
+    const u64 fraction = bits & 0xfffffffffffffUL;
+    const f32 size = exponent < 2047 ? ldexp((f32)(fraction | 1UL << 52), exponent - 1075)
+                     : fraction      ? MR_NAN
+                                     : MR_INFINITY;
+    return bits >> 63 ? -size : size;
+}
+
+MR_FUNCTION u64 mr_bits_f64(f64 x)
+{
+    const u64 sign = (u64)(mr_bits_f32(x) >> 31) << 63;
+    if (x == 0 || !isfinite(x))
+        return sign | (x == 0 ? 0 : isnan(x) ? 0xfffUL << 51 : 0x7ffUL << 52);
+    int exponent;
+    const u64 fraction = mr_bits_f32(frexp(x, &exponent)) & 0x7fffff;
+    return sign | (u64)(exponent + 1022) << 52 | fraction << 29;
+}
+#endif
+
+#if MR_WARP
+#define MR_SHUFFLE(type, shuffled)                                                                 \
+    MR_OVERLOADED type mr_shuffle(type x, int lane)                                                \
+    {                                                                                              \
+        return (type)(shuffled);                                                                   \
+    }
+MR_SHUFFLE(u8, mr_shuffle_word((u32)x, lane))
+MR_SHUFFLE(i8, mr_shuffle_word((u32)x, lane))
+MR_SHUFFLE(u16, mr_shuffle_word((u32)x, lane))
+MR_SHUFFLE(i16, mr_shuffle_word((u32)x, lane))
+MR_SHUFFLE(u32, mr_shuffle_word(x, lane))
+MR_SHUFFLE(i32, mr_shuffle_word((u32)x, lane))
+MR_SHUFFLE(u64, (u64)mr_shuffle((u32)(x >> 32), lane) << 32 | mr_shuffle((u32)x, lane))
+MR_SHUFFLE(i64, mr_shuffle((u64)x, lane))
+MR_SHUFFLE(f32, mr_f32_from_bits(mr_shuffle(mr_bits_f32(x), lane)))
+MR_SHUFFLE(f64, mr_f64_from_bits(mr_shuffle(mr_bits_f64(x), lane)))
+MR_SHUFFLE(c64, mr_c64(mr_shuffle(x.x, lane), mr_shuffle(x.y, lane)))
+MR_SHUFFLE(c128, mr_c128(mr_shuffle(x.x, lane), mr_shuffle(x.y, lane)))
+#define mr_shuffle_xor(x, mask) mr_shuffle(x, (mr_thread() & 31) ^ (mask))
+#endif

@@ -1,0 +1,51 @@
+project('millrace', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DMILLRACE_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
+    '-Wpointer-arith', '-Wfloat-conversion', '-Wno-format-nonliteral',
+    '-Wno-missing-field-initializers',
+  ),
+  language: 'c',
+)
+
+glib = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
+json = dependency('json-glib-1.0', include_type: 'system')
+maths = cc.find_library('m')
+includes = include_directories('.', 'include')
+
+# Each folder adds its files and libraries to these.
+sources = []
+dependencies = [glib, json, maths]
+subdir('base')
+subdir('kernels')
+subdir('devices')
+subdir('engine')
+subdir('units')
+
+# Tests of the library's insides link this archive. Everything else links the shared library.
+internals = static_library('internals', sources, embedded,
+  include_directories: includes,
+  dependencies: dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+library = shared_library('millrace',
+  link_whole: internals,
+  dependencies: dependencies,
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+millrace = declare_dependency(link_with: library, include_directories: 'include')
+
+subdir('tools')
+subdir('tests')
