@@ -2,4 +2,5 @@ sources += files(
   'array.c',
   'error.c',
   'types.c',
+  'nearest.c',
 )

@@ -1,2 +1,7 @@
 sources += files(
+  'constant.c',
+  'expression.c',
+  'fold.c',
+  'functions.c',
+  'parse.c',
 )

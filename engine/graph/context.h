@@ -1,6 +1,7 @@
 /* The `mr_unit` that a unit's functions are given: who is speaking, and where its nodes go. */
 #pragma once
 
+#include "base/error.h"
 #include "engine/graph/node.h"
 
 #include <millrace/events.h>
@@ -11,11 +12,13 @@ struct mr_unit {
     mr_error *error;               /* the first failure, which the context's maker takes */
     mr_status failure;             /* the status that mr_fail() gives */
     const mr_listener *listener;
+    position where; /* for messages, if it has a file; else the instance's own serves */
 
     /* While defining. */
     const loop_frame *loop; /* around the unit, or NULL */
     node *gate;             /* its `when`, if that is known only while running: goes on its tasks */
     GPtrArray *sinks;       /* its host tasks without outputs are added here */
+    size_t *spent;          /* see unit_spend(); NULL for no limit */
 
     /* While lowering. */
     const struct lowering *lowering;
@@ -24,3 +27,14 @@ struct mr_unit {
 /* "relax/smoother", and the name of its type. For NULL, "". */
 const char *unit_instance_name(const unit_instance *instance);
 const char *unit_instance_type(const unit_instance *instance);
+position unit_instance_position(const unit_instance *instance);
+
+/* As mr_fail(), at `where` if that has a file. Returns false. */
+bool unit_fail_at(mr_unit *unit, position where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* False if the unit has failed. Fails a unit that is running, and so has no graph. */
+bool unit_can_describe(mr_unit *unit);
+
+/* Counts memory that a workflow's text asks for, since aliases, parameters and nested files can
+ * make a short text ask for any amount. False if the unit has failed. */
+enum { LOAD_MAX_GIB = 1 };
+bool unit_spend(mr_unit *unit, size_t bytes);

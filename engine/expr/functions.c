@@ -1,0 +1,341 @@
+/* The operators and functions of the expression language, and their rules for types. */
+#include "engine/expr/functions.h"
+
+#include "engine/expr/constant.h"
+
+#include <inttypes.h>
+
+enum { MOST_FOLDED = 4096 };
+
+/* The type in which a function computes. */
+typedef enum { IN_COMMON, IN_INEXACT, IN_COMPLEX, IN_BOOL } computing;
+typedef enum { GIVES_SAME, GIVES_BOOL, GIVES_REAL, GIVES_COMPLEX } giving;
+
+struct function {
+    const char *name;
+    int count; /* of operands */
+    operation op;
+    computing computes;
+    giving gives;
+    bool takes_complex;
+    /* If set, makes the result in place of `op`. */
+    node *(*rewrite)(mr_unit *unit, const function *self, node *const *operands);
+};
+
+static mr_type common_type(int count, node *const *values)
+{
+    bool is_integer = true, is_double = false, is_complex = false;
+    for (int place = 0; place < count; place++) {
+        is_integer &= mr_type_is_integer(values[place]->type);
+        is_double |= mr_type_real(values[place]->type) == MR_F64;
+        is_complex |= mr_type_is_complex(values[place]->type);
+    }
+    const mr_type real = is_double ? MR_F64 : MR_F32;
+    return is_integer ? MR_I64 : is_complex ? mr_type_complex(real) : real;
+}
+
+static mr_type computing_type(const function *self, node *const *operands)
+{
+    const int first = self->op == OP_WHERE;
+    const mr_type common = common_type(self->count - first, operands + first);
+    switch (self->computes) {
+    case IN_INEXACT: return mr_type_inexact(common);
+    case IN_COMPLEX: return mr_type_complex(common);
+    case IN_BOOL: return MR_BOOL;
+    default: return common;
+    }
+}
+
+static mr_type result_type(const function *self, mr_type computed)
+{
+    switch (self->gives) {
+    case GIVES_BOOL: return MR_BOOL;
+    case GIVES_REAL: return mr_type_is_complex(computed) ? mr_type_real(computed) : computed;
+    case GIVES_COMPLEX: return mr_type_complex(computed);
+    default: return computed;
+    }
+}
+
+/* The cast that the rules make, after which a literal is still one. */
+static node *promote(mr_unit *unit, node *value, mr_type type)
+{
+    if (!value || value->type == type)
+        return value;
+    if (constant_is_literal(value) && mr_type_real(type) != MR_F64)
+        return constant_convert(unit, value, type, true);
+    return mr_cast(unit, value, type);
+}
+
+static node *operate(mr_unit *unit, const function *self, node *const *operands)
+{
+    const mr_type type = computing_type(self, operands);
+    node *cast[3];
+    node pattern = {
+        .kind = NODE_OPERATION,
+        .type = result_type(self, type),
+        .operation = self->op,
+        .operand_count = self->count,
+        .operands = cast,
+    };
+    bool is_constant = true;
+    for (int place = 0; place < self->count; place++) {
+        const bool is_condition = self->op == OP_WHERE && place == 0;
+        cast[place] = promote(unit, operands[place], is_condition ? MR_BOOL : type);
+        if (!cast[place])
+            return NULL;
+        if (!mr_shape_broadcast(pattern.shape, cast[place]->shape, &pattern.shape)) {
+            mr_fail(unit, "the shapes %s and %s do not broadcast in '%s'",
+                    mr_shape_text(pattern.shape).text, mr_shape_text(cast[place]->shape).text,
+                    self->name);
+            return NULL;
+        }
+        is_constant &= cast[place]->kind == NODE_CONSTANT;
+    }
+    if (is_constant && mr_shape_count(pattern.shape) <= MOST_FOLDED)
+        return constant_fold(unit, &pattern);
+    return node_new(unit, &pattern);
+}
+
+static node *call_on_two(mr_unit *unit, const char *name, node *a, node *b)
+{
+    return function_call(unit, function_find(name), 2, (node *[]){a, b});
+}
+
+/* Products are far faster than pow(), and up to the fourth power as accurate as a device's. */
+static node *make_power(mr_unit *unit, const function *self, node *const *operands)
+{
+    const mr_array *known = mr_value_known(operands[1]);
+    const double complex power = known && !known->shape.rank ? element_get(known, 0).number : 0;
+    if (power != 1 && power != 2 && power != 3 && power != 4)
+        return operate(unit, self, operands);
+    node *base = promote(unit, operands[0], computing_type(self, operands));
+    if (power == 1)
+        return base;
+    node *square = call_on_two(unit, "*", base, base);
+    return power == 2 ? square : call_on_two(unit, "*", square, power == 3 ? base : square);
+}
+
+static node *make_clip(mr_unit *unit, const function *self, node *const *operands)
+{
+    const function low = {self->name, 2, OP_MAX}, high = {self->name, 2, OP_MIN};
+    node *value = promote(unit, operands[0], computing_type(self, operands));
+    node *raised = function_call(unit, &low, 2, (node *[]){value, operands[1]});
+    return function_call(unit, &high, 2, (node *[]){raised, operands[2]});
+}
+
+static node *make_radians(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    return call_on_two(unit, "*", operands[0], mr_literal(unit, G_PI / 180));
+}
+
+static node *make_degrees(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    return call_on_two(unit, "*", operands[0], mr_literal(unit, 180 / G_PI));
+}
+
+static node *unless_real(mr_unit *unit, const function *self, node *const *operands)
+{
+    const mr_type type = computing_type(self, operands);
+    return mr_type_is_complex(type) ? operate(unit, self, operands)
+                                    : promote(unit, operands[0], type);
+}
+
+static node *make_cast(mr_unit *unit, const function *self, node *const *operands)
+{
+    mr_type type = MR_F32;
+    mr_type_parse(self->name, &type);
+    return mr_cast(unit, operands[0], type);
+}
+
+static node *make_size(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    const mr_shape shape = operands[0]->shape;
+    const mr_array *known = mr_value_known(operands[1]);
+    if (!known || known->shape.rank || !mr_type_is_integer(known->type)) {
+        mr_fail(unit, "the axis in size() must be an integer that is known at load time");
+        return NULL;
+    }
+    const int64_t given = element_get(known, 0).integer;
+    if (given < -shape.rank || given >= shape.rank) {
+        mr_fail(unit, "the shape %s has no axis %" PRId64, mr_shape_text(shape).text, given);
+        return NULL;
+    }
+    const int64_t axis = given < 0 ? given + shape.rank : given;
+    if (axis == 0 && operands[0]->length)
+        return mr_length(unit, operands[0]);
+    return mr_literal_integer(unit, shape.extent[axis]);
+}
+
+#define CAST(name)                                                                                 \
+    {                                                                                              \
+        name, 1, OP_CAST, .takes_complex = true, .rewrite = make_cast                              \
+    }
+
+static const function functions[] = {
+    {"+", 2, OP_ADD, IN_COMMON, GIVES_SAME, true},
+    {"-", 2, OP_SUBTRACT, IN_COMMON, GIVES_SAME, true},
+    {"*", 2, OP_MULTIPLY, IN_COMMON, GIVES_SAME, true},
+    {"/", 2, OP_DIVIDE, IN_INEXACT, GIVES_SAME, true},
+    {"//", 2, OP_FLOOR_DIVIDE, IN_COMMON},
+    {"%", 2, OP_MODULO, IN_COMMON},
+    {"**", 2, OP_POWER, IN_INEXACT, GIVES_SAME, true, make_power},
+    {"neg", 1, OP_NEGATE, IN_COMMON, GIVES_SAME, true},
+    {"<", 2, OP_LESS, IN_COMMON, GIVES_BOOL},
+    {"<=", 2, OP_LESS_EQUAL, IN_COMMON, GIVES_BOOL},
+    {"==", 2, OP_EQUAL, IN_COMMON, GIVES_BOOL, true},
+    {"!=", 2, OP_NOT_EQUAL, IN_COMMON, GIVES_BOOL, true},
+    {">=", 2, OP_GREATER_EQUAL, IN_COMMON, GIVES_BOOL},
+    {">", 2, OP_GREATER, IN_COMMON, GIVES_BOOL},
+    {"and", 2, OP_AND, IN_BOOL, GIVES_BOOL, true},
+    {"or", 2, OP_OR, IN_BOOL, GIVES_BOOL, true},
+    {"not", 1, OP_NOT, IN_BOOL, GIVES_BOOL, true},
+    {"isnan", 1, OP_ISNAN, IN_INEXACT, GIVES_BOOL, true},
+    {"isfinite", 1, OP_ISFINITE, IN_INEXACT, GIVES_BOOL, true},
+    {"where", 3, OP_WHERE, IN_COMMON, GIVES_SAME, true},
+    {"abs", 1, OP_ABS, IN_COMMON, GIVES_REAL, true},
+    {"min", 2, OP_MIN, IN_COMMON},
+    {"max", 2, OP_MAX, IN_COMMON},
+    {"clip", 3, .rewrite = make_clip},
+    {"sqrt", 1, OP_SQRT, IN_INEXACT, GIVES_SAME, true},
+    {"exp", 1, OP_EXP, IN_INEXACT, GIVES_SAME, true},
+    {"log", 1, OP_LOG, IN_INEXACT, GIVES_SAME, true},
+    {"log2", 1, OP_LOG2, IN_INEXACT, GIVES_SAME, true},
+    {"log10", 1, OP_LOG10, IN_INEXACT, GIVES_SAME, true},
+    {"sin", 1, OP_SIN, IN_INEXACT, GIVES_SAME, true},
+    {"cos", 1, OP_COS, IN_INEXACT, GIVES_SAME, true},
+    {"tan", 1, OP_TAN, IN_INEXACT, GIVES_SAME, true},
+    {"asin", 1, OP_ASIN, IN_INEXACT},
+    {"acos", 1, OP_ACOS, IN_INEXACT},
+    {"atan", 1, OP_ATAN, IN_INEXACT},
+    {"atan2", 2, OP_ATAN2, IN_INEXACT},
+    {"sinh", 1, OP_SINH, IN_INEXACT, GIVES_SAME, true},
+    {"cosh", 1, OP_COSH, IN_INEXACT, GIVES_SAME, true},
+    {"tanh", 1, OP_TANH, IN_INEXACT, GIVES_SAME, true},
+    {"hypot", 2, OP_HYPOT, IN_INEXACT},
+    {"floor", 1, OP_FLOOR, IN_INEXACT},
+    {"ceil", 1, OP_CEIL, IN_INEXACT},
+    {"round", 1, OP_ROUND, IN_INEXACT},
+    {"radians", 1, .rewrite = make_radians},
+    {"degrees", 1, .rewrite = make_degrees},
+    {"conj", 1, OP_CONJ, IN_INEXACT, GIVES_SAME, true, unless_real},
+    {"real", 1, OP_REAL, IN_INEXACT, GIVES_REAL, true, unless_real},
+    {"imag", 1, OP_IMAG, IN_COMPLEX, GIVES_REAL, true},
+    {"angle", 1, OP_ANGLE, IN_COMPLEX, GIVES_REAL, true},
+    {"complex", 2, OP_COMPLEX, IN_INEXACT, GIVES_COMPLEX},
+    {"size", 2, .takes_complex = true, .rewrite = make_size},
+    CAST("bool"),
+    CAST("u8"),
+    CAST("i8"),
+    CAST("u16"),
+    CAST("i16"),
+    CAST("u32"),
+    CAST("i32"),
+    CAST("u64"),
+    CAST("i64"),
+    CAST("f16"),
+    CAST("f32"),
+    CAST("f64"),
+    CAST("c64"),
+    CAST("c128"),
+};
+
+const function *function_find(const char *name)
+{
+    for (size_t place = 0; place < G_N_ELEMENTS(functions); place++)
+        if (strcmp(functions[place].name, name) == 0)
+            return &functions[place];
+    return NULL;
+}
+
+void function_offer_names(nearest_name *search)
+{
+    for (size_t place = 0; place < G_N_ELEMENTS(functions); place++)
+        nearest_offer(search, functions[place].name);
+}
+
+bool function_accepts(mr_unit *unit, const function *self, int count)
+{
+    const bool means_reduce = count == 1 && (self->op == OP_MIN || self->op == OP_MAX);
+    if (count != self->count)
+        mr_fail(unit, "%s() takes %d argument%s, not %d%s", self->name, self->count,
+                self->count == 1 ? "" : "s", count,
+                means_reduce ? "; for that of a whole array, use a `reduce` unit" : "");
+    return count == self->count;
+}
+
+node *function_call(mr_unit *unit, const function *self, int count, node *const *operands)
+{
+    for (int place = 0; place < count; place++) {
+        if (!operands[place])
+            return NULL;
+        if (mr_type_is_complex(operands[place]->type) && !self->takes_complex) {
+            mr_fail(unit, "'%s' does not take complex numbers: use abs(), real() or imag() first",
+                    self->name);
+            return NULL;
+        }
+    }
+    return (self->rewrite ? self->rewrite : operate)(unit, self, operands);
+}
+
+mr_value *mr_cast(mr_unit *unit, mr_value *value, mr_type type)
+{
+    if (!value || !unit_can_describe(unit))
+        return NULL;
+    if (value->kind == NODE_CONSTANT && (value->type != type || value->constant->exact.data))
+        return constant_convert(unit, value, type, false);
+    if (value->type == type)
+        return value;
+    if (type == MR_BOOL && mr_type_is_complex(value->type))
+        return call_on_two(unit, "!=", value, mr_literal(unit, 0));
+    return node_new(unit, &(node){.kind = NODE_OPERATION,
+                                  .type = type,
+                                  .shape = value->shape,
+                                  .operation = OP_CAST,
+                                  .operand_count = 1,
+                                  .operands = &value});
+}
+
+static node *list_of_constants(mr_unit *unit, mr_type type, mr_shape shape, node *const *items)
+{
+    bool is_literal = true;
+    for (int place = 0; place < shape.extent[0]; place++)
+        is_literal &= constant_is_literal(items[place]);
+    node *made = constant_begin(unit, type, shape, is_literal);
+    if (!made)
+        return NULL;
+    const int64_t each = mr_shape_span(shape, 1, shape.rank), count = mr_shape_count(shape);
+    for (int64_t index = 0; index < count; index++)
+        element_put(constant_elements(made), index,
+                    element_get(constant_elements(items[index / each]), index % each));
+    return constant_finish(made);
+}
+
+node *function_list(mr_unit *unit, int count, node *const *items)
+{
+    const mr_shape each = count ? items[0]->shape : MR_SCALAR;
+    bool is_constant = true, is_one_type = count > 0;
+    for (int place = 0; place < count; place++) {
+        if (!mr_shape_equal(items[place]->shape, each))
+            mr_fail(unit, "the items of a list must have one shape, not %s and %s",
+                    mr_shape_text(each).text, mr_shape_text(items[place]->shape).text);
+        if (items[place]->length)
+            mr_fail(unit, "a list cannot hold an array whose length is known only while running");
+        is_constant &= items[place]->kind == NODE_CONSTANT;
+        is_one_type &= items[place]->type == items[0]->type;
+    }
+    if (each.rank == MR_MAX_RANK)
+        mr_fail(unit, "an array can have at most %d axes", MR_MAX_RANK);
+    if (mr_failed(unit))
+        return NULL;
+
+    const mr_type type = is_one_type ? items[0]->type : common_type(count, items);
+    mr_shape shape = {each.rank + 1, {count}};
+    memcpy(shape.extent + 1, each.extent, each.rank * sizeof(int64_t));
+    if (is_constant)
+        return list_of_constants(unit, type, shape, items);
+    shape.extent[0] = 1;
+    g_autofree node **rows = g_new(node *, count);
+    for (int place = 0; place < count; place++)
+        rows[place] = mr_reshape(unit, mr_cast(unit, items[place], type), shape);
+    return mr_concat(unit, 0, count, rows);
+}
