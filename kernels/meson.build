@@ -3,6 +3,10 @@ embed = find_program('embed')
 embedded = []
 foreach file : [
   'operations.cl',
+  'product.cl',
+  'product_direct.cl',
+  'product_packed.cl',
+  'product_tiled.cl',
   'prelude/common.cl',
   'prelude/cuda.cl',
   'prelude/opencl.cl',

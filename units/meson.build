@@ -1,3 +1,4 @@
 sources += files(
   'builtin.c',
 )
+subdir('algebra')

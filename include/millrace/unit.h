@@ -56,12 +56,34 @@ typedef struct {
     const char *range;    /* inclusive, for numbers: "0..1", "1.." */
 } mr_attribute;
 
+/* A parameter of a unit's kernels that `millrace tune` searches, and mr_tuned() reads. */
+typedef struct {
+    const char *name;
+    const char *help;
+    const char *values; /* the integers to try, parted by spaces. mr_tuned() gives no other */
+    int64_t gpu, cpu;   /* where nothing is stored: what the unit passes to mr_tuned() */
+} mr_tunable;
+
+/* How to time a unit. Every combination of the values must be safe to run. */
+typedef struct {
+    size_t size;                  /* sizeof(mr_tuning) */
+    const mr_tunable *parameters; /* ends with an entry that has no name */
+    const char *types;            /* the element types to tune, parted by spaces */
+    /* A workflow. Its `inputs` get square arrays of random numbers between -1 and 1, in the type
+     * being tuned, and its output is `result`. */
+    const char *trial;
+    bool (*is_right)(const mr_array *inputs, const mr_array *result);
+    double (*operations)(mr_type type, int64_t side); /* floating-point, of one trial */
+    bool rates_devices;                               /* ignored in a plugin */
+} mr_tuning;
+
 typedef struct {
     const char *name;
     const char *help;               /* the first sentence is the summary */
     const mr_attribute *attributes; /* ends with an entry that has no name */
     void (*define)(mr_unit *unit);  /* runs once for each use, when the workflow loads */
     bool runs_code;                 /* the workflow supplies code that this unit runs */
+    const mr_tuning *tuning;        /* or NULL */
 } mr_unit_type;
 
 /* A plugin says MR_PLUGIN(&first_type, &second_type) once, outside any function. */

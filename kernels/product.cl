@@ -1,0 +1,47 @@
+/* What the matrix product's kernels share.
+ *
+ * They multiply BATCH pairs of an M by K and a K by N matrix. K is cut into PARTS spans of SPAN,
+ * each with its own result. Both operands are handled alike, as a side with an outer axis (M or N)
+ * and a depth (K), and each is loaded with its fastest axis last. */
+typedef a_type element;
+
+#define LEFT 0
+#define RIGHT 1
+#define OUTER(side) ((side) ? N : M)
+#define ALONG_K(side) ((side) ? B_ALONG_K : A_ALONG_K)
+#define WIDTH(side) ((side) ? B_WIDTH : A_WIDTH)
+#define CEILING(count, size) (((count) + (size)-1) / (size))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+
+#if COMPLEX
+#define ZERO MAKE(0, 0)
+MR_FUNCTION element multiply_add(element a, element b, element sum)
+{
+    return MAKE(mr_fma(-a.y, b.y, mr_fma(a.x, b.x, sum.x)),
+                mr_fma(a.y, b.x, mr_fma(a.x, b.y, sum.y)));
+}
+#else
+#define ZERO ((element)0)
+#define multiply_add mr_fma
+#endif
+
+#if A_WIDTH
+/* WIDTH(side) neighbours along the side's fastest axis. Past the end of K they are zero. Past the
+ * end of the outer axis they repeat the last, which costs no test: those sums are never stored. */
+MR_FUNCTION void fetch(MR_BUFFERS, int side, element *to, mr_index batch, mr_index outer,
+                       mr_index depth)
+{
+    if (RAGGED_K && depth >= K) {
+        MR_UNROLL
+        for (int i = 0; i < WIDTH(side); i++)
+            to[i] = ZERO;
+        return;
+    }
+    outer = LESSER(outer, OUTER(side) - (ALONG_K(side) ? 1 : WIDTH(side)));
+    const mr_index slow = ALONG_K(side) ? outer : depth, fast = ALONG_K(side) ? depth : outer;
+    if (side == LEFT)
+        load_a_wide(to, batch, slow, fast);
+    else
+        load_b_wide(to, batch, slow, fast);
+}
+#endif

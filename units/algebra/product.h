@@ -1,0 +1,68 @@
+/* What the parts of the matmul unit share. */
+#pragma once
+
+#include <millrace/unit.h>
+
+typedef enum {
+    BLOCK_SIZE,
+    BLOCK_WIDTH,
+    BLOCK_DEPTH,
+    THREAD_ROWS,
+    THREAD_COLUMNS,
+    VECTOR_OPT,
+    LIBRARY,
+} product_parameter;
+
+extern const mr_tuning product_tuning;
+
+typedef struct {
+    mr_value *value; /* [batch, m or n, k] if along_k, and else [batch, k, m or n] */
+    bool along_k;
+} product_operand;
+
+/* A product being lowered. */
+typedef struct {
+    mr_unit *unit;
+    const mr_target *target;
+    mr_type type;
+    int64_t batch, m, n, k;
+    product_operand a, b;
+} product;
+
+typedef struct {
+    const char *name;
+    int64_t value;
+} product_constant;
+
+/* How a kernel shares out the work: see kernels/product.cl. */
+typedef struct {
+    const char *name, *source;
+    int64_t rows, columns, thread_rows, thread_columns;
+    int64_t reach_rows, reach_columns; /* of the results that one load serves */
+    int64_t tiles; /* groups for each part of k */
+    int threads;
+    int64_t depth; /* a part is a multiple of this */
+    int64_t parts;
+    int a_width, b_width, c_width; /* 0 if the kernel moves single elements */
+    product_constant constants[6]; /* end with an entry that has no name */
+    const char *real, *vector; /* OpenCL types, for a CPU */
+} product_layout;
+
+int64_t product_tuned(const product *self, product_parameter parameter);
+/* Of an element in registers. */
+int product_element_bytes(const product *self);
+int64_t product_count_tiles(const product *self, const product_layout *layout);
+/* Into how many parts to cut k, each `least` long or more, to have about `wanted` groups. */
+int64_t product_count_parts(const product *self, int64_t tiles, int64_t wanted, int64_t least);
+
+product_layout product_tiled(const product *self);
+product_layout product_direct(const product *self);
+product_layout product_packed(const product *self);
+
+/* The result, [batch, m, n]. */
+mr_value *product_launch(const product *self, const product_layout *layout);
+
+static inline int64_t ceiling(int64_t count, int64_t size)
+{
+    return (count + size - 1) / size;
+}
