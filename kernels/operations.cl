@@ -1,1 +1,225 @@
-/* The operations of expressions, as mr_NAME_TYPE. */
+/* The operations of expressions that C lacks, as mr_NAME_TYPE, and what generated code needs. */
+
+/* The ends and the zero of each type, as they are in registers. */
+#define MR_LOWEST_bool ((u8)0)
+#define MR_LOWEST_u8 ((u8)0)
+#define MR_LOWEST_i8 ((i8)-128)
+#define MR_LOWEST_u16 ((u16)0)
+#define MR_LOWEST_i16 ((i16)-32768)
+#define MR_LOWEST_u32 0u
+#define MR_LOWEST_i32 (-MR_HIGHEST_i32 - 1)
+#define MR_LOWEST_u64 ((u64)0)
+#define MR_LOWEST_i64 (-MR_HIGHEST_i64 - 1)
+#define MR_LOWEST_f16 (-MR_INFINITY)
+#define MR_LOWEST_f32 (-MR_INFINITY)
+#define MR_LOWEST_f64 (-(f64)MR_INFINITY)
+#define MR_HIGHEST_bool ((u8)1)
+#define MR_HIGHEST_u8 ((u8)255)
+#define MR_HIGHEST_i8 ((i8)127)
+#define MR_HIGHEST_u16 ((u16)65535)
+#define MR_HIGHEST_i16 ((i16)32767)
+#define MR_HIGHEST_u32 4294967295u
+#define MR_HIGHEST_i32 2147483647
+#define MR_HIGHEST_u64 (~(u64)0)
+#define MR_HIGHEST_i64 ((i64)(MR_HIGHEST_u64 >> 1))
+#define MR_HIGHEST_f16 MR_INFINITY
+#define MR_HIGHEST_f32 MR_INFINITY
+#define MR_HIGHEST_f64 ((f64)MR_INFINITY)
+#define MR_ZERO_bool ((u8)0)
+#define MR_ZERO_u8 ((u8)0)
+#define MR_ZERO_i8 ((i8)0)
+#define MR_ZERO_u16 ((u16)0)
+#define MR_ZERO_i16 ((i16)0)
+#define MR_ZERO_u32 0u
+#define MR_ZERO_i32 0
+#define MR_ZERO_u64 ((u64)0)
+#define MR_ZERO_i64 ((i64)0)
+#define MR_ZERO_f16 0.0f
+#define MR_ZERO_f32 0.0f
+#define MR_ZERO_f64 ((f64)0)
+#define MR_ZERO_c64 mr_c64(0, 0)
+#define MR_ZERO_c128 mr_c128(0, 0)
+
+#define MR_EACH(name, count)                                                                       \
+    MR_UNROLL                                                                                      \
+    for (int name = 0; name < (count); name++)
+
+/* Sums and products wrap around, which C promises only of unsigned integers. */
+#define mr_negate_i64(a) ((i64)(0 - (u64)(a)))
+#define mr_add_i64(a, b) ((i64)((u64)(a) + (u64)(b)))
+#define mr_subtract_i64(a, b) ((i64)((u64)(a) - (u64)(b)))
+#define mr_multiply_i64(a, b) ((i64)((u64)(a) * (u64)(b)))
+#define mr_abs_i64(a) ((a) < 0 ? mr_negate_i64(a) : (a))
+#define mr_min_i64(a, b) ((b) < (a) ? (b) : (a))
+#define mr_max_i64(a, b) ((b) > (a) ? (b) : (a))
+
+MR_FUNCTION i64 mr_floor_divide_i64(i64 a, i64 b)
+{
+    if (b == 0 || b == -1)
+        return b ? mr_negate_i64(a) : 0;
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
+{
+    if (b == 0 || b == -1)
+        return 0;
+    const i64 rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+#define MR_REAL_OPERATIONS(real)                                                                   \
+    MR_FUNCTION real mr_min_##real(real a, real b)                                                 \
+    {                                                                                              \
+        return b < a || b != b ? b : a;                                                            \
+    }                                                                                              \
+    MR_FUNCTION real mr_max_##real(real a, real b)                                                 \
+    {                                                                                              \
+        return b > a || b != b ? b : a;                                                            \
+    }                                                                                              \
+    MR_FUNCTION real mr_modulo_##real(real a, real b)                                              \
+    {                                                                                              \
+        const real rest = fmod(a, b);                                                              \
+        return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;            \
+    }                                                                                              \
+    MR_FUNCTION real mr_floor_divide_##real(real a, real b)                                        \
+    {                                                                                              \
+        const real rest = fmod(a, b);                                                              \
+        const real whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));            \
+        return b == 0 ? a / b : whole == 0 ? copysign(whole, a / b) : whole;                       \
+    }
+MR_REAL_OPERATIONS(f32)
+MR_REAL_OPERATIONS(f64)
+
+/* To an integer: round half to even and saturate, and NaN gives 0. */
+#define MR_ROUNDED(type, real, x)                                                                  \
+    ((x) != (x)                       ? (type)0                                                    \
+     : (x) >= (real)MR_HIGHEST_##type ? MR_HIGHEST_##type                                          \
+     : (x) <= (real)MR_LOWEST_##type  ? MR_LOWEST_##type                                           \
+                                      : (type)rint(x))
+#define MR_SATURATED(type, x)                                                                      \
+    ((x) < 0 ? ((i64)(x) < (i64)MR_LOWEST_##type ? MR_LOWEST_##type : (type)(x))                   \
+             : ((u64)(x) > (u64)MR_HIGHEST_##type ? MR_HIGHEST_##type : (type)(x)))
+
+#define MR_COMPLEX_OPERATIONS(pair, real)                                                          \
+    MR_FUNCTION pair mr_multiply_##pair(pair a, pair b)                                            \
+    {                                                                                              \
+        return mr_##pair(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);                            \
+    }                                                                                              \
+    /* Scaling by the divisor's larger part keeps its square from overflowing. */                  \
+    MR_FUNCTION pair mr_divide_##pair(pair a, pair b)                                              \
+    {                                                                                              \
+        if (b.y == 0)                                                                              \
+            return mr_##pair(a.x / b.x, a.y / b.x);                                                \
+        if (fabs(b.x) < fabs(b.y)) {                                                               \
+            a = mr_##pair(a.y, -a.x);                                                              \
+            b = mr_##pair(b.y, -b.x);                                                              \
+        }                                                                                          \
+        const real ratio = b.y / b.x, scale = b.x + b.y * ratio;                                   \
+        return mr_##pair((a.x + a.y * ratio) / scale, (a.y - a.x * ratio) / scale);                \
+    }                                                                                              \
+    MR_FUNCTION pair mr_conj_##pair(pair a)                                                        \
+    {                                                                                              \
+        return mr_##pair(a.x, -a.y);                                                               \
+    }                                                                                              \
+    MR_FUNCTION real mr_abs_##pair(pair a)                                                         \
+    {                                                                                              \
+        return hypot(a.x, a.y);                                                                    \
+    }                                                                                              \
+    MR_FUNCTION real mr_angle_##pair(pair a)                                                       \
+    {                                                                                              \
+        return atan2(a.y, a.x);                                                                    \
+    }                                                                                              \
+    MR_FUNCTION pair mr_exp_##pair(pair a)                                                         \
+    {                                                                                              \
+        const real size = exp(a.x);                                                                \
+        return mr_##pair(size * cos(a.y), a.y == 0 ? a.y : size * sin(a.y));                       \
+    }                                                                                              \
+    MR_FUNCTION pair mr_log_##pair(pair a)                                                         \
+    {                                                                                              \
+        return mr_##pair(log(mr_abs_##pair(a)), mr_angle_##pair(a));                               \
+    }                                                                                              \
+    MR_FUNCTION pair mr_log2_##pair(pair a)                                                        \
+    {                                                                                              \
+        return mr_log_##pair(a) * (1 / log((real)2));                                              \
+    }                                                                                              \
+    MR_FUNCTION pair mr_log10_##pair(pair a)                                                       \
+    {                                                                                              \
+        return mr_log_##pair(a) * (1 / log((real)10));                                             \
+    }                                                                                              \
+    MR_FUNCTION pair mr_power_##pair(pair a, pair b)                                               \
+    {                                                                                              \
+        if (b.x == 0 && b.y == 0)                                                                  \
+            return mr_##pair(1, 0);                                                                \
+        if (a.x == 0 && a.y == 0 && b.x > 0)                                                       \
+            return mr_##pair(0, 0);                                                                \
+        return mr_exp_##pair(mr_multiply_##pair(b, mr_log_##pair(a)));                             \
+    }                                                                                              \
+    MR_FUNCTION pair mr_sqrt_##pair(pair a)                                                        \
+    {                                                                                              \
+        const real large = sqrt(mr_abs_##pair(a) / 2 + fabs(a.x) / 2);                             \
+        const real small = large == 0 ? 0 : fabs(a.y) / (2 * large);                               \
+        return mr_##pair(a.x < 0 ? small : large, copysign(a.x < 0 ? large : small, a.y));         \
+    }                                                                                              \
+    MR_FUNCTION pair mr_sinh_##pair(pair a)                                                        \
+    {                                                                                              \
+        return mr_##pair(sinh(a.x) * cos(a.y), cosh(a.x) * sin(a.y));                              \
+    }                                                                                              \
+    MR_FUNCTION pair mr_cosh_##pair(pair a)                                                        \
+    {                                                                                              \
+        return mr_##pair(cosh(a.x) * cos(a.y), sinh(a.x) * sin(a.y));                              \
+    }                                                                                              \
+    /* By the addition rule, which cannot overflow as sinh / cosh would. */                        \
+    MR_FUNCTION pair mr_tanh_##pair(pair a)                                                        \
+    {                                                                                              \
+        const real p = tanh(a.x), q = tan(a.y);                                                    \
+        return mr_divide_##pair(mr_##pair(p, q), mr_##pair(1, p * q));                             \
+    }                                                                                              \
+    MR_FUNCTION pair mr_sin_##pair(pair a)                                                         \
+    {                                                                                              \
+        const pair turned = mr_sinh_##pair(mr_##pair(-a.y, a.x));                                  \
+        return mr_##pair(turned.y, -turned.x);                                                     \
+    }                                                                                              \
+    MR_FUNCTION pair mr_cos_##pair(pair a)                                                         \
+    {                                                                                              \
+        return mr_cosh_##pair(mr_##pair(-a.y, a.x));                                               \
+    }                                                                                              \
+    MR_FUNCTION pair mr_tan_##pair(pair a)                                                         \
+    {                                                                                              \
+        const pair turned = mr_tanh_##pair(mr_##pair(-a.y, a.x));                                  \
+        return mr_##pair(turned.y, -turned.x);                                                     \
+    }
+MR_COMPLEX_OPERATIONS(c64, f32)
+MR_COMPLEX_OPERATIONS(c128, f64)
+
+/* Moves `count` aligned neighbours, at most 16 bytes, with one instruction. `element` is an
+ * expression in `part`. */
+#if MR_OPENCL
+#define MR_PACK(type, name, count)                                                                 \
+    union {                                                                                        \
+        name##count whole;                                                                         \
+        type parts[count];                                                                         \
+    } pack;                                                                                        \
+    typedef name##count pack_whole
+#else
+#define MR_PACK(type, name, count)                                                                 \
+    struct MR_ALIGNED(sizeof(type) * count) pack_whole {                                           \
+        type parts[count];                                                                         \
+    };                                                                                             \
+    union {                                                                                        \
+        pack_whole whole;                                                                          \
+        type parts[count];                                                                         \
+    } pack
+#endif
+#define MR_LOAD_PACK(type, name, count, from, element)                                             \
+    {                                                                                              \
+        MR_PACK(type, name, count);                                                                \
+        pack.whole = *(MR_GLOBAL const pack_whole *)(from);                                        \
+        MR_EACH(part, count) element = pack.parts[part];                                           \
+    }
+#define MR_STORE_PACK(type, name, count, to, element)                                              \
+    {                                                                                              \
+        MR_PACK(type, name, count);                                                                \
+        MR_EACH(part, count) pack.parts[part] = element;                                           \
+        *(MR_GLOBAL pack_whole *)(to) = pack.whole;                                                \
+    }

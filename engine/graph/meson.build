@@ -1,3 +1,11 @@
 sources += files(
-  'context.c',
+  'axes.c',
+  'element.c',
+  'fold.c',
+  'kernel.c',
+  'node.c',
+  'rewrite.c',
+  'structure.c',
+  'task.c',
+  'view.c',
 )

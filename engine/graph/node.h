@@ -15,9 +15,11 @@ typedef enum {
     NODE_COORDINATE,
     NODE_OPERATION,
     NODE_FORMULA,
-    NODE_CHECK,   /* operands: the value, the condition */
-    NODE_VIEW,    /* operands: the value, then the indices of its places */
-    NODE_RESHAPE, /* operand: the value */
+    NODE_CHECK,    /* operands: the value, the condition */
+    NODE_VIEW,     /* operands: the value, then the indices of its places */
+    NODE_RESHAPE,  /* operand: the value */
+    NODE_ARGUMENT, /* only after lowering: an element that a kernel passes to its load function */
+    NODE_COPY,     /* only after lowering: its operand, in memory of its own */
     /* Values that something else puts in memory. */
     NODE_RESULT,  /* operand: a task */
     NODE_CARRIED, /* a loop's value at the start of a pass */
@@ -64,6 +66,12 @@ struct mr_value {
     node **operands;
     node *length; /* of a bounded first axis, or NULL */
     node *gate;   /* a bool scalar: the task runs only if it is true. Or NULL */
+    /* The innermost loop with whose passes the node changes, and a bit for the depth of each such
+     * loop. It is computed there, wherever its unit stands. */
+    const loop_frame *loop;
+    unsigned loop_depths;
+    int result_count; /* of a task */
+    node **results;
     union {
         const constant_info *constant;
         int axis; /* NODE_COORDINATE */
@@ -74,7 +82,8 @@ struct mr_value {
         } formula;
         const char *message;      /* NODE_CHECK */
         const view_place *places; /* for each axis of the first operand */
-        int port;                 /* NODE_RESULT */
+        bool is_control;          /* NODE_COPY: runs even in passes that a loop skips */
+        int port;                 /* NODE_RESULT, NODE_ARGUMENT */
         struct {
             const loop_frame *loop;
             int place;
@@ -82,6 +91,9 @@ struct mr_value {
         const struct task_info *task; /* all tasks: see task.h */
     };
 };
+
+/* A side table with a zeroed entry for each node that a graph has now. */
+#define NODE_TABLE(type, graph) g_new0(type, (graph)->nodes->len + 1)
 
 /* Owns nodes, and the memory that goes with them. */
 typedef struct {
@@ -100,9 +112,28 @@ void *graph_copy_bytes(graph *self, const void *bytes, size_t count);
  * fails the unit if the shape is too large or bounded operands do not agree. */
 node *node_new(mr_unit *unit, const node *pattern);
 
+/* The same without any check, and with the pattern's own length and loop. */
+node *node_clone(graph *self, const node *pattern);
+/* Makes a node change with the passes of `loop` and of the loops around it. */
+void node_enter_loop(node *self, const loop_frame *loop);
+/* Makes a node change whenever `other` does. */
+void node_absorb_loops(node *self, const node *other);
+/* The node whose memory a node shares: itself, unless it is a reshape. */
+node *node_base(node *self);
+
+static inline int64_t node_count(const node *self)
+{
+    return mr_shape_span(self->shape, 0, self->shape.rank);
+}
+
+static inline uint64_t node_bytes(const node *self)
+{
+    return (uint64_t)node_count(self) * mr_type_size(self->type);
+}
+
 static inline bool node_is_pure(const node *self)
 {
-    return self->kind <= NODE_RESHAPE;
+    return self->kind <= NODE_COPY;
 }
 
 static inline bool node_is_task(const node *self)

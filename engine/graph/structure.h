@@ -12,5 +12,5 @@ node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node 
 void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node *const *nexts,
                 node *until, const GPtrArray *sinks, node **results);
 
-/* `open` where the bool scalar `gate` holds, and else `closed`, in their one type and shape. */
+/* `open` where the bool `gate` holds, and else `closed`. Unlike `where`, it keeps their type. */
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed);

@@ -1,0 +1,82 @@
+/* The nodes of loops and gates. */
+#include "engine/graph/structure.h"
+
+#include "engine/graph/task.h"
+
+node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node *start)
+{
+    if (start && start->length)
+        mr_fail(unit, "a value whose number of rows is known only while running cannot be carried");
+    return node_new(unit, &(node){.kind = NODE_CARRIED,
+                                  .type = mr_value_type(start),
+                                  .shape = mr_value_shape(start),
+                                  .loop = loop,
+                                  .loop_depths = 1U << loop->depth,
+                                  .carried = {loop, place}});
+}
+
+/* Seen from outside, a loop changes only with the loops around it that its body depends on. */
+static void leave_loop(node *self, const loop_frame *loop)
+{
+    self->loop_depths &= (1U << loop->depth) - 1;
+    self->loop = loop->outer;
+    while (self->loop && !(self->loop_depths >> self->loop->depth & 1))
+        self->loop = self->loop->outer;
+}
+
+void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node *const *nexts,
+                node *until, const GPtrArray *sinks, node **results)
+{
+    const int count = loop->carried_count;
+    mr_task *task = task_new(unit, NODE_LOOP);
+    for (int place = 0; place < 2 * count; place++) {
+        node *operand = place < count ? starts[place] : nexts[place - count];
+        if (operand && operand->length)
+            mr_fail(unit, "a value whose number of rows is known only while running cannot be "
+                          "carried");
+        task_add_operand(task, operand);
+    }
+    if (until)
+        task_add_operand(task, until);
+    for (guint place = 0; sinks && place < sinks->len; place++)
+        task_add_operand(task, sinks->pdata[place]);
+    if (!mr_failed(unit)) {
+        task->info->loop = (loop_info){.frame = loop,
+                                       .count = loop->count,
+                                       .carried_count = count,
+                                       .has_until = until != NULL,
+                                       .passes_per_pass = 1};
+        leave_loop(task->node, loop);
+        if (sinks && sinks->len)
+            g_ptr_array_add(unit->sinks, task->node);
+    }
+    for (int place = 0; place < count; place++)
+        results[place] =
+            task_add_result(task, mr_value_type(starts[place]), mr_value_shape(starts[place]));
+}
+
+node *loop_start(const node *loop, int place)
+{
+    return loop->operands[place];
+}
+
+node *loop_next(const node *loop, int place)
+{
+    return loop->operands[loop->task->loop.carried_count + place];
+}
+
+node *loop_until(const node *loop)
+{
+    return loop->task->loop.has_until ? loop->operands[2 * loop->task->loop.carried_count] : NULL;
+}
+
+int loop_first_sink(const node *loop)
+{
+    return 2 * loop->task->loop.carried_count + loop->task->loop.has_until;
+}
+
+node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed)
+{
+    return mr_formula(unit, mr_value_type(open), "return a ? b : c;", NULL,
+                      MR_VALUES(gate, open, closed));
+}

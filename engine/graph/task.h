@@ -1,0 +1,134 @@
+/* What each kind of task node says about its work. */
+#pragma once
+
+#include "devices/device.h"
+#include "engine/graph/context.h"
+
+/* How one axis of one operand relates to the results. */
+typedef struct {
+    int operand, operand_axis;
+    int result_axis; /* -1 if partial results combine */
+    int64_t halo;
+    const mr_folding *combine;
+} axis_link;
+
+typedef struct {
+    mr_folding folding;
+    unsigned axes;
+    /* Lowering leaves only folds of [rows, columns] into [rows, parts], which are run so: */
+    int64_t span; /* columns in a part */
+    int threads;  /* for each part */
+    int width;    /* of a load */
+} fold_info;
+
+typedef struct {
+    void (*lower)(mr_unit *unit, const mr_lowering *job);
+    void *data;
+    const mr_array *stencil; /* or NULL */
+    mr_edge edge;
+} device_info;
+
+typedef struct {
+    int operand;
+    int length; /* the operand that holds its length, or 0 */
+} host_input;
+
+typedef struct {
+    mr_host_functions functions;
+    void *data;
+    int input_count;
+    host_input *inputs;
+    bool has_grain;
+    mr_shape grain;
+    void *state;
+    const void *first_state;
+    size_t state_bytes;
+} host_info;
+
+typedef struct {
+    const loop_frame *frame;
+    int64_t count;
+    int carried_count; /* lowering may drop the counter, or add the flag that guards a pass */
+    bool has_until;
+    bool is_guarded; /* the last carried value says whether a pass is to run */
+    /* After lowering, one pass may stand for several of the workflow's. */
+    int passes_per_pass;
+} loop_info;
+
+typedef enum { BIND_LOAD, BIND_STORE, BIND_UPDATE, BIND_SCRATCH } binding_kind;
+
+typedef struct {
+    binding_kind kind;
+    const char *name;
+    int operand, port; /* -1 where there is none */
+    int width;
+    double rereads;
+    bool takes_arguments; /* the load's last parameter is an array of its NODE_ARGUMENTs */
+} kernel_binding;
+
+typedef struct {
+    const char *name, *source;
+    int64_t groups;
+    int threads;
+    GString *constants, *includes;
+    int binding_count;
+    kernel_binding *bindings;
+} kernel_info;
+
+typedef struct task_info {
+    int link_count;
+    axis_link *links;
+    union {
+        fold_info fold;
+        device_info device;
+        host_info host;
+        loop_info loop;
+        kernel_info kernel;
+        device_product product;
+    };
+} task_info;
+
+/* A task while it is being described. */
+struct mr_task {
+    mr_unit *unit;
+    node *node;
+    task_info *info;
+};
+
+mr_task *task_new(mr_unit *unit, node_kind kind);
+/* Gives the operand's place, or -1 after a failure. */
+int task_add_operand(mr_task *task, node *operand);
+node *task_add_result(mr_task *task, mr_type type, mr_shape shape);
+/* Makes room for one more item in an array that lives in the graph, and gives the array. */
+void *task_grow(mr_task *task, void *items, int count, size_t item_size);
+
+static inline bool node_is_sink(const node *self)
+{
+    return self->kind == NODE_HOST && self->result_count == 0;
+}
+
+static inline bool node_is_source(const node *self)
+{
+    return self->kind == NODE_HOST && self->operand_count == 0 && self->result_count > 0;
+}
+
+/* The parts of a NODE_LOOP's operands. */
+node *loop_start(const node *loop, int place);
+node *loop_next(const node *loop, int place);
+node *loop_until(const node *loop);
+int loop_first_sink(const node *loop);
+
+/* One scalar of a folding's empty state, as text in the kernel dialect. */
+char *folding_identity(const mr_folding *folding, int place, mr_type type);
+const mr_folding *folding_copy(graph *owner, const mr_folding *folding);
+/* Replaces the folding's one or two values with their folds. */
+void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node **values);
+
+/* A NODE_COPY of `value`, made in every pass of `loop`. */
+node *copy_new(mr_unit *unit, node *value, const loop_frame *loop);
+/* Marks a kernel's load as taking arguments. */
+void kernel_pass_arguments(mr_kernel *kernel, const char *name);
+/* The type in which kernels hold an element of this type. */
+mr_type register_type(mr_type type);
+/* One element of an array as an expression in the kernel dialect. */
+char *literal_text(const mr_array *array, int64_t place);
