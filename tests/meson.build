@@ -4,8 +4,23 @@ c_tests = [
 python_tests = [
 ]
 
+test_home = meson.project_build_root() / 'test-home'
+test_environment = {
+  'MILLRACE': program.full_path(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+  'XDG_CACHE_HOME': test_home / 'cache',
+  'XDG_DATA_HOME': test_home / 'data',
+}
+
 foreach name : c_tests
-  program = executable('test-' + name.underscorify(), name + '.c',
+  test_program = executable('test-' + name.underscorify(), name + '.c',
     include_directories: includes, link_with: internals, dependencies: dependencies)
-  test(name, program, protocol: 'tap', timeout: 600)
+  test(name, test_program, env: test_environment, protocol: 'tap', timeout: 600)
+endforeach
+
+# The system's Python comes first, since that is where the distribution's NumPy and pytest are.
+python = find_program('/usr/bin/python3', 'python3', required: false, disabler: true)
+foreach name : python_tests
+  test(name, python, args: files('tap.py', name + '.py'), depends: program,
+    env: test_environment, protocol: 'tap', timeout: 600)
 endforeach

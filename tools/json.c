@@ -1,0 +1,77 @@
+/* Reading the library's JSON. */
+#include "json.h"
+
+#include <millrace/types.h>
+#include <stdio.h>
+
+JsonNode *take_json(char *text)
+{
+    JsonNode *node = json_from_string(text, NULL);
+    mr_free(text);
+    return node;
+}
+
+void print_json(JsonNode *node)
+{
+    g_autofree char *text = json_to_string(node, TRUE);
+    puts(text);
+}
+
+static JsonNode *member(JsonObject *object, const char *name)
+{
+    JsonNode *node = json_object_get_member(object, name);
+    return node && !JSON_NODE_HOLDS_NULL(node) ? node : NULL;
+}
+
+const char *member_text(JsonObject *object, const char *name)
+{
+    const char *text = member(object, name) ? json_object_get_string_member(object, name) : NULL;
+    return text ? text : "";
+}
+
+double member_number(JsonObject *object, const char *name)
+{
+    return member(object, name) ? json_object_get_double_member(object, name) : 0;
+}
+
+gboolean member_flag(JsonObject *object, const char *name)
+{
+    return member(object, name) && json_object_get_boolean_member(object, name);
+}
+
+static void append_shown(GString *text, JsonNode *node, bool nested)
+{
+    if (JSON_NODE_HOLDS_ARRAY(node)) {
+        JsonArray *items = json_node_get_array(node);
+        g_string_append(text, nested ? "[" : "");
+        for (guint i = 0; i < json_array_get_length(items); i++) {
+            g_string_append(text, i ? ", " : "");
+            append_shown(text, json_array_get_element(items, i), true);
+        }
+        g_string_append(text, nested ? "]" : "");
+    } else if (json_node_get_value_type(node) == G_TYPE_STRING) {
+        g_string_append(text, json_node_get_string(node));
+    } else {
+        g_autofree char *plain = json_to_string(node, FALSE);
+        g_string_append(text, plain);
+    }
+}
+
+char *member_shown(JsonObject *object, const char *name)
+{
+    GString *text = g_string_new(NULL);
+    if (member(object, name))
+        append_shown(text, member(object, name), false);
+    return g_string_free(text, FALSE);
+}
+
+guint member_count(JsonObject *object, const char *name)
+{
+    JsonNode *node = member(object, name);
+    return node ? json_array_get_length(json_node_get_array(node)) : 0;
+}
+
+JsonObject *member_at(JsonObject *object, const char *name, guint place)
+{
+    return json_array_get_object_element(json_object_get_array_member(object, name), place);
+}

@@ -1,0 +1,17 @@
+/* Reading the library's JSON. A member that is absent or null reads as empty or zero. */
+#pragma once
+
+#include <json-glib/json-glib.h>
+
+/* Parses and frees text that the library returned. */
+JsonNode *take_json(char *text);
+void print_json(JsonNode *node);
+
+const char *member_text(JsonObject *object, const char *name);
+double member_number(JsonObject *object, const char *name);
+gboolean member_flag(JsonObject *object, const char *name);
+/* Any member, for people: text without quotes, and a list's items parted by commas. */
+char *member_shown(JsonObject *object, const char *name);
+guint member_count(JsonObject *object, const char *name);
+/* An object in a member that is a list. */
+JsonObject *member_at(JsonObject *object, const char *name, guint place);

@@ -1,0 +1,77 @@
+/* millrace plan: shows the kernels, chunks and memory chosen for a device. */
+#include "json.h"
+#include "options.h"
+#include "output.h"
+#include "table.h"
+
+static gboolean show_source;
+
+static const GOptionEntry own_options[] = {
+    {"source", 0, 0, G_OPTION_ARG_NONE, &show_source, "Also print each kernel's generated source"},
+    {NULL},
+};
+
+static void add_step(table *rows, JsonObject *step)
+{
+    g_autofree char *units = member_shown(step, "units");
+    g_autofree char *loop = member_shown(step, "loop");
+    const double groups = member_number(step, "groups"), bytes = member_number(step, "bytes");
+    table_text(rows, member_text(step, "kind"));
+    table_text(rows, member_text(step, "name"));
+    table_cell(rows, groups > 0 ? "%.0f x %.0f" : "", groups, member_number(step, "threads"));
+    table_text(rows, bytes > 0 ? size_text(bytes).text : "");
+    table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
+}
+
+static void print_stage(JsonObject *stage, guint number)
+{
+    g_autofree char *split = member_shown(stage, "split");
+    const double chunks = member_number(stage, "chunks");
+    printf("\nstage %u: %s", number, size_text(member_number(stage, "device_bytes")).text);
+    if (chunks > 1)
+        print_safely(stdout, ", %.0f chunks along %s", chunks, split);
+    printf("\n");
+
+    g_autoptr(table) rows = TABLE("step", "name", ">groups x threads", ">moves", "units");
+    for (guint i = 0; i < member_count(stage, "steps"); i++)
+        add_step(rows, member_at(stage, "steps", i));
+    table_wrap(rows, 100);
+    table_print(rows, stdout);
+
+    for (guint i = 0; show_source && i < member_count(stage, "steps"); i++) {
+        JsonObject *step = member_at(stage, "steps", i);
+        if (*member_text(step, "source"))
+            print_safely(stdout, "\n/* ---- %s */\n%s\n", member_text(step, "name"),
+                         member_text(step, "source"));
+    }
+}
+
+static int plan_main(char **arguments)
+{
+    g_auto(planned) job = {0};
+    const int status = planned_open(&job, arguments[0]);
+    if (status)
+        return status;
+    g_autoptr(JsonNode) root = take_json(mr_run_plan(job.run));
+    if (flags.json) {
+        print_json(root);
+        return 0;
+    }
+    JsonObject *plan = json_node_get_object(root);
+    print_safely(stdout, "device: %s\npeak memory: %s\n", member_text(plan, "device"),
+                 size_text(member_number(plan, "peak_device_bytes")).text);
+    for (guint i = 0; i < member_count(plan, "stages"); i++)
+        print_stage(member_at(plan, "stages", i), i + 1);
+    return 0;
+}
+
+const command plan_command = {
+    .name = "plan",
+    .arguments = "FILE",
+    .summary = "Show the kernels, chunks and memory chosen for a device",
+    .least = 1,
+    .most = 1,
+    .options = {setting_options, plugin_options, device_options, plan_options, own_options,
+                json_options},
+    .main = plan_main,
+};
