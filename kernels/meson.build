@@ -10,6 +10,7 @@ foreach file : [
   'prelude/common.cl',
   'prelude/cuda.cl',
   'prelude/opencl.cl',
+  'random.cl',
 ]
   embedded += custom_target(input: file, output: '@BASENAME@.h',
     command: [embed, '@INPUT@', '@OUTPUT@'])

@@ -2,6 +2,10 @@
 c_tests = [
 ]
 python_tests = [
+  'units/test_arithmetic',
+  'units/test_generate',
+  'units/test_reduce',
+  'units/test_views',
 ]
 
 test_home = meson.project_build_root() / 'test-home'

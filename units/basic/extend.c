@@ -1,0 +1,87 @@
+/* Views that are larger than an input: concat and pad. */
+#include <millrace/unit.h>
+
+static void check_joinable(mr_unit *unit, mr_value *first, mr_value *other, int place, int axis)
+{
+    mr_shape shape = mr_value_shape(other);
+    shape.extent[axis] = mr_value_shape(first).extent[axis];
+    if (mr_value_type(other) != mr_value_type(first))
+        mr_fail_at(unit, "in", "input %d is %s, but the first is %s: cast it with %s()", place + 1,
+                   mr_type_name(mr_value_type(other)), mr_type_name(mr_value_type(first)),
+                   mr_type_name(mr_value_type(first)));
+    else if (!mr_shape_equal(shape, mr_value_shape(first)))
+        mr_fail_at(unit, "in", "input %d is %s and the first is %s, but only axis %d may differ",
+                   place + 1, mr_shape_text(mr_value_shape(other)).text,
+                   mr_shape_text(mr_value_shape(first)).text, axis);
+}
+
+static void define_concat(mr_unit *unit)
+{
+    const int count = mr_count(unit, "in");
+    if (count == 0) {
+        mr_fail_at(unit, "in", "the list of inputs is empty");
+        return;
+    }
+    mr_value **values = mr_allocate(unit, (size_t)count * sizeof *values, NULL);
+    for (int place = 0; place < count; place++)
+        values[place] = mr_input_at(unit, "in", place);
+    const int axis = mr_axis_at(unit, "axis", 0, mr_value_shape(values[0]).rank);
+    for (int place = 1; place < count && !mr_failed(unit); place++)
+        check_joinable(unit, values[0], values[place], place, axis);
+    mr_output(unit, "out", mr_concat(unit, axis, count, values));
+}
+
+const mr_unit_type concat_unit = {
+    .name = "concat",
+    .help = "Joins arrays along an axis. As `numpy.concatenate`, for arrays of one type.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUTS, "The arrays, whose other extents must agree."},
+            {"axis", MR_INTEGER, "The axis to join along.", .fallback = "0"},
+            {"out", MR_OUTPUT, "The joined array."},
+            {NULL},
+        },
+    .define = define_concat,
+};
+
+static void define_pad(mr_unit *unit)
+{
+    mr_value *value = mr_input(unit, "in");
+    const mr_shape shape = mr_value_shape(value);
+    const mr_edge edge = (mr_edge)mr_choice(unit, "mode");
+    const int count = mr_count(unit, "width");
+    if (count != 1 && (count % 2 || count / 2 > shape.rank)) {
+        mr_fail_at(unit, "width",
+                   "'width' needs one number, or [before, after] for each of at most %d axes",
+                   shape.rank);
+        return;
+    }
+    const int first = count == 1 ? 0 : shape.rank - count / 2;
+    for (int axis = first; axis < shape.rank; axis++) {
+        const int64_t before = mr_integer_at(unit, "width", 2 * (axis - first) % count);
+        const int64_t after = mr_integer_at(unit, "width", (2 * (axis - first) + 1) % count);
+        if (before == 0 && after == 0)
+            continue;
+        if (shape.extent[axis] == 0 && edge != MR_CONSTANT)
+            mr_fail(unit, "axis %d is empty, so only the mode 'constant' can pad it", axis);
+        value = mr_pad(unit, value, axis, before, after, edge);
+    }
+    mr_output(unit, "out", value);
+}
+
+const mr_unit_type pad_unit = {
+    .name = "pad",
+    .help = "Extends an array beyond its edges.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "The array."},
+            {"width", MR_INTEGERS,
+             "`[before, after]` for each trailing axis, or one number for both ends of every axis.",
+             .range = "0..281474976710656"},
+            {"mode", MR_CHOICE, "What lies outside, as in `scipy.ndimage`. The constant is zero.",
+             .fallback = "constant", .choices = MR_EDGE_CHOICES},
+            {"out", MR_OUTPUT, "The padded array."},
+            {NULL},
+        },
+    .define = define_pad,
+};

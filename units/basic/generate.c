@@ -1,0 +1,111 @@
+/* Arrays made from a few settings: full, linspace and random. */
+#include "flat_index.h"
+#include "kernels/random.h"
+
+#include <math.h>
+
+static mr_shape array_shape(mr_unit *unit)
+{
+    const mr_shape shape = mr_shape_of(unit, "shape");
+    if (mr_shape_count(shape) >= 0)
+        return shape;
+    mr_fail_at(unit, "shape", "the shape %s is too large: an array holds at most 2^48 elements",
+               mr_shape_text(shape).text);
+    return MR_SCALAR;
+}
+
+static void define_full(mr_unit *unit)
+{
+    mr_value *value = mr_cast(unit, mr_input(unit, "value"), mr_dtype(unit, "dtype"));
+    mr_output(unit, "out", mr_broadcast(unit, value, array_shape(unit)));
+}
+
+const mr_unit_type full_unit = {
+    .name = "full",
+    .help = "An array filled with one value.",
+    .attributes =
+        (const mr_attribute[]){
+            {"shape", MR_INTEGERS, "The extent of each axis.", .range = "0.."},
+            {"value", MR_INPUT, "A number, or an array that broadcasts. It is cast to `dtype`."},
+            {"dtype", MR_DTYPE, "The element type.", .fallback = "f32"},
+            {"out", MR_OUTPUT, "The array."},
+            {NULL},
+        },
+    .define = define_full,
+};
+
+static mr_value *precise(mr_unit *unit, double number)
+{
+    return mr_cast(unit, mr_literal(unit, number), MR_F64);
+}
+
+static void define_linspace(mr_unit *unit)
+{
+    const double start = mr_real(unit, "start"), stop = mr_real(unit, "stop");
+    const int64_t count = mr_integer(unit, "count");
+    const bool reaches_stop = mr_flag(unit, "endpoint") && count > 1;
+    const double step = (stop - start) / fmax((double)(count - reaches_stop), 1);
+    const mr_type type = mr_dtype(unit, "dtype");
+
+    /* The product is rounded before the sum, as in NumPy, so that -1 .. 1 passes through 0. */
+    mr_value *value =
+        mr_formula(unit, MR_F64, "return a == b ? c : mr_fma((f64)a, d, (f64)0) + e;", NULL,
+                   MR_VALUES(mr_coordinate(unit, MR_SHAPE(count), 0),
+                             mr_literal_integer(unit, reaches_stop ? count - 1 : -1),
+                             precise(unit, stop), precise(unit, step), precise(unit, start)));
+    if (mr_type_is_integer(type) && type != MR_BOOL)
+        value = MR_EXPR(unit, "floor(a)", value);
+    mr_output(unit, "out", mr_cast(unit, value, type));
+}
+
+const mr_unit_type linspace_unit = {
+    .name = "linspace",
+    .help = "Evenly spaced numbers. As `numpy.linspace`, so integer types round down.",
+    .attributes =
+        (const mr_attribute[]){
+            {"start", MR_REAL, "The first number."},
+            {"stop", MR_REAL, "The last number, or the one after it without `endpoint`."},
+            {"count", MR_INTEGER, "How many numbers.", .range = "0..281474976710656"},
+            {"endpoint", MR_FLAG, "Whether `stop` is included.", .fallback = "true"},
+            {"dtype", MR_DTYPE, "The element type.", .fallback = "f32"},
+            {"out", MR_OUTPUT, "The numbers, along one axis."},
+            {NULL},
+        },
+    .define = define_linspace,
+};
+
+static void define_random(mr_unit *unit)
+{
+    const mr_shape shape = array_shape(unit);
+    const mr_type type = mr_choice(unit, "dtype") ? MR_F64 : MR_F32;
+    mr_value *seed = mr_input(unit, "seed");
+    if (!mr_type_is_integer(mr_value_type(seed)) || mr_shape_count(mr_value_shape(seed)) != 1) {
+        mr_fail_at(unit, "seed", "the seed must be one integer, but it is %s %s",
+                   mr_type_name(mr_value_type(seed)), mr_shape_text(mr_value_shape(seed)).text);
+        return;
+    }
+    const char *body = mr_format(unit, "return random_%s_%s(random_philox((u64)a, 0, (u64)b));",
+                                 mr_text(unit, "distribution"), mr_type_name(type));
+    mr_value *value =
+        mr_formula(unit, type, body, random_source,
+                   MR_VALUES(flat_index(unit, shape, ~0U), mr_reshape(unit, seed, MR_SCALAR)));
+    mr_output(unit, "out", value);
+}
+
+const mr_unit_type random_unit = {
+    .name = "random",
+    .help = "Random numbers. Each element is Philox4x32-10 of its place in C order, keyed by the "
+            "seed, so neither the device nor the chunks change it; normal numbers may differ "
+            "between devices in their last bits. Units with the same seed draw the same numbers.",
+    .attributes =
+        (const mr_attribute[]){
+            {"shape", MR_INTEGERS, "The extent of each axis.", .range = "0.."},
+            {"distribution", MR_CHOICE, "Uniform in [0, 1), or normal with mean 0 and variance 1.",
+             .fallback = "uniform", .choices = "uniform normal"},
+            {"seed", MR_INPUT, "An integer, such as a loop's counter.", .fallback = "0"},
+            {"dtype", MR_CHOICE, "The element type.", .fallback = "f32", .choices = "f32 f64"},
+            {"out", MR_OUTPUT, "The numbers."},
+            {NULL},
+        },
+    .define = define_random,
+};

@@ -1,0 +1,152 @@
+/* The reduce unit: sums, moments and extremes along axes. */
+#include "flat_index.h"
+
+enum { SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX, ANY, ALL };
+
+/* As in NumPy, a NaN beats every number, and the first of equals wins. */
+#define FOLD_PLACE(identity, beats)                                                                \
+    (&(const mr_folding){2,                                                                        \
+                         {identity, "MR_HIGHEST"},                                                 \
+                         "if (b0 " beats " a0 || (b0 != b0 && a0 == a0) ||"                        \
+                         " ((b0 == a0 || b0 != b0) && b1 < a1)) { a0 = b0; a1 = b1; }"})
+
+typedef struct {
+    mr_unit *unit;
+    unsigned axes;
+    int64_t most;    /* elements for each result */
+    mr_value *count; /* the same, but less where the first axis is bounded */
+} reduction;
+
+static unsigned chosen_axes(mr_unit *unit, int rank)
+{
+    if (!mr_has(unit, "axis"))
+        return (1U << rank) - 1;
+    unsigned axes = 0;
+    for (int place = 0; place < mr_count(unit, "axis"); place++) {
+        const int axis = mr_axis_at(unit, "axis", place, rank);
+        if (axes >> axis & 1)
+            mr_fail_at(unit, "axis", "axis %d is named twice", axis);
+        axes |= 1U << axis;
+    }
+    return axes;
+}
+
+static mr_shape only_axes(mr_shape shape, unsigned axes)
+{
+    mr_shape kept = MR_SCALAR;
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (axes >> axis & 1)
+            kept.extent[kept.rank++] = shape.extent[axis];
+    return kept;
+}
+
+static reduction reduction_of(mr_unit *unit, mr_value *in)
+{
+    const mr_shape shape = mr_value_shape(in);
+    reduction self = {unit, chosen_axes(unit, shape.rank)};
+    self.most = mr_shape_count(only_axes(shape, self.axes));
+    self.count = mr_literal_integer(unit, self.most);
+    mr_value *rows = shape.rank && self.axes & 1 ? mr_length(unit, in) : NULL;
+    if (rows && self.most && !mr_value_known(rows))
+        self.count =
+            MR_EXPR(unit, "a * b", rows, mr_literal_integer(unit, self.most / shape.extent[0]));
+    return self;
+}
+
+static mr_value *sum(const reduction *self, mr_value *in, mr_type type)
+{
+    return mr_fold(self->unit, MR_FOLD_SUM, self->axes, mr_cast(self->unit, in, type));
+}
+
+static mr_value *mean(const reduction *self, mr_value *in)
+{
+    /* Detector counts add up exactly, and cannot overflow. */
+    const mr_type type = mr_value_type(in);
+    const bool is_small = mr_type_is_integer(type) && mr_type_size(type) <= 2;
+    mr_value *total = sum(self, in, is_small ? MR_I64 : mr_type_inexact(type));
+    return MR_EXPR(self->unit, "a / b", total, self->count);
+}
+
+/* Two passes, since the mean of squares cancels badly for values far from zero. */
+static mr_value *variance(const reduction *self, mr_value *in)
+{
+    mr_unit *unit = self->unit;
+    const mr_type type = mr_value_type(in);
+    if (mr_type_is_integer(type) && mr_type_size(type) > 2)
+        in = mr_cast(unit, in, MR_F64);
+    mr_value *deviation = MR_EXPR(unit, "a - b", in, mean(self, in));
+    const char *square =
+        mr_type_is_complex(type) ? "real(a) * real(a) + imag(a) * imag(a)" : "a * a";
+    return mr_cast(unit, mean(self, MR_EXPR(unit, square, deviation)), mr_type_real(type));
+}
+
+static mr_value *place_of_extreme(const reduction *self, mr_value *in, const mr_folding *folding)
+{
+    mr_value *index = flat_index(self->unit, mr_value_shape(in), self->axes);
+    mr_value *pair[] = {in, mr_cast(self->unit, index, self->most < INT32_MAX ? MR_I32 : MR_I64)};
+    mr_fold_pair(self->unit, folding, self->axes, pair);
+    return mr_cast(self->unit, pair[1], MR_I64);
+}
+
+static mr_value *extreme(const reduction *self, mr_value *in, int op)
+{
+    mr_unit *unit = self->unit;
+    const char *empty = mr_format(unit, "there is no %s of an empty axis", mr_text(unit, "op"));
+    if (self->most == 0)
+        mr_fail(unit, "%s: the input is %s", empty, mr_shape_text(mr_value_shape(in)).text);
+    if (mr_type_is_complex(mr_value_type(in)))
+        mr_fail_at(unit, "in", "complex numbers have no order: take abs() or real() first");
+    mr_value *result = op == MIN      ? mr_fold(unit, MR_FOLD_MIN, self->axes, in)
+                       : op == MAX    ? mr_fold(unit, MR_FOLD_MAX, self->axes, in)
+                       : op == ARGMIN ? place_of_extreme(self, in, FOLD_PLACE("MR_HIGHEST", "<"))
+                                      : place_of_extreme(self, in, FOLD_PLACE("MR_LOWEST", ">"));
+    if (mr_value_known(self->count))
+        return result;
+    return mr_checked(unit, result, MR_EXPR(unit, "a > 0", self->count), empty);
+}
+
+static mr_value *reduced(const reduction *self, mr_value *in, int op)
+{
+    mr_unit *unit = self->unit;
+    const mr_type type = mr_value_type(in);
+    switch (op) {
+    case SUM: return sum(self, in, mr_type_is_integer(type) ? MR_I64 : mr_type_inexact(type));
+    case MEAN: return mean(self, in);
+    case VAR: return variance(self, in);
+    case STD: return MR_EXPR(unit, "sqrt(a)", variance(self, in));
+    case ANY: return MR_EXPR(unit, "a > 0", sum(self, MR_EXPR(unit, "a != 0", in), MR_I64));
+    case ALL: return MR_EXPR(unit, "a == 0", sum(self, MR_EXPR(unit, "a == 0", in), MR_I64));
+    default: return extreme(self, in, op);
+    }
+}
+
+static void define_reduce(mr_unit *unit)
+{
+    mr_value *in = mr_input(unit, "in");
+    const reduction self = reduction_of(unit, in);
+    mr_value *result = reduced(&self, in, mr_choice(unit, "op"));
+    if (!mr_flag(unit, "keepdims"))
+        result = mr_reshape(unit, result, only_axes(mr_value_shape(in), ~self.axes));
+    mr_output(unit, "out", result);
+}
+
+const mr_unit_type reduce_unit = {
+    .name = "reduce",
+    .help = "Sums, moments and extremes along axes. As in NumPy, a NaN passes on, and an empty "
+            "axis has the sum 0, the mean NaN, and no extreme.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "The array."},
+            {"op", MR_CHOICE,
+             "A `sum` of integers is `i64`. `mean`, `var` and `std` are floats, and divide by the "
+             "count. `min` and `max` keep the type. `argmin` and `argmax` give the first place as "
+             "`i64`, counted in C order over the reduced axes. `any` and `all` give `bool`.",
+             .choices = "sum mean var std min max argmin argmax any all"},
+            {"axis", MR_INTEGERS, "One axis or a list. All of them if left out.", .optional = true,
+             .choices = "all"},
+            {"keepdims", MR_FLAG, "Keep the reduced axes, with extent 1.", .fallback = "false"},
+            {"out", MR_OUTPUT, "The result."},
+            {NULL},
+        },
+    .define = define_reduce,
+};
