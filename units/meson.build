@@ -9,3 +9,4 @@ sources += files(
   'builtin.c',
 )
 subdir('algebra')
+subdir('io')

@@ -1,0 +1,235 @@
+/* Moving regions of arrays that lie in a file, or in memory, element after element in C order. */
+#include "units/io/flat.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
+
+/* Copying a gap this small costs less than a second system call. */
+enum { SMALL_GAP = 4096, BATCH_BYTES = 1 << 20 };
+
+static bool move_bytes(int descriptor, bool writing, char *memory, int64_t bytes, int64_t offset,
+                       GError **error)
+{
+    while (bytes > 0) {
+        const ssize_t moved = writing ? pwrite(descriptor, memory, bytes, offset)
+                                      : pread(descriptor, memory, bytes, offset);
+        if (moved < 0 && errno == EINTR)
+            continue;
+        if (moved < 0)
+            return file_fail_errno(error);
+        if (moved == 0)
+            return file_fail(error, "it is truncated");
+        memory += moved;
+        offset += moved;
+        bytes -= moved;
+    }
+    return true;
+}
+
+bool read_bytes(void *file, void *memory, int64_t bytes, int64_t offset, GError **error)
+{
+    return move_bytes(*(int *)file, false, memory, bytes, offset, error);
+}
+
+bool write_bytes(void *file, void *memory, int64_t bytes, int64_t offset, GError **error)
+{
+    return move_bytes(*(int *)file, true, memory, bytes, offset, error);
+}
+
+static void find_strides(mr_shape shape, mr_type type, int64_t *strides)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        strides[axis] = mr_shape_span(shape, axis + 1, shape.rank) * (int64_t)mr_type_size(type);
+}
+
+/* Walks over the runs of a region: the stretches of it that are unbroken in the file. */
+typedef struct {
+    int64_t offset, bytes; /* of this run */
+    int64_t left;          /* runs, with this one */
+    int rank;              /* of the axes that are walked */
+    int64_t place[MR_MAX_RANK], extent[MR_MAX_RANK], stride[MR_MAX_RANK];
+} run_walk;
+
+static run_walk first_run(const flat_array *array, const int64_t *origin, const mr_array *block)
+{
+    run_walk walk = {.offset = array->offset, .rank = block->shape.rank};
+    find_strides(array->shape, block->type, walk.stride);
+    for (int axis = 0; axis < walk.rank; axis++) {
+        walk.extent[axis] = block->shape.extent[axis];
+        walk.offset += origin[axis] * walk.stride[axis];
+    }
+    walk.bytes = (int64_t)mr_type_size(block->type);
+    while (walk.rank > 0 && walk.stride[walk.rank - 1] == walk.bytes)
+        walk.bytes *= walk.extent[--walk.rank];
+    walk.left = walk.bytes ? mr_shape_span(block->shape, 0, walk.rank) : 0;
+    return walk;
+}
+
+static void next_run(run_walk *walk)
+{
+    walk->left--;
+    for (int axis = walk->rank - 1; axis >= 0; axis--) {
+        walk->offset += walk->stride[axis];
+        if (++walk->place[axis] < walk->extent[axis])
+            return;
+        walk->offset -= walk->extent[axis] * walk->stride[axis];
+        walk->place[axis] = 0;
+    }
+}
+
+/* The bytes from the start of this run to the end of the last that is worth moving with it. */
+static int64_t batch_span(run_walk walk)
+{
+    const int64_t start = walk.offset;
+    int64_t end;
+    do {
+        end = walk.offset + walk.bytes;
+        next_run(&walk);
+    } while (walk.left > 0 && walk.offset - end <= SMALL_GAP &&
+             walk.offset + walk.bytes - start <= BATCH_BYTES);
+    return end - start;
+}
+
+/* Reads the region, or writes it if `write` is given. */
+static bool move_region(const flat_array *array, byte_mover write, const int64_t *origin,
+                        const mr_array *block, GError **error)
+{
+    g_autofree char *batch = NULL;
+    char *memory = block->data;
+    for (run_walk walk = first_run(array, origin, block); walk.left > 0;) {
+        const int64_t start = walk.offset, span = batch_span(walk);
+        if (span == walk.bytes) {
+            if (!(write ? write : array->read)(array->file, memory, span, start, error))
+                return false;
+            memory += span;
+            next_run(&walk);
+            continue;
+        }
+        batch = batch ? batch : g_malloc(BATCH_BYTES);
+        if (!array->read(array->file, batch, span, start, error))
+            return false;
+        for (; walk.left > 0 && walk.offset < start + span; next_run(&walk)) {
+            char *in_batch = batch + (walk.offset - start);
+            memcpy(write ? in_batch : memory, write ? memory : in_batch, walk.bytes);
+            memory += walk.bytes;
+        }
+        if (write && !write(array->file, batch, span, start, error))
+            return false;
+    }
+    return true;
+}
+
+static void swap_bytes(const mr_array *block)
+{
+    const size_t width = mr_type_size(block->type) / (mr_type_is_complex(block->type) ? 2 : 1);
+    const char *end = (char *)block->data + mr_array_bytes(block);
+    if (width == 2)
+        for (uint16_t *word = block->data; (char *)word < end; word++)
+            *word = __builtin_bswap16(*word);
+    if (width == 4)
+        for (uint32_t *word = block->data; (char *)word < end; word++)
+            *word = __builtin_bswap32(*word);
+    if (width == 8)
+        for (uint64_t *word = block->data; (char *)word < end; word++)
+            *word = __builtin_bswap64(*word);
+}
+
+bool flat_read_region(const flat_array *array, const int64_t *origin, const mr_array *block,
+                      GError **error)
+{
+    if (!move_region(array, NULL, origin, block, error))
+        return false;
+    if (array->big_endian)
+        swap_bytes(block);
+    return true;
+}
+
+bool flat_check_size(const file_reader *reader, int64_t size, GError **error)
+{
+    const int64_t count = mr_shape_count(reader->shape);
+    if (count < 0)
+        return file_fail(error, "its shape, %s, is too large", mr_shape_text(reader->shape).text);
+    const int64_t needed = count * (int64_t)mr_type_size(reader->type);
+    return needed <= size - reader->offset ||
+           file_fail(error, "it is truncated: %s %s takes %" PRId64 " bytes, and it has %" PRId64,
+                     mr_type_name(reader->type), mr_shape_text(reader->shape).text, needed,
+                     MAX(size - reader->offset, 0));
+}
+
+bool flat_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
+{
+    const flat_array array = {read_bytes, &reader->descriptor, reader->offset, reader->shape,
+                              reader->big_endian};
+    return flat_read_region(&array, origin, block, error);
+}
+
+bool flat_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error)
+{
+    const flat_array array = {read_bytes, &writer->descriptor, writer->offset, writer->shape};
+    return move_region(&array, write_bytes, origin, slab, error);
+}
+
+bool flat_reserve(file_writer *writer, GError **error)
+{
+    const size_t bytes = mr_array_bytes(&(mr_array){writer->type, writer->shape});
+    return ftruncate(writer->descriptor, writer->offset + (int64_t)bytes) == 0 ||
+           file_fail_errno(error);
+}
+
+typedef struct {
+    mr_shape shape;
+    int64_t size, to_stride[MR_MAX_RANK], from_stride[MR_MAX_RANK];
+} strided_copy;
+
+static void copy_strided(const strided_copy *copy, int axis, char *to, const char *from)
+{
+    if (axis == copy->shape.rank) {
+        memcpy(to, from, copy->size);
+        return;
+    }
+    for (int64_t place = 0; place < copy->shape.extent[axis]; place++)
+        copy_strided(copy, axis + 1, to + place * copy->to_stride[axis],
+                     from + place * copy->from_stride[axis]);
+}
+
+void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *from,
+                  const int64_t *from_origin)
+{
+    strided_copy copy = {.shape = to->shape, .size = (int64_t)mr_type_size(to->type)};
+    find_strides(to->shape, to->type, copy.to_stride);
+    find_strides(from->shape, from->type, copy.from_stride);
+    int64_t to_offset = 0, from_offset = 0;
+    for (int axis = 0; axis < copy.shape.rank; axis++) {
+        const int64_t first = MAX(to_origin[axis], from_origin[axis]);
+        const int64_t end = MIN(to_origin[axis] + to->shape.extent[axis],
+                                from_origin[axis] + from->shape.extent[axis]);
+        if (end <= first)
+            return;
+        copy.shape.extent[axis] = end - first;
+        to_offset += (first - to_origin[axis]) * copy.to_stride[axis];
+        from_offset += (first - from_origin[axis]) * copy.from_stride[axis];
+    }
+    while (copy.shape.rank > 0 && copy.to_stride[copy.shape.rank - 1] == copy.size &&
+           copy.from_stride[copy.shape.rank - 1] == copy.size)
+        copy.size *= copy.shape.extent[--copy.shape.rank];
+    copy_strided(&copy, 0, (char *)to->data + to_offset, (char *)from->data + from_offset);
+}
+
+void copy_from_fortran(const mr_array *to, const void *from)
+{
+    /* A narrow band of the last axis at a time, so that the lines being read stay in the cache. */
+    enum { BAND = 32 };
+    strided_copy copy = {.shape = to->shape, .size = (int64_t)mr_type_size(to->type)};
+    const int last = to->shape.rank - 1;
+    find_strides(to->shape, to->type, copy.to_stride);
+    for (int axis = 0; axis <= last; axis++)
+        copy.from_stride[axis] = mr_shape_span(to->shape, 0, axis) * copy.size;
+    for (int64_t first = 0; first < to->shape.extent[last]; first += BAND) {
+        copy.shape.extent[last] = MIN(BAND, to->shape.extent[last] - first);
+        copy_strided(&copy, 0, (char *)to->data + first * copy.size,
+                     (const char *)from + first * copy.from_stride[last]);
+    }
+}

@@ -1,0 +1,159 @@
+/* The table of file formats, and the steps that opening any of them takes. */
+#include "units/io/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const file_format *const file_formats[] = {
+    &npy_format,
+    &raw_format,
+    NULL,
+};
+
+static GQuark file_error_quark(void)
+{
+    return g_quark_from_static_string("millrace-file-error");
+}
+
+bool file_fail(GError **error, const char *format, ...)
+{
+    if (!error || *error)
+        return false;
+    va_list arguments;
+    va_start(arguments, format);
+    *error = g_error_new_valist(file_error_quark(), 0, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool file_fail_errno(GError **error)
+{
+    return file_fail(error, "%s", g_strerror(errno));
+}
+
+void *file_allocate(int64_t bytes, GError **error)
+{
+    void *memory = g_try_malloc(MAX(bytes, 1));
+    if (!memory)
+        file_fail(error, "there is not enough memory for %" G_GINT64_FORMAT " bytes", bytes);
+    return memory;
+}
+
+mr_shape shape_of_ones(int rank)
+{
+    mr_shape shape = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        shape.extent[axis] = 1;
+    return shape;
+}
+
+char *path_with_home(const char *path)
+{
+    return g_str_has_prefix(path, "~/") ? g_build_filename(g_get_home_dir(), path + 2, NULL)
+                                        : g_strdup(path);
+}
+
+void file_entry_free(void *entry)
+{
+    g_free(((file_entry *)entry)->name);
+    g_free(((file_entry *)entry)->problem);
+    g_free(entry);
+}
+
+const file_format *file_format_of(const char *path, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const file_format *const *format = file_formats; *format; format++) {
+        g_auto(GStrv) endings = g_strsplit((*format)->endings, " ", -1);
+        for (char **ending = endings; *ending; ending++)
+            if (g_str_has_suffix(lower, *ending))
+                return *format;
+        g_string_append_printf(known, " %s", (*format)->endings);
+    }
+    file_fail(error, "the ending of the name picks the format, and must be one of%s", known->str);
+    return NULL;
+}
+
+static bool open_descriptor(file_reader *reader, GError **error)
+{
+    struct stat status;
+    /* Without O_NONBLOCK, a named pipe would hang here. */
+    reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (reader->descriptor < 0 || fstat(reader->descriptor, &status) != 0)
+        return file_fail_errno(error);
+    reader->size = status.st_size;
+    return S_ISREG(status.st_mode) || file_fail(error, "it is not a regular file");
+}
+
+file_reader *file_open(const char *path, const file_format *format, const read_options *options,
+                       GError **error)
+{
+    g_autoptr(file_reader) reader = g_new(file_reader, 1);
+    *reader = (file_reader){
+        .format = format,
+        .path = g_strdup(path),
+        .options = *options,
+        .sources = g_ptr_array_new_with_free_func(g_free),
+    };
+    g_ptr_array_add(reader->sources, g_strdup(path));
+    if (!open_descriptor(reader, error) || !format->open(reader, error))
+        return NULL;
+    if (mr_shape_count(reader->shape) < 0) {
+        file_fail(error, "its shape, %s, is too large", mr_shape_text(reader->shape).text);
+        return NULL;
+    }
+    if (reader->grain.rank != reader->shape.rank)
+        reader->grain = shape_of_ones(reader->shape.rank);
+    for (int axis = 0; axis < reader->shape.rank; axis++)
+        reader->grain.extent[axis] =
+            MAX(1, MIN(reader->grain.extent[axis], reader->shape.extent[axis]));
+    return g_steal_pointer(&reader);
+}
+
+bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
+{
+    const int64_t count = mr_shape_count(block->shape);
+    if (count > 0 && !reader->format->read(reader, origin, block, error))
+        return false;
+    /* Files may hold any byte for true, and kernels count on 1. */
+    if (block->type == MR_BOOL)
+        for (uint8_t *flag = block->data, *end = flag + count; flag < end; flag++)
+            *flag = *flag != 0;
+    return true;
+}
+
+void file_close(file_reader *reader)
+{
+    if (reader->format->close)
+        reader->format->close(reader);
+    if (reader->descriptor >= 0)
+        close(reader->descriptor);
+    g_ptr_array_unref(reader->sources);
+    g_free(reader->warning);
+    g_free(reader->path);
+    g_free(reader);
+}
+
+bool file_begin(file_writer *writer, const char *path, GError **error)
+{
+    writer->descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (writer->descriptor < 0)
+        return file_fail_errno(error);
+    writer->path = path;
+    writer->offset = 0;
+    writer->state = NULL;
+    return writer->format->begin(writer, error);
+}
+
+bool file_end(file_writer *writer, GError **error)
+{
+    if (!writer->path)
+        return true;
+    const bool ended = !writer->format->end || writer->format->end(writer, error);
+    writer->path = NULL;
+    /* Network file systems report a full disk as late as this. */
+    return (close(writer->descriptor) == 0 || file_fail_errno(error)) && ended;
+}

@@ -1,0 +1,113 @@
+/* What a file format provides, and how the units open files through it. A format's messages give
+ * the cause alone: the caller names the file. */
+#pragma once
+
+#include <glib.h>
+#include <millrace/unit.h>
+
+typedef struct file_format file_format;
+
+/* What a file cannot say for itself. */
+typedef struct {
+    const char *dataset; /* NULL for the only one */
+    mr_type type;        /* this and the rest are for raw files */
+    mr_shape shape;
+    int64_t offset;
+} read_options;
+
+/* One array in a file that is open for reading. */
+typedef struct {
+    const file_format *format;
+    char *path;
+    read_options options;
+    int descriptor;
+    int64_t size;
+
+    /* The format's `open` fills in the rest. */
+    mr_type type;
+    mr_shape shape;
+    mr_shape grain;     /* left alone if any region is cheap */
+    bool is_picture;    /* a third axis holds colours, and does not make this a stack */
+    GPtrArray *sources; /* the paths of the files that hold the data, this one first */
+    char *warning;
+    int64_t offset; /* for flat_read(): where the elements start */
+    bool big_endian;
+    void *state;
+} file_reader;
+
+/* One array on its way into a file. */
+typedef struct {
+    const file_format *format;
+    mr_type type;
+    mr_shape shape;
+    const char *dataset;
+    const char *const *columns; /* NULL, or ends with NULL */
+
+    const char *path; /* this and the rest are set while the file is open */
+    int descriptor;
+    int64_t offset; /* for flat_write(): where the elements start */
+    void *state;
+} file_writer;
+
+/* An entry of a file that holds several arrays. */
+typedef struct {
+    char *name;
+    char *problem; /* NULL if it can be read, and only then is the rest set */
+    mr_type type;
+    mr_shape shape, grain;
+} file_entry;
+
+struct file_format {
+    const char *name;
+    const char *endings; /* in lower case, parted by spaces */
+
+    bool (*open)(file_reader *reader, GError **error);
+    /* `block` is never empty. */
+    bool (*read)(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
+    void (*close)(file_reader *reader); /* optional; follows a failed `open` too */
+
+    /* Optional. Refuses what the format cannot hold, and widens a grain of ones to its slabs. */
+    bool (*accept)(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
+    bool (*begin)(file_writer *writer, GError **error); /* NULL if the format is only read */
+    bool (*write)(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
+    bool (*end)(file_writer *writer, GError **error); /* optional; follows a failure too */
+    bool size_varies; /* the file may be much smaller than the array */
+
+    /* For formats that hold several arrays. `list` gives file_entry items, and `carry_over` copies
+     * one array, if `from` has it and `to` does not. */
+    GPtrArray *(*list)(const char *path, GError **error);
+    bool (*carry_over)(const char *from, const char *to, const char *dataset, GError **error);
+};
+
+extern const file_format csv_format, hdf5_format, idx_format, npy_format, png_format, raw_format,
+    tiff_format, tsv_format;
+
+/* Ends with NULL. Formats that make up a folder of frames come before those of its side files. */
+extern const file_format *const file_formats[];
+
+/* By the ending of the name, in any letter case. */
+const file_format *file_format_of(const char *path, GError **error);
+
+file_reader *file_open(const char *path, const file_format *format, const read_options *options,
+                       GError **error);
+bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
+void file_close(file_reader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_reader, file_close)
+
+/* `path` exists, and is empty unless the format holds several arrays. */
+bool file_begin(file_writer *writer, const char *path, GError **error);
+/* Closes the file if it is open, whether or not all went well. */
+bool file_end(file_writer *writer, GError **error);
+
+void file_entry_free(void *entry);
+
+/* These set `error`, unless it is NULL or set already, and return false. */
+bool file_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool file_fail_errno(GError **error);
+
+/* Like g_malloc(), but running out of memory is an error. */
+void *file_allocate(int64_t bytes, GError **error);
+
+mr_shape shape_of_ones(int rank);
+/* `path`, with a leading ~/ as the home folder. */
+char *path_with_home(const char *path);

@@ -1,0 +1,16 @@
+/* Finding the files that a path means: one file, a folder or a glob. */
+#pragma once
+
+#include "units/io/format.h"
+
+typedef struct {
+    const file_format *format;
+    GPtrArray *paths; /* in natural order, and never empty */
+    bool is_series;   /* a folder or a glob, even if it has just one file */
+    GPtrArray *warnings;
+} file_listing;
+
+/* Files whose endings say nothing count as `fallback`, unless that is NULL. */
+file_listing *listing_new(const char *path, const file_format *fallback, GError **error);
+void listing_free(file_listing *listing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_listing, listing_free)

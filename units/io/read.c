@@ -1,0 +1,103 @@
+/* The read unit. */
+#include "units/io/claims.h"
+#include "units/io/series.h"
+
+static void run(mr_unit *unit, const mr_call *call)
+{
+    g_autoptr(GError) error = NULL;
+    if (!series_read(call->data, call->origin, &call->outputs[0], &error))
+        mr_fail_at(unit, "path", "%s", error->message);
+}
+
+static void stop(G_GNUC_UNUSED mr_unit *unit, void *data)
+{
+    series_rest(data);
+}
+
+static void release(void *memory)
+{
+    g_clear_pointer((file_series **)memory, series_free);
+}
+
+static mr_shape raw_shape(mr_unit *unit)
+{
+    const mr_shape shape = mr_has(unit, "shape") ? mr_shape_of(unit, "shape") : MR_SHAPE(-1);
+    int open_extents = 0;
+    for (int axis = 0; axis < shape.rank; axis++)
+        open_extents += shape.extent[axis] < 0;
+    if (open_extents > 1)
+        mr_fail_at(unit, "shape", "only one extent may be -1");
+    return shape;
+}
+
+static series_options take_options(mr_unit *unit)
+{
+    const char *dataset = mr_text(unit, "dataset");
+    series_options options = {
+        .file.dataset = dataset && *dataset ? dataset : NULL,
+        .file.offset = mr_integer(unit, "offset"),
+        .is_raw = mr_has(unit, "dtype"),
+        .key = mr_text(unit, "key"),
+    };
+    if (options.is_raw) {
+        options.file.type = mr_dtype(unit, "dtype");
+        options.file.shape = raw_shape(unit);
+    } else if (mr_has(unit, "shape") || options.file.offset != 0) {
+        mr_fail(unit, "shape and offset are for raw files, which need a dtype too");
+    }
+    if (mr_has(unit, "key") != mr_has(unit, "key_value"))
+        mr_fail(unit, "key and key_value go together: give both or neither");
+    else if (options.key)
+        options.key_value = mr_real(unit, "key_value");
+    return options;
+}
+
+static void define(mr_unit *unit)
+{
+    static const mr_host_functions functions = {.size = sizeof functions, .run = run, .stop = stop};
+    const series_options options = take_options(unit);
+    if (mr_failed(unit))
+        return;
+    g_autoptr(GError) error = NULL;
+    file_series **kept = mr_allocate(unit, sizeof *kept, release);
+    file_series *series = *kept = series_open(mr_text(unit, "path"), &options, &error);
+    if (!series) {
+        mr_fail_at(unit, "path", "%s", error->message);
+        return;
+    }
+    for (guint place = 0; place < series->warnings->len; place++)
+        mr_warn(unit, "%s", (char *)series->warnings->pdata[place]);
+    for (guint place = 0; place < series->sources->len && !mr_failed(unit); place++) {
+        mr_depend_on_file(unit, series->sources->pdata[place]);
+        claim_input(unit, series->sources->pdata[place]);
+    }
+    mr_task *task = mr_host_task(unit, &functions, series);
+    mr_task_grain(task, series->grain);
+    mr_output(unit, "out", mr_task_output(task, series->type, series->shape));
+}
+
+static const mr_attribute attributes[] = {
+    {"path", MR_TEXT, "A file, a folder, or a glob such as \"scan/p_*.tif\"."},
+    {"dataset", MR_TEXT, "The dataset of an HDF5 file. It may be left out if there is just one.",
+     .optional = true},
+    {"dtype", MR_DTYPE, "The element type of a raw file.", .optional = true},
+    {"shape", MR_INTEGERS,
+     "The shape of a raw file, where -1 is as many as it holds. Left out, it is one long row.",
+     .optional = true, .range = "-1.."},
+    {"offset", MR_INTEGER, "The bytes to skip at the start of a raw file.", "0", .range = "0.."},
+    {"key", MR_TEXT, "An HDF5 dataset with one value for each frame, such as NeXus's image_key.",
+     .optional = true},
+    {"key_value", MR_REAL, "Keeps the frames whose key equals this.", .optional = true},
+    {"out", MR_OUTPUT, "The array, in its stored type."},
+    {0},
+};
+
+const mr_unit_type read_unit = {
+    .name = "read",
+    .help = "Reads an array from a file, or from a folder or glob of files. The ending of the name "
+            "picks the format: NumPy, TIFF, HDF5, PNG, CSV, raw or IDX. Several files are stacked "
+            "on a new first axis in natural order (2 before 10), and files that are stacks "
+            "themselves are joined on theirs. Only the region that the workflow uses is read.",
+    .attributes = attributes,
+    .define = define,
+};

@@ -1,0 +1,248 @@
+/* One array that is made of frames from one file or many. */
+#include "units/io/series.h"
+
+#include "units/io/listing.h"
+
+#include <inttypes.h>
+
+/* Frames that follow each other both in a file and in the series. */
+typedef struct {
+    const char *path;
+    mr_shape stored;      /* the shape of the file's array */
+    int64_t first, count; /* in the file */
+    int64_t position;     /* in the series */
+} stretch;
+
+static bool blame(const char *path, GError **error)
+{
+    g_prefix_error(error, "cannot read '%s': ", path);
+    return false;
+}
+
+static bool use_file(file_series *series, const char *path, GError **error)
+{
+    if (series->reader && strcmp(series->reader->path, path) == 0)
+        return true;
+    series_rest(series);
+    series->reader = file_open(path, series->format, &series->options.file, error);
+    return series->reader != NULL;
+}
+
+static void take_notes(file_series *series, const file_reader *reader)
+{
+    enum { MOST_WARNINGS = 5 };
+    for (guint place = 0; place < reader->sources->len; place++)
+        g_ptr_array_add(series->sources, g_strdup(reader->sources->pdata[place]));
+    if (reader->warning && series->warnings->len < MOST_WARNINGS)
+        g_ptr_array_add(series->warnings,
+                        g_strdup_printf("'%s': %s", reader->path, reader->warning));
+}
+
+static void add_frames(file_series *series, const char *path, int64_t first, int64_t count)
+{
+    const guint known = series->stretches->len;
+    stretch *last = known ? &g_array_index(series->stretches, stretch, known - 1) : NULL;
+    const stretch added = {path, series->reader->shape, first, count, series->shape.extent[0]};
+    if (last && last->path == path && last->first + last->count == first)
+        last->count += count;
+    else
+        g_array_append_val(series->stretches, added);
+    series->shape.extent[0] += count;
+}
+
+static bool add_keyed_frames(file_series *series, const char *path, int64_t frames, GError **error)
+{
+    const series_options *options = &series->options;
+    if (!series->format->list)
+        return file_fail(error, "key names a dataset, and only HDF5 files have those");
+    g_autoptr(file_reader) reader =
+        file_open(path, series->format, &(read_options){options->key}, error);
+    if (!reader)
+        return false;
+    if (reader->shape.rank > 1 || mr_shape_count(reader->shape) != frames)
+        return file_fail(error, "the key %s has shape %s, and there are %" PRId64 " frames",
+                         options->key, mr_shape_text(reader->shape).text, frames);
+    take_notes(series, reader);
+    mr_array keys = {reader->type, reader->shape};
+    g_autofree void *memory = keys.data = file_allocate((int64_t)mr_array_bytes(&keys), error);
+    if (!memory || !file_read(reader, (const int64_t[]){0}, &keys, error))
+        return false;
+    const double wanted = keys.type == MR_F32 ? (float)options->key_value : options->key_value;
+    for (int64_t frame = 0; frame < frames; frame++)
+        if (mr_array_real(&keys, frame) == wanted)
+            add_frames(series, path, frame, 1);
+    return true;
+}
+
+static mr_shape with_first_axis(mr_shape shape)
+{
+    memmove(shape.extent + 1, shape.extent, shape.rank++ * sizeof(int64_t));
+    shape.extent[0] = 1;
+    return shape;
+}
+
+/* Whether the open file adds one frame to the series, rather than a stack of them. */
+static bool is_one_frame(const file_reader *reader, const file_listing *listing)
+{
+    return listing->is_series && (reader->shape.rank < 3 || reader->is_picture);
+}
+
+/* What files must share to be joined: the type and the shape of a frame. */
+static char *frame_kind(const file_reader *reader, const file_listing *listing)
+{
+    mr_shape shape = reader->shape;
+    if (!is_one_frame(reader, listing) && shape.rank > 0)
+        memmove(shape.extent, shape.extent + 1, --shape.rank * sizeof(int64_t));
+    return g_strdup_printf("%s %s", mr_type_name(reader->type), mr_shape_text(shape).text);
+}
+
+static bool add_file(file_series *series, const file_listing *listing, guint place, GError **error)
+{
+    const char *path = series->paths->pdata[place];
+    const file_reader *reader = series->reader;
+    const bool single = is_one_frame(reader, listing);
+    if (place == 0) {
+        series->type = reader->type;
+        series->shape = single ? with_first_axis(reader->shape) : reader->shape;
+        series->grain = single ? with_first_axis(reader->grain) : reader->grain;
+        series->shape.extent[0] = 0;
+    }
+    take_notes(series, reader);
+    const int64_t frames = single || reader->shape.rank == 0 ? 1 : reader->shape.extent[0];
+    if (series->options.key && series->shape.rank == 0)
+        return file_fail(error, "key picks frames, and the dataset is a single number");
+    if (series->options.key)
+        return add_keyed_frames(series, path, frames, error);
+    add_frames(series, path, 0, frames);
+    return series->shape.extent[0] <= MR_MAX_ELEMENTS || file_fail(error, "too many frames");
+}
+
+/* Names the file that differs from most, which may well be the first. */
+static bool check_kinds(const GPtrArray *kinds, const GPtrArray *paths, GError **error)
+{
+    guint usual = 0, lead = 0; /* Boyer and Moore's majority vote */
+    for (guint place = 0; place < kinds->len; place++) {
+        usual = lead == 0 ? place : usual;
+        lead += strcmp(kinds->pdata[place], kinds->pdata[usual]) == 0 ? 1 : -1;
+    }
+    for (guint place = 0; place < kinds->len; place++)
+        if (strcmp(kinds->pdata[place], kinds->pdata[usual]) != 0)
+            return file_fail(error, "'%s' holds frames of %s, but '%s' holds %s",
+                             (char *)paths->pdata[place], (char *)kinds->pdata[place],
+                             (char *)paths->pdata[usual], (char *)kinds->pdata[usual]);
+    return true;
+}
+
+static bool add_files(file_series *series, const file_listing *listing, GError **error)
+{
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new_with_free_func(g_free);
+    for (guint place = 0; place < series->paths->len; place++) {
+        const char *path = series->paths->pdata[place];
+        if (!use_file(series, path, error) || !add_file(series, listing, place, error))
+            return blame(path, error);
+        g_ptr_array_add(kinds, frame_kind(series->reader, listing));
+    }
+    if (series->options.key && series->shape.extent[0] == 0)
+        g_ptr_array_add(series->warnings,
+                        g_strdup_printf("no frame has that key_value in %s", series->options.key));
+    return check_kinds(kinds, series->paths, error) &&
+           (mr_shape_count(series->shape) >= 0 || file_fail(error, "the files are too large"));
+}
+
+static bool check_raw(const file_format *format, bool is_raw, GError **error)
+{
+    if (format == &raw_format && !is_raw)
+        return file_fail(error, "a raw file does not say what it holds: read it with dtype and "
+                                "shape");
+    if (format != &raw_format && is_raw)
+        return file_fail(error, "dtype is for raw files, and this one gives its own type; to "
+                                "convert it, use a cast such as f32(...)");
+    return true;
+}
+
+file_series *series_open(const char *path, const series_options *options, GError **error)
+{
+    g_autoptr(file_listing) listing =
+        listing_new(path, options->is_raw ? &raw_format : NULL, error);
+    if (!listing || !check_raw(listing->format, options->is_raw, error)) {
+        blame(path, error);
+        return NULL;
+    }
+    g_autoptr(file_series) series = g_new(file_series, 1);
+    *series = (file_series){
+        .format = listing->format,
+        .sources = g_ptr_array_new_with_free_func(g_free),
+        .warnings = g_ptr_array_ref(listing->warnings),
+        .file_count = listing->paths->len,
+        .options = *options,
+        .paths = g_ptr_array_ref(listing->paths),
+        .stretches = g_array_new(FALSE, FALSE, sizeof(stretch)),
+    };
+    return add_files(series, listing, error) ? g_steal_pointer(&series) : NULL;
+}
+
+/* `origin` counts the file's frames. */
+static bool read_stretch(file_series *series, const stretch *frames, const int64_t *origin,
+                         mr_array block, GError **error)
+{
+    if (!use_file(series, frames->path, error))
+        return false;
+    if (series->reader->type != series->type ||
+        !mr_shape_equal(series->reader->shape, frames->stored))
+        return file_fail(error, "its shape or type has changed since the workflow was loaded");
+    if (frames->stored.rank < block.shape.rank) {
+        memmove(block.shape.extent, block.shape.extent + 1, --block.shape.rank * sizeof(int64_t));
+        origin++;
+    }
+    return file_read(series->reader, origin, &block, error);
+}
+
+/* The first stretch that ends after `frame`. */
+static guint find_stretch(const GArray *stretches, int64_t frame)
+{
+    guint low = 0, high = stretches->len;
+    while (low < high) {
+        const guint middle = low + (high - low) / 2;
+        const stretch *frames = &g_array_index(stretches, stretch, middle);
+        if (frames->position + frames->count <= frame)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool series_read(file_series *series, const int64_t *origin, const mr_array *block, GError **error)
+{
+    const int rank = block->shape.rank;
+    int64_t corner[MR_MAX_RANK] = {0};
+    for (int axis = 0; axis < rank; axis++)
+        corner[axis] = origin[axis];
+    const int64_t end = corner[0] + (rank ? block->shape.extent[0] : 1);
+    mr_array part = *block;
+    for (int64_t frame = corner[0]; frame < end; frame += part.shape.extent[0]) {
+        const stretch *frames =
+            &g_array_index(series->stretches, stretch, find_stretch(series->stretches, frame));
+        corner[0] = frames->first + frame - frames->position;
+        part.shape.extent[0] = MIN(end, frames->position + frames->count) - frame;
+        if (!read_stretch(series, frames, corner, part, error))
+            return blame(frames->path, error);
+        part.data = (char *)part.data + mr_array_bytes(&part);
+    }
+    return true;
+}
+
+void series_rest(file_series *series)
+{
+    g_clear_pointer(&series->reader, file_close);
+}
+
+void series_free(file_series *series)
+{
+    series_rest(series);
+    g_ptr_array_unref(series->sources);
+    g_ptr_array_unref(series->warnings);
+    g_ptr_array_unref(series->paths);
+    g_array_unref(series->stretches);
+    g_free(series);
+}

@@ -1,0 +1,33 @@
+/* One array that is made of frames from one file or many. */
+#pragma once
+
+#include "units/io/format.h"
+
+typedef struct {
+    read_options file; /* its texts must outlast the series */
+    bool is_raw;       /* a type is given */
+    const char *key;   /* NULL, or the dataset that says which frames to keep */
+    double key_value;
+} series_options;
+
+typedef struct {
+    const file_format *format;
+    mr_type type;
+    mr_shape shape, grain;
+    GPtrArray *sources; /* the path of every file that holds some of the data */
+    GPtrArray *warnings;
+    guint file_count;
+
+    series_options options;
+    GPtrArray *paths;
+    GArray *stretches;
+    file_reader *reader; /* of the file that was used last, or NULL */
+} file_series;
+
+/* Looks into every file. Here, messages name the file at fault. */
+file_series *series_open(const char *path, const series_options *options, GError **error);
+bool series_read(file_series *series, const int64_t *origin, const mr_array *block, GError **error);
+/* Closes what is open. The next read opens it again. */
+void series_rest(file_series *series);
+void series_free(file_series *series);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_series, series_free)
