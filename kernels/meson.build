@@ -11,6 +11,8 @@ foreach file : [
   'prelude/cuda.cl',
   'prelude/opencl.cl',
   'random.cl',
+  'window.cl',
+  'window_fold.cl',
 ]
   embedded += custom_target(input: file, output: '@BASENAME@.h',
     command: [embed, '@INPUT@', '@OUTPUT@'])

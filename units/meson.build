@@ -10,3 +10,4 @@ sources += files(
 )
 subdir('algebra')
 subdir('io')
+subdir('imaging')

@@ -1,0 +1,48 @@
+/* Small things that the imaging units share. */
+#include "common.h"
+
+#include <string.h>
+
+mr_value *ordered_input(mr_unit *unit)
+{
+    mr_value *in = mr_input(unit, "in");
+    if (!in || !mr_type_is_complex(mr_value_type(in)))
+        return in;
+    mr_fail_at(unit, "in", "complex numbers have no order: take abs(), real() or imag() first");
+    return NULL;
+}
+
+void *kept(mr_unit *unit, const void *bytes, size_t count)
+{
+    return memcpy(mr_allocate(unit, count, NULL), bytes, count);
+}
+
+mr_shape ones(int rank)
+{
+    mr_shape shape = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        shape.extent[axis] = 1;
+    return shape;
+}
+
+bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, double *numbers)
+{
+    const bool listed = mr_is_list(unit, attribute);
+    const int first = listed ? rank - mr_count(unit, attribute) : 0;
+    if (first < 0) {
+        mr_fail_at(unit, attribute, "'%s' has %d numbers, but the input has only %d %s", attribute,
+                   rank - first, rank, rank == 1 ? "axis" : "axes");
+        return false;
+    }
+    for (int axis = 0; axis < rank; axis++)
+        numbers[axis] =
+            axis < first ? rest : mr_real_at(unit, attribute, listed ? axis - first : 0);
+    return !mr_failed(unit);
+}
+
+mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
+                           const char *source, int64_t count)
+{
+    const int threads = target->is_cpu ? 1 : MIN(128, target->max_threads);
+    return mr_kernel_new(unit, name, source, divide_up(count, threads), threads);
+}

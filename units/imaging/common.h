@@ -1,0 +1,33 @@
+/* Small things that the imaging units share. */
+#pragma once
+
+#include <glib.h>
+#include <millrace/unit.h>
+
+static inline int64_t divide_up(int64_t count, int64_t each)
+{
+    return (count + each - 1) / each;
+}
+
+/* The least power of two that is at least `count`. */
+static inline int64_t power_of_two(int64_t count)
+{
+    return count > 1 ? INT64_C(1) << g_bit_storage(count - 1) : 1;
+}
+
+/* The input `in`. Fails and gives NULL if it is complex, since those numbers have no order. */
+mr_value *ordered_input(mr_unit *unit);
+
+/* A copy that lasts as long as the unit's values: for a task's data. */
+void *kept(mr_unit *unit, const void *bytes, size_t count);
+
+/* A shape of `rank` ones. */
+mr_shape ones(int rank);
+
+/* One number for each of `rank` axes, from an attribute that has one for every axis or a list for
+ * the trailing ones. The axes before those get `rest`. False if the unit has failed. */
+bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, double *numbers);
+
+/* A launch with a thread for each of `count` items, which ignores the threads to spare. */
+mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
+                           const char *source, int64_t count);

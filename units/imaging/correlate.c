@@ -1,0 +1,198 @@
+/* Linear filters: correlate and gaussian. */
+#include "window.h"
+
+#include <math.h>
+
+typedef struct {
+    window window;
+    mr_array weights; /* its data is NULL if they are the task's second input */
+} correlation;
+
+/* The weights as a table in the source, so that unrolled taps become constants or vanish. */
+static const char *weight_table(mr_unit *unit, const mr_array *weights)
+{
+    g_autoptr(GString) text = g_string_new("MR_TABLE in_type weights[] = {");
+    for (int64_t tap = 0; tap < mr_shape_count(weights->shape); tap++) {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        g_ascii_formatd(digits, sizeof digits, "%.17e", mr_array_real(weights, tap));
+        g_string_append_printf(text, "%s%s, ", digits, weights->type == MR_F32 ? "f" : "");
+    }
+    return mr_format(unit, "%s};\n", text->str);
+}
+
+static bool all_finite(const mr_array *weights)
+{
+    for (int64_t tap = 0; tap < mr_shape_count(weights->shape); tap++)
+        if (!isfinite(mr_array_real(weights, tap)))
+            return false;
+    return true;
+}
+
+static void lower(mr_unit *unit, const mr_lowering *job)
+{
+    const correlation *self = job->data;
+    const window_tiling tiling = window_tile(&self->window, job);
+    mr_kernel *kernel = window_fold(unit, job, &tiling, "correlate", "0", "mr_fma(with, x, total)");
+    if (self->weights.data && tiling.unrolled && all_finite(&self->weights)) {
+        mr_kernel_include(kernel, weight_table(unit, &self->weights));
+        mr_kernel_define_text(kernel, "WEIGHT(tap)", "weights[tap]");
+    } else {
+        mr_value *weights = self->weights.data ? mr_constant(unit, &self->weights) : job->inputs[1];
+        const mr_shape taps = MR_SHAPE(mr_shape_count(self->window.size));
+        mr_kernel_load(kernel, "weights", mr_reshape(unit, weights, taps));
+        mr_kernel_rereads(kernel, "weights", (double)mr_shape_count(tiling.shape));
+        mr_kernel_define_text(kernel, "WEIGHT(tap)", "load_weights(tap)");
+    }
+    window_finish(kernel, job, &tiling);
+}
+
+/* `weights` is NULL if `self` holds them. */
+static mr_value *correlate_real(mr_unit *unit, mr_value *in, const correlation *self,
+                                mr_value *weights)
+{
+    if (!in)
+        return NULL;
+    const mr_type type = mr_type_real(mr_value_type(in));
+    mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
+    mr_task_input(task, mr_cast(unit, in, type));
+    if (self->weights.data)
+        mr_task_stencil(task, &self->weights, self->window.edge);
+    else
+        mr_task_input(task, mr_cast(unit, weights, type));
+    window_follow(task, &self->window);
+    return mr_task_output(task, type, mr_value_shape(in));
+}
+
+static mr_value *correlate_parts(mr_unit *unit, mr_value *in, const correlation *self,
+                                 mr_value *weights)
+{
+    if (!mr_type_is_complex(mr_value_type(in)))
+        return correlate_real(unit, in, self, weights);
+    mr_value *real = correlate_real(unit, MR_EXPR(unit, "real(a)", in), self, weights);
+    mr_value *imaginary = correlate_real(unit, MR_EXPR(unit, "imag(a)", in), self, weights);
+    return MR_EXPR(unit, "complex(a, b)", real, imaginary);
+}
+
+mr_value *correlate_known(mr_unit *unit, mr_value *in, const window *self, const double *weights)
+{
+    if (!in)
+        return NULL;
+    mr_array rounded = {mr_type_real(mr_value_type(in)), self->size};
+    rounded.data = mr_allocate(unit, mr_array_bytes(&rounded), NULL);
+    for (int64_t tap = 0; tap < mr_shape_count(self->size); tap++) {
+        if (rounded.type == MR_F32)
+            ((float *)rounded.data)[tap] = (float)weights[tap];
+        else
+            ((double *)rounded.data)[tap] = weights[tap];
+    }
+    return correlate_parts(unit, in, &(correlation){*self, rounded}, NULL);
+}
+
+static mr_value *correlate(mr_unit *unit, mr_value *in, const window *self, mr_value *weights)
+{
+    const correlation running = {*self};
+    if (mr_type_is_complex(mr_value_type(weights))) {
+        mr_value *real = correlate_parts(unit, in, &running, MR_EXPR(unit, "real(a)", weights));
+        mr_value *other = correlate_parts(unit, in, &running, MR_EXPR(unit, "imag(a)", weights));
+        return MR_EXPR(unit, "complex(real(a) + imag(b), imag(a) - real(b))", real, other);
+    }
+    const mr_array *known = mr_value_known(weights);
+    if (!known)
+        return correlate_parts(unit, in, &running, weights);
+    g_autofree double *numbers = g_new(double, mr_shape_count(self->size));
+    for (int64_t tap = 0; tap < mr_shape_count(self->size); tap++)
+        numbers[tap] = mr_array_real(known, tap);
+    return correlate_known(unit, in, self, numbers);
+}
+
+static void define_correlate(mr_unit *unit)
+{
+    mr_value *in = mr_input(unit, "in"), *weights = mr_input(unit, "weights");
+    if (!in || !weights)
+        return;
+    const mr_shape shape = mr_value_shape(in), size = mr_value_shape(weights);
+    if (size.rank > shape.rank || mr_shape_count(size) == 0) {
+        mr_fail_at(unit, "weights", "weights of shape %s %s an input of shape %s",
+                   mr_shape_text(size).text,
+                   size.rank > shape.rank ? "have more axes than" : "are empty, and cannot filter",
+                   mr_shape_text(shape).text);
+        return;
+    }
+    if (!window_allowed(unit, "weights", (double)mr_shape_count(size)))
+        return;
+    window self = {ones(shape.rank), mr_choice(unit, "mode")};
+    for (int axis = 0; axis < size.rank; axis++)
+        self.size.extent[shape.rank - size.rank + axis] = size.extent[axis];
+    mr_output(unit, "out", correlate(unit, in, &self, weights));
+}
+
+const mr_unit_type correlate_unit = {
+    .name = "correlate",
+    .help = "The weighted sum of each element's neighbourhood, over the trailing axes. As "
+            "scipy.ndimage.correlate: the centre of the weights is at extent // 2, zero weights "
+            "are skipped, and complex ones are conjugated.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "The array to filter."},
+            {"weights", MR_INPUT,
+             "An axis for each trailing axis of the input, and up to 16,777,216 elements. Weights "
+             "written as a list are compiled into the kernel."},
+            WINDOW_MODE_ATTRIBUTE,
+            {"out", MR_OUTPUT, "The input's shape, in its float or complex type."},
+            {0},
+        },
+    .define = define_correlate,
+};
+
+static mr_value *gaussian_along(mr_unit *unit, mr_value *in, int axis, double sigma)
+{
+    const double reach = floor(mr_real(unit, "truncate") * sigma + 0.5);
+    if (!in || !window_allowed(unit, "sigma", 2 * reach + 1))
+        return NULL;
+    const int radius = (int)reach, taps = 2 * radius + 1;
+    if (radius == 0)
+        return in;
+    g_autofree double *weights = g_new(double, taps);
+    double total = 0;
+    for (int tap = 0; tap < taps; tap++) {
+        weights[tap] = exp(-0.5 * pow((tap - radius) / sigma, 2));
+        total += weights[tap];
+    }
+    for (int tap = 0; tap < taps; tap++)
+        weights[tap] /= total;
+    window self = {ones(mr_value_shape(in).rank), mr_choice(unit, "mode")};
+    self.size.extent[axis] = taps;
+    return correlate_known(unit, in, &self, weights);
+}
+
+static void define_gaussian(mr_unit *unit)
+{
+    mr_value *value = mr_input(unit, "in");
+    double sigma[MR_MAX_RANK];
+    if (!value || !per_axis(unit, "sigma", mr_value_shape(value).rank, 0, sigma))
+        return;
+    const int rank = mr_value_shape(value).rank;
+    value = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
+    for (int axis = 0; axis < rank; axis++)
+        value = gaussian_along(unit, value, axis, sigma[axis]);
+    mr_output(unit, "out", value);
+}
+
+const mr_unit_type gaussian_unit = {
+    .name = "gaussian",
+    .help = "Smooths with a Gaussian, one axis after another. As scipy.ndimage.gaussian_filter.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "The array to smooth."},
+            {"sigma", MR_REALS,
+             "The standard deviation in elements, for each trailing axis or one for every axis. "
+             "0 leaves an axis alone.",
+             .range = "0.."},
+            {"truncate", MR_REAL, "The filter ends at this many standard deviations.",
+             .fallback = "4", .range = "0.."},
+            WINDOW_MODE_ATTRIBUTE,
+            {"out", MR_OUTPUT, "The input's shape, in its float or complex type."},
+            {0},
+        },
+    .define = define_gaussian,
+};

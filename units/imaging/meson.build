@@ -1,0 +1,5 @@
+sources += files(
+  'common.c',
+  'correlate.c',
+  'window.c',
+)

@@ -1,0 +1,154 @@
+/* Windows that slide over an array: their settings, their tasks and their launches. */
+#include "window.h"
+
+#include "kernels/window.h"
+#include "kernels/window_fold.h"
+
+enum {
+    UNROLLED_TAPS = 128,  /* larger windows loop */
+    UNROLLED_STEPS = 768, /* for one tile, which bounds the size of the code */
+    BUSY_THREADS = 1024,  /* for each compute unit of a GPU */
+};
+
+bool window_allowed(mr_unit *unit, const char *attribute, double count)
+{
+    if (count <= WINDOW_MAX_ELEMENTS)
+        return true;
+    mr_fail_at(unit, attribute, "the window is too large: it may hold at most %d elements",
+               WINDOW_MAX_ELEMENTS);
+    return false;
+}
+
+bool window_read(mr_unit *unit, const mr_value *in, window *self)
+{
+    double sizes[MR_MAX_RANK], count = 1;
+    if (!in || !per_axis(unit, "size", mr_value_shape(in).rank, 1, sizes))
+        return false;
+    *self = (window){mr_value_shape(in), mr_has(unit, "mode") ? mr_choice(unit, "mode") : 0};
+    for (int axis = 0; axis < self->size.rank; axis++) {
+        if (!window_allowed(unit, "size", count *= sizes[axis]))
+            return false;
+        self->size.extent[axis] = (int64_t)sizes[axis];
+    }
+    return true;
+}
+
+void window_follow(mr_task *task, const window *self)
+{
+    for (int axis = 0; axis < self->size.rank; axis++)
+        if (self->edge != MR_WRAP || self->size.extent[axis] == 1)
+            mr_task_follow(task, 0, axis, axis, self->size.extent[axis] / 2);
+}
+
+/* Where the run of axes starts that ends before `end` and can act as one axis. */
+static int run_start(mr_shape size, int end)
+{
+    if (end > 0 && size.extent[end - 1] > 1)
+        return end - 1;
+    while (end > 0 && size.extent[end - 1] == 1)
+        end--;
+    return end;
+}
+
+static void tile_for_cpu(window_tiling *tiling)
+{
+    const int64_t columns = MAX(tiling->shape.extent[2], 1);
+    tiling->columns = (int)divide_up(columns, divide_up(columns, 512));
+    tiling->rows = (int)CLAMP(tiling->shape.extent[1], 1, 8);
+    tiling->span = MIN(tiling->width, 128);
+}
+
+static void tile_for_gpu(window_tiling *tiling, const mr_target *target)
+{
+    const int taps = tiling->depth * tiling->height * tiling->width;
+    const int64_t count = mr_shape_count(tiling->shape);
+    tiling->columns = (int)MIN(4, power_of_two(tiling->shape.extent[2]));
+    tiling->unrolled = taps <= UNROLLED_TAPS;
+    tiling->span = MIN(tiling->width, tiling->unrolled ? 32 : 8);
+    tiling->rows = tiling->height > 3 ? 8 : tiling->height > 1 ? 4 : 2;
+    while (tiling->rows > 1 &&
+           (tiling->rows > tiling->shape.extent[1] ||
+            count / tiling->rows / tiling->columns < target->compute_units * BUSY_THREADS ||
+            (tiling->unrolled && tiling->rows * tiling->columns * taps > UNROLLED_STEPS)))
+        tiling->rows /= 2;
+}
+
+window_tiling window_tile(const window *self, const mr_lowering *job)
+{
+    const mr_shape shape = mr_value_shape(job->inputs[0]);
+    const int columns = run_start(self->size, shape.rank), rows = run_start(self->size, columns);
+    window_tiling tiling = {
+        .window = *self,
+        .shape = MR_SHAPE(mr_shape_span(shape, 0, rows), mr_shape_span(shape, rows, columns),
+                          mr_shape_span(shape, columns, shape.rank)),
+        .leading_axes = rows,
+        .depth = (int)mr_shape_span(self->size, 0, rows),
+        .height = (int)mr_shape_span(self->size, rows, columns),
+        .width = (int)mr_shape_span(self->size, columns, shape.rank),
+    };
+    if (job->target->is_cpu)
+        tile_for_cpu(&tiling);
+    else
+        tile_for_gpu(&tiling, job->target);
+    return tiling;
+}
+
+/* The first extents as the items of an array, after a 1 that keeps it from being empty. */
+static const char *leading_text(mr_unit *unit, mr_shape shape, int count)
+{
+    const char *text = "1";
+    for (int axis = 0; axis < count; axis++)
+        text = mr_format(unit, "%s, %" G_GINT64_FORMAT, text, shape.extent[axis]);
+    return text;
+}
+
+mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_tiling *tiling,
+                         const char *name, const char *source)
+{
+    const int64_t *extent = tiling->shape.extent;
+    const int leading = tiling->leading_axes;
+    mr_kernel *kernel = kernel_for_each(unit, job->target, name, source,
+                                        extent[0] * divide_up(extent[1], tiling->rows) *
+                                            divide_up(extent[2], tiling->columns));
+    mr_kernel_define(kernel, "DEPTH", tiling->depth);
+    mr_kernel_define(kernel, "HEIGHT", tiling->height);
+    mr_kernel_define(kernel, "WIDTH", tiling->width);
+    mr_kernel_define(kernel, "ROWS", tiling->rows);
+    mr_kernel_define(kernel, "COLUMNS", tiling->columns);
+    mr_kernel_define(kernel, "SPAN", tiling->span);
+    mr_kernel_define(kernel, "UNROLLED", tiling->unrolled);
+    mr_kernel_define(kernel, "EDGE", tiling->window.edge);
+    mr_kernel_define(kernel, "LEADING_AXES", leading + 1);
+    mr_kernel_define_text(kernel, "LEADING_EXTENTS",
+                          leading_text(unit, mr_value_shape(job->inputs[0]), leading));
+    mr_kernel_define_text(kernel, "LEADING_SIZES",
+                          leading_text(unit, tiling->window.size, leading));
+    mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], tiling->shape));
+    mr_kernel_rereads(kernel, "in",
+                      tiling->depth * (1 + (tiling->height - 1.0) / tiling->rows) *
+                          (1 + (tiling->width - 1.0) / tiling->columns));
+    if (!job->target->is_cpu)
+        mr_kernel_widen(kernel, "in", tiling->columns);
+    return kernel;
+}
+
+void window_finish(mr_kernel *kernel, const mr_lowering *job, const window_tiling *tiling)
+{
+    mr_kernel_include(kernel, window_source);
+    job->outputs[0] = mr_kernel_store(kernel, "out", mr_value_type(job->inputs[0]), tiling->shape);
+    if (!job->target->is_cpu)
+        mr_kernel_widen(kernel, "out", tiling->columns);
+}
+
+mr_kernel *window_fold(mr_unit *unit, const mr_lowering *job, const window_tiling *tiling,
+                       const char *name, const char *start, const char *take)
+{
+    mr_kernel *kernel = window_kernel(unit, job, tiling, name, window_fold_source);
+    mr_kernel_define_text(kernel, "element_type", "in_type");
+    mr_kernel_define_text(kernel, "total_type", "in_type");
+    mr_kernel_define_text(kernel, "TO_ELEMENT(x)", "(x)");
+    mr_kernel_define_text(kernel, "FROM_ELEMENT(x)", "(x)");
+    mr_kernel_define_text(kernel, "START", start);
+    mr_kernel_define_text(kernel, "TAKE(total, x, with)", take);
+    return kernel;
+}
