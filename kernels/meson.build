@@ -13,6 +13,8 @@ foreach file : [
   'random.cl',
   'window.cl',
   'window_fold.cl',
+  'keys.cl',
+  'median.cl',
 ]
   embedded += custom_target(input: file, output: '@BASENAME@.h',
     command: [embed, '@INPUT@', '@OUTPUT@'])

@@ -5,6 +5,7 @@
  * planes stand for any number of leading axes. On a GPU a tile is a few registers, and its loops
  * unroll. On a CPU it is a long run, and its loops vectorise. */
 
+#define ROLLED _Pragma("unroll 1")
 #if MR_CPU
 #define EACH
 #else
@@ -13,7 +14,7 @@
 #if UNROLLED
 #define EACH_IF_SMALL MR_UNROLL
 #else
-#define EACH_IF_SMALL _Pragma("unroll 1")
+#define EACH_IF_SMALL ROLLED
 #endif
 
 /* A line serves SPAN taps. It is read in BLOCKS aligned blocks, of which SKEW elements go spare. */
@@ -43,6 +44,13 @@ MR_FUNCTION tile own_tile(void)
     /* A divided warp would run both ways of reading. */
     self.inside = mr_ballot(!self.inside) == 0;
 #endif
+    return self;
+}
+
+/* Code that is copied for each value of `inside` has no branch between one line and the next. */
+MR_FUNCTION tile assuming(tile self, bool inside)
+{
+    self.inside = inside;
     return self;
 }
 
@@ -189,17 +197,18 @@ MR_FUNCTION void sweep_lines(MR_BUFFERS, tile self, total_type totals[ROWS][COLU
     }
 }
 
-/* With `inside` a constant in each copy, nothing parts one line's loads from the next one's. */
 MR_FUNCTION void sweep(MR_BUFFERS, tile self, total_type totals[ROWS][COLUMNS],
                        element_type own[ROWS][COLUMNS])
 {
-    EACH for (int i = 0; i < ROWS * COLUMNS; i++) totals[i / COLUMNS][i % COLUMNS] = START;
-    if (UNROLLED && self.inside) {
-        self.inside = true;
-        sweep_lines(MR_PASS, self, totals, own);
-    } else {
-        self.inside &= !UNROLLED;
-        sweep_lines(MR_PASS, self, totals, own);
+    EACH
+    for (int r = 0; r < ROWS; r++) {
+        EACH
+        for (int c = 0; c < COLUMNS; c++)
+            totals[r][c] = START;
     }
+    if (UNROLLED && self.inside)
+        sweep_lines(MR_PASS, assuming(self, true), totals, own);
+    else
+        sweep_lines(MR_PASS, assuming(self, !UNROLLED && self.inside), totals, own);
 }
 #endif

@@ -1,6 +1,8 @@
 /* Small things that the imaging units share. */
 #include "common.h"
 
+#include "kernels/keys.h"
+
 #include <string.h>
 
 mr_value *ordered_input(mr_unit *unit)
@@ -45,4 +47,34 @@ mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *n
 {
     const int threads = target->is_cpu ? 1 : MIN(128, target->max_threads);
     return mr_kernel_new(unit, name, source, divide_up(count, threads), threads);
+}
+
+mr_type key_type(mr_type type)
+{
+    const size_t size = mr_type_size(type);
+    return size == 1 ? MR_U8 : size == 2 ? MR_U16 : size == 4 ? MR_U32 : MR_U64;
+}
+
+void include_keys(mr_kernel *kernel, mr_type type)
+{
+    const mr_type held = type == MR_F16 ? MR_F32 : type == MR_BOOL ? MR_U8 : type;
+    mr_kernel_define(kernel, "KEY_BITS", 8 * (int64_t)mr_type_size(type));
+    mr_kernel_define(kernel, "KEY_FLOAT", !mr_type_is_integer(type));
+    mr_kernel_define(kernel, "KEY_SIGNED", held != key_type(type));
+    mr_kernel_define_text(kernel, "key_type", mr_type_name(key_type(type)));
+    mr_kernel_define_text(kernel, "number_type", mr_type_name(held));
+    mr_kernel_include(kernel, keys_source);
+}
+
+mr_shape around(mr_shape shape, int axis)
+{
+    return MR_SHAPE(mr_shape_span(shape, 0, axis), shape.extent[axis],
+                    mr_shape_span(shape, axis + 1, shape.rank));
+}
+
+void follow_others(mr_task *task, int input, int rank, int axis)
+{
+    for (int other = 0; other < rank; other++)
+        if (other != axis)
+            mr_task_follow(task, input, other, other, 0);
 }

@@ -31,3 +31,13 @@ bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, doubl
 /* A launch with a thread for each of `count` items, which ignores the threads to spare. */
 mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
                            const char *source, int64_t count);
+
+/* The unsigned type of the keys that stand for numbers of `type`. */
+mr_type key_type(mr_type type);
+/* Gives a kernel keys.cl, for numbers of `type`. */
+void include_keys(mr_kernel *kernel, mr_type type);
+
+/* A shape as [before, extent, after] around one axis. */
+mr_shape around(mr_shape shape, int axis);
+/* Declares that the outputs follow an input along every axis but one. */
+void follow_others(mr_task *task, int input, int rank, int axis);

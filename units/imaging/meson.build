@@ -2,4 +2,8 @@ sources += files(
   'common.c',
   'correlate.c',
   'window.c',
+  'network.c',
+  'median.c',
+  'extremes.c',
+  'bin.c',
 )

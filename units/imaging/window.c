@@ -24,7 +24,7 @@ bool window_read(mr_unit *unit, const mr_value *in, window *self)
     double sizes[MR_MAX_RANK], count = 1;
     if (!in || !per_axis(unit, "size", mr_value_shape(in).rank, 1, sizes))
         return false;
-    *self = (window){mr_value_shape(in), mr_has(unit, "mode") ? mr_choice(unit, "mode") : 0};
+    *self = (window){mr_value_shape(in), mr_choice(unit, "mode")};
     for (int axis = 0; axis < self->size.rank; axis++) {
         if (!window_allowed(unit, "size", count *= sizes[axis]))
             return false;
@@ -38,6 +38,17 @@ void window_follow(mr_task *task, const window *self)
     for (int axis = 0; axis < self->size.rank; axis++)
         if (self->edge != MR_WRAP || self->size.extent[axis] == 1)
             mr_task_follow(task, 0, axis, axis, self->size.extent[axis] / 2);
+}
+
+mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self,
+                        void (*lower)(mr_unit *unit, const mr_lowering *job))
+{
+    if (!in || mr_shape_count(self->size) == 1)
+        return in;
+    mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
+    mr_task_input(task, in);
+    window_follow(task, self);
+    return mr_task_output(task, mr_value_type(in), mr_value_shape(in));
 }
 
 /* Where the run of axes starts that ends before `end` and can act as one axis. */
