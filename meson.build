@@ -5,9 +5,18 @@ project('millrace', 'c',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+# An installed copy finds its parts by relative paths, so that it works under any prefix.
+library_folder = get_option('prefix') / get_option('libdir')
+data_folder = get_option('prefix') / get_option('datadir') / 'millrace'
+relative = [find_program('realpath'), '--canonicalize-missing', '--no-symlinks', '--relative-to']
+library_to_data = run_command(relative, library_folder, data_folder, check: true).stdout().strip()
+program_to_library = run_command(relative, get_option('prefix') / get_option('bindir'),
+  library_folder, check: true).stdout().strip()
+
 cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-DMILLRACE_LIBRARY_TO_DATA="@0@"'.format(library_to_data),
   '-DMILLRACE_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments(
     '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla', '-Wundef',
@@ -48,4 +57,5 @@ library = shared_library('millrace',
 millrace = declare_dependency(link_with: library, include_directories: 'include')
 
 subdir('tools')
+subdir('packaging')
 subdir('tests')

@@ -1,6 +1,7 @@
 sources += files(
   'array.c',
   'error.c',
+  'folders.c',
   'types.c',
   'nearest.c',
 )

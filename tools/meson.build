@@ -12,4 +12,5 @@ program = executable('millrace',
   'units.c',
   dependencies: [millrace, glib, json, maths],
   install: true,
+  install_rpath: '$ORIGIN' / program_to_library,
 )

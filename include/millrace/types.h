@@ -110,4 +110,9 @@ MR_API void mr_free(void *text);
 
 MR_API const char *mr_version(void);
 
+/* The folder that holds this library, and the one that holds its workflows/ and tuning/. The second
+ * is $MILLRACE_DATA if that is set. */
+MR_API const char *mr_library_folder(void);
+MR_API const char *mr_data_folder(void);
+
 #endif
