@@ -2,7 +2,16 @@
 embed = find_program('embed')
 embedded = []
 foreach file : [
+  'backproject.cl',
+  'backproject_cpu.cl',
+  'fft.cl',
+  'fft_butterflies.cl',
+  'fft_lines.cl',
+  'fft_stage.cl',
   'operations.cl',
+  'phantom.cl',
+  'project.cl',
+  'project_layout.cl',
   'product.cl',
   'product_direct.cl',
   'product_packed.cl',

@@ -3,7 +3,9 @@ c_tests = [
 ]
 python_tests = [
   'units/test_arithmetic',
+  'units/test_fft',
   'units/test_generate',
+  'units/test_tomography',
   'units/test_reduce',
   'units/test_views',
 ]

@@ -11,3 +11,5 @@ sources += files(
 subdir('algebra')
 subdir('io')
 subdir('imaging')
+subdir('fourier')
+subdir('tomography')

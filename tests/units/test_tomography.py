@@ -1,0 +1,125 @@
+"""The units of filtered backprojection, against SciPy, scikit-image and closed forms."""
+
+import numpy as np
+from scipy import signal
+from skimage import data, transform
+
+from harness import check, close, refused, run
+
+
+def ram_lak(rows):
+    n = rows.shape[-1]
+    k = np.arange(1 - n, n)
+    kernel = np.where(k == 0, 0.25, -(k % 2) / (np.pi * np.maximum(abs(k), 1)) ** 2)
+    return np.apply_along_axis(lambda row: signal.convolve(row, kernel, "same"), -1, rows)
+
+
+def smear(sinogram, angles, centre, size):
+    v, u = np.indices((size, size)) - size // 2
+    columns = np.arange(-1, sinogram.shape[1] + 1)
+    return np.pi * np.mean(
+        [
+            np.interp(u * np.cos(angle) - v * np.sin(angle) + centre, columns, np.pad(row, 1))
+            for row, angle in zip(sinogram, angles)
+        ],
+        axis=0,
+    )
+
+
+def test_ramp_filter(either_plan, rng):
+    odd, fine = rng.normal(size=(2, 5, 45)).astype("f4"), rng.normal(size=(3, 10))
+    odd[1, 2, 3] = np.nan
+    want = ram_lak(np.nan_to_num(odd)).astype("f4")
+    want[1, 2] = np.nan
+    cases = {"{type: ramp_filter, in: odd}": want, "{type: ramp_filter, in: fine}": ram_lak(fine)}
+    check(cases, odd=odd, fine=fine)
+
+
+def test_ramp_filter_of_rows_too_long_for_one_kernel(rng):
+    x = rng.integers(0, 99, (2, 8200), dtype="u1")
+    check({"{type: ramp_filter, in: x}": ram_lak(x.astype("f8")).astype("f4")}, x=x)
+
+
+def test_windows_and_backprojection_agree_with_scikit_image(rng):
+    degrees, sinogram = np.linspace(0, 180, 20, endpoint=False), rng.normal(size=(20, 50))
+    windows = ["none", "shepp-logan", "cosine", "hamming", "hann", "parzen"]
+    text = "".join(
+        f"f{i}: {{type: ramp_filter, in: x, window: {window}}}\n"
+        f"b{i}: {{type: backproject, in: f{i}, angles: radians(degrees), size: 30}}\n"
+        for i, window in enumerate(windows)
+    )
+    out = run(text, x=sinogram, degrees=degrees)
+    for i, name in enumerate(["ramp", *windows[1:5]]):
+        close(out[f"b{i}"], transform.iradon(sinogram.T, degrees, 30, name, circle=False))
+    plain = np.fft.fft(np.fft.ifftshift(ram_lak(np.eye(128)[64]))).real
+    parzen = np.fft.ifftshift(signal.windows.parzen(129)[:-1])
+    close(out["f5"], np.fft.ifft(np.fft.fft(sinogram, 128) * plain * parzen).real[:, :50], 0.02)
+
+
+def test_backproject(either_plan, rng):
+    # More angles than a GPU group plans at once, in no order, and some on the axes.
+    angles = np.concatenate([np.arange(8) * np.pi / 4, rng.uniform(-7, 7, 131)])
+    x, centres = rng.normal(size=(7, 139, 37)).astype("f4"), np.array([-90, 3.3, 18, 1e12])
+    out = run(
+        """
+        stack: {type: backproject, in: x, angles: angles, centre: 17.6, size: 67}
+        alone: {type: backproject, in: one, angles: angles, centre: 17.6, size: 67}
+        trials: {type: backproject, in: f64(one), angles: angles, centre: centres}
+        """,
+        x=x,
+        one=x[5],
+        angles=angles,
+        centres=centres,
+    )
+    close(out["stack"], [smear(sinogram, angles, 17.6, 67) for sinogram in x])
+    close(out["alone"], out["stack"][5], 0)
+    close(out["trials"], [smear(x[5], angles, centre, 37) for centre in centres])
+
+
+def test_a_nan_reaches_only_the_pixels_that_interpolate_it(either_plan, rng):
+    angles, x = np.array([0.3, 1.1, 2.5]), rng.normal(size=(2, 3, 20)).astype("f4")
+    x[0, 1, 7], x[0, 2, 19] = np.nan, np.inf
+    out = run("y: {type: backproject, in: x, angles: angles, centre: c}", x=x, angles=angles, c=[9.4, np.nan])
+    close(out["y"], [smear(x[0], angles, 9.4, 20), np.full((20, 20), np.nan)])
+
+
+def test_project_gives_the_line_integrals_of_a_gaussian(either_plan):
+    v, u = np.indices((41, 48)) - np.array([20, 24])[:, None, None]
+    blob, angles = np.exp(-((u - 5) ** 2 + (v + 3) ** 2) / 32), np.linspace(-1, 6, 23)
+    heights, centres = np.arange(1, 6)[:, None, None], np.array([25.5, 30])
+
+    def integrals(centre, size):
+        peak = 5 * np.cos(angles) + 3 * np.sin(angles) + centre
+        return np.sqrt(32 * np.pi) * np.exp(-((np.arange(size) - peak[:, None]) ** 2) / 32)
+
+    check(
+        {
+            "{type: project, in: stack, angles: angles}": (heights * integrals(24, 48)).astype("f4"),
+            "{type: project, in: blob, angles: angles, centre: centres, size: 70}": np.array(
+                [integrals(centre, 70) for centre in centres]
+            ),
+        },
+        tolerance=0.01,
+        blob=blob,
+        stack=(heights * blob).astype("f4"),
+        angles=angles,
+        centres=centres,
+    )
+
+
+def test_phantom():
+    out = run("flat: {type: phantom, shape: [400, 400]}\nsolid: {type: phantom, shape: [9, 400, 400]}")
+    assert np.mean(abs(out["flat"] - data.shepp_logan_phantom()) > 0.01) < 0.02
+    close(out["solid"][4], out["flat"], 0)
+    close(out["solid"][:4], out["solid"][:4:-1], 0)
+    assert out["flat"].min() == 0 and 0 < out["solid"][1].sum() < out["flat"].sum()
+
+
+def test_refusals():
+    x = np.zeros((2, 3, 8), "f4")
+    unit = "y: {type: backproject, in: x, angles: %s}"
+    refused(unit % "[0, 1]", "2 angles", "3 rows", x=x)
+    refused(unit % "[0, 1, 2], centre: [1, 2, 3]", "do not broadcast", x=x)
+    refused(unit % "[0, 1, 2]", "must be real", x=x.astype("c8"))
+    refused(unit % "[0]", "[..., angles, columns]", x=x[0, 0])
+    refused("y: {type: phantom, shape: [8]}", "two or three axes")

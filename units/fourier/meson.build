@@ -1,0 +1,5 @@
+sources += files(
+  'fft.c',
+  'fourier.c',
+  'stockham.c',
+)
