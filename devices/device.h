@@ -33,7 +33,8 @@ typedef struct {
     bool conjugated; /* only together with transposed */
 } device_matrix;
 
-/* C = A B, where A is m by k and B is k by n after any transposition, and C is dense. */
+/* C = A B, where A is m by k and B is k by n after any transposition, and C is dense. k is at
+ * least 1, and no extent or leading dimension is past INT_MAX. */
 typedef struct {
     mr_type type;
     int64_t batch, m, n, k;
@@ -78,20 +79,22 @@ typedef struct {
     bool (*finish)(device_queue *queue, GError **error);
 
     /* Keeps its own copy of the commands. Replaying has the effect of submitting them, but those
-     * that share no written buffer may run side by side. */
+     * that share no written buffer may run side by side. Replay on the queue that recorded. */
     device_recording *(*record)(device_queue *queue, const device_command *commands, int count,
                                 GError **error);
     bool (*replay)(device_queue *queue, device_recording *recording, GError **error);
     void (*recording_free)(device_recording *recording);
 
-    /* A point in a queue, which the host, or else the queue `waiter`, can wait for. */
+    /* A point in a queue, which the host, or else the queue `waiter` of the same device, can
+     * wait for. */
     device_marker *(*mark)(device_queue *queue, GError **error);
     bool (*await)(device_marker *marker, device_queue *waiter, GError **error);
     /* Between two markers that timed queues have passed. */
     double (*seconds_between)(device_marker *first, device_marker *second);
     void (*marker_free)(device_marker *marker);
 
-    /* Source to binary, and binary to kernel. device_kernel_get() puts the cache between them. */
+    /* Whole source, prelude included, to binary, and binary to kernel. device_kernel_get() puts
+     * the cache between them. */
     GBytes *(*compile)(device *self, const char *source, GError **error);
     device_kernel *(*load)(device *self, GBytes *binary, const char *entry, GError **error);
     void (*kernel_free)(device *self, device_kernel *kernel);
@@ -110,10 +113,15 @@ struct device {
 device *devices_at(mr_devices *devices, int place);
 /* Whether two places are one card, seen through two backends. */
 bool devices_same_card(mr_devices *devices, int first, int second);
-/* Makes `call` usable. Does nothing for a device that is open. */
+/* Makes `call` usable, and corrects the traits' memory to what is free, where that takes an open
+ * device. Does nothing for a device that is open. */
 bool device_open(device *self, GError **error);
 
 /* The kernel `entry` of prelude + source: from memory, from the disk cache, or newly compiled,
  * which sets `compiled`. It belongs to the device. Several threads may build at once. */
 device_kernel *device_kernel_get(device *self, const char *source, const char *entry,
                                  bool *compiled, GError **error);
+
+/* A large GPU of an architecture such as "sm_90", which need not be present. It is open, but can
+ * only compile: call->compile and device_kernel_get() work. It lasts as long as the process. */
+device *device_for_compiling(const char *architecture, GError **error);

@@ -1,2 +1,28 @@
+dependencies += [
+  dependency('OpenCL', include_type: 'system'),
+  dependency('threads'),
+  cc.find_library('dl', required: false),
+]
 sources += files(
+  'cache.c',
+  'cuda/blas.c',
+  'cuda/compiler.c',
+  'cuda/discovery.c',
+  'cuda/driver.c',
+  'cuda/graph.c',
+  'cuda/properties.c',
+  'cuda/queue.c',
+  'describe.c',
+  'device.c',
+  'discovery.c',
+  'hazards.c',
+  'host.c',
+  'library.c',
+  'opencl/blas.c',
+  'opencl/discovery.c',
+  'opencl/program.c',
+  'opencl/properties.c',
+  'opencl/queue.c',
+  'opencl/status.c',
+  'workarounds.c',
 )

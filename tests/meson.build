@@ -1,5 +1,6 @@
 # Every test prints TAP. A folder adds the names of its C and Python tests to these lists.
 c_tests = [
+  'devices/backend',
 ]
 python_tests = [
   'units/test_arithmetic',

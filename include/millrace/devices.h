@@ -20,7 +20,8 @@ MR_API mr_devices *mr_devices_new(const mr_devices_options *options);
 MR_API void mr_devices_free(mr_devices *devices);
 
 /* The places of the devices that a SPEC names, at most `capacity` of them. Gives how many it names,
- * or 0 with an error. Here "best" names every device: ratings choose among them for a run. */
+ * or 0 with an error. Here "best" names every device: ratings choose among them for a run.
+ * NULL stands for $MILLRACE_DEVICE, or else "best". */
 MR_API int mr_devices_find(mr_devices *devices, const char *spec, int *places, int capacity,
                            mr_error **error);
 

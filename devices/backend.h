@@ -1,0 +1,74 @@
+/* What the backends, and the code above them in this folder, share. */
+#pragma once
+
+#include <json-glib/json-glib.h>
+
+#include "base/error.h"
+#include "devices/device.h"
+
+typedef struct device_base device_base;
+
+typedef struct {
+    const char *name;  /* as in ids and SPECs */
+    const char *title; /* as in messages */
+    /* Adds its devices to `found`, and to `notes` a sentence for each thing that it cannot use.
+     * Gives false if the user has a device that works only after acting on the notes. */
+    bool (*discover)(GPtrArray *found, GPtrArray *notes);
+    bool (*open)(device_base *self, GError **error);
+    /* Releases what the backend added to the device, open or not. */
+    void (*clear)(device_base *self);
+    /* Adds the properties that only the backend knows. */
+    void (*describe)(device_base *self, JsonObject *properties);
+} device_backend;
+
+extern const device_backend cuda_backend, opencl_backend;
+
+/* Each backend's device starts with this, and it owns all its strings. So a `device *`, and the
+ * traits' `owner`, point to one. */
+struct device_base {
+    device device;
+    const device_backend *backend;
+    mr_devices *devices; /* NULL for a device that only compiles */
+    const char *type;    /* "gpu", "cpu", "accelerator" or "other"; not owned */
+    char *vendor, *driver;
+    char *architecture; /* "sm_90"; "cpu-512" by vector width; or else the model */
+    char *key;          /* "backend|model|driver": the same on every machine that has them */
+    char *compiler;     /* all else that shapes a binary: the compiler and its options */
+    char *pci, *uuid;   /* NULL if unknown */
+
+    GMutex lock;
+    bool is_open;
+    GHashTable *kernels;
+};
+
+enum { BACKEND_COUNT = 2 };
+
+struct mr_devices {
+    mr_devices_options options;
+    GMutex lock;
+    GPtrArray *all; /* of device_base, by place */
+    struct {
+        const device_backend *backend;
+        GPtrArray *notes; /* NULL until the backend is loaded */
+    } backends[BACKEND_COUNT];
+    gint cache_warned;
+};
+
+/* Completes a device that a backend has filled in, as the backend's `number`th. */
+void device_adopt(device_base *self, const device_backend *backend, mr_devices *devices,
+                  int number);
+void device_free(device_base *self);
+
+/* Sets the error, and gives false. */
+bool device_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether the command has nothing to do. Drivers refuse those. */
+bool command_is_empty(const device_command *command);
+
+/* The usual texts for a card's place on the bus and its 16-byte UUID. */
+char *pci_text(unsigned domain, unsigned bus, unsigned slot, unsigned function);
+char *uuid_text(const unsigned char *bytes);
+
+/* Each adds a property, unless it is unknown: NULL, empty or not above zero. */
+void property_text(JsonObject *properties, const char *name, const char *text);
+void property_count(JsonObject *properties, const char *name, int64_t count);

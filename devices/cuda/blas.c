@@ -1,0 +1,169 @@
+/* Matrix products by cuBLAS, which is loaded when it is first asked for. */
+#include "devices/cuda/cuda.h"
+#include "devices/library.h"
+
+enum {
+    DATA_F32 = 0,
+    DATA_F64 = 1,
+    DATA_F16 = 2,
+    DATA_C64 = 4,
+    DATA_C128 = 5,
+    COMPUTE_F32 = 68,
+    COMPUTE_F64 = 70,
+    COMPUTE_TF32 = 77,
+    AS_STORED = 0,
+    TRANSPOSED = 1,
+    CONJUGATED = 2,
+    DEFAULT_ALGORITHM = -1,
+    FULL_PRECISION_SUMS = 16,
+    WORKSPACE_BYTES = 32 << 20, /* what its fastest kernels for Hopper need */
+};
+
+typedef struct {
+    int (*cublasGetProperty)(int, int *);
+    const char *(*cublasGetStatusString)(int);
+    int (*cublasCreate_v2)(void **);
+    int (*cublasDestroy_v2)(void *);
+    int (*cublasSetMathMode)(void *, int);
+    int (*cublasSetStream_v2)(void *, CUstream);
+    int (*cublasSetWorkspace_v2)(void *, void *, size_t);
+    int (*cublasGemmEx)(void *, int, int, int, int, int, const void *, const void *, int, int,
+                        const void *, int, int, const void *, void *, int, int, int, int);
+    int (*cublasGemmStridedBatchedEx)(void *, int, int, int, int, int, const void *, const void *,
+                                      int, int, long long, const void *, int, int, long long,
+                                      const void *, void *, int, int, long long, int, int, int);
+} cublas_functions;
+
+#define SYMBOL(name) #name, offsetof(cublas_functions, name)
+static const library_symbol symbols[] = {
+    {SYMBOL(cublasGetProperty)},
+    {SYMBOL(cublasGetStatusString)},
+    {SYMBOL(cublasCreate_v2)},
+    {SYMBOL(cublasDestroy_v2)},
+    {SYMBOL(cublasSetMathMode)},
+    {SYMBOL(cublasSetStream_v2)},
+    {SYMBOL(cublasSetWorkspace_v2)},
+    {SYMBOL(cublasGemmEx)},
+    {SYMBOL(cublasGemmStridedBatchedEx)},
+    {NULL},
+};
+
+/* The newest that the driver can run. */
+static void *load(G_GNUC_UNUSED void *unused)
+{
+    static cublas_functions functions;
+    for (int major = cuda_version() / 1000; major >= 11; major--) {
+        g_autofree char *name = g_strdup_printf("libcublas.so.%d", major);
+        g_autofree char *file = library_locate(name);
+        if (file && library_load(file, symbols, &functions, NULL))
+            return &functions;
+    }
+    return NULL;
+}
+
+/* NULL if it is not installed. */
+static const cublas_functions *cublas(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load, NULL);
+}
+
+static bool check(int status, const char *action, GError **error)
+{
+    return status == 0 ||
+           device_fail(error, "cannot %s: %s", action, cublas()->cublasGetStatusString(status));
+}
+
+bool cuda_has_product(G_GNUC_UNUSED void *owner, mr_type type)
+{
+    return !mr_type_is_integer(type) && cublas();
+}
+
+char *cuda_blas_version(void)
+{
+    return cublas() ? cuda_library_version(cublas()->cublasGetProperty) : NULL;
+}
+
+bool cuda_blas_prepare(device_queue *queue, GError **error)
+{
+    if (queue->workspace)
+        return true;
+    if (!cublas())
+        return device_fail(error, "cannot multiply matrices: cuBLAS is not installed");
+    cuda_device *self = queue->device;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->blas_lock);
+    void *handle = self->blas;
+    if (!handle && !check(cublas()->cublasCreate_v2(&handle), "start cuBLAS", error))
+        return false;
+    self->blas = handle;
+    return check(cublas()->cublasSetMathMode(handle, FULL_PRECISION_SUMS), "set up cuBLAS",
+                 error) &&
+           cuda_check(cuda.cuMemAlloc_v2(&queue->workspace, WORKSPACE_BYTES),
+                      "allocate cuBLAS's workspace", error);
+}
+
+void cuda_blas_clear(cuda_device *self)
+{
+    if (self->blas && cuda_enter(self, NULL))
+        cublas()->cublasDestroy_v2(self->blas);
+}
+
+static int operation_on(const device_matrix *matrix, mr_type type)
+{
+    if (!matrix->transposed)
+        return AS_STORED;
+    return matrix->conjugated && mr_type_is_complex(type) ? CONJUGATED : TRANSPOSED;
+}
+
+/* cuBLAS reads by columns, and so sees each matrix transposed. It is asked for C' = B' A'. */
+static int gemm(void *handle, const device_product *product, device_buffer *const *buffers)
+{
+    static const int data_types[MR_TYPE_COUNT] = {[MR_F16] = DATA_F16,
+                                                  [MR_F32] = DATA_F32,
+                                                  [MR_F64] = DATA_F64,
+                                                  [MR_C64] = DATA_C64,
+                                                  [MR_C128] = DATA_C128};
+    _Alignas(16) static const float single_one[2] = {1, 0};
+    _Alignas(16) static const double double_one[2] = {1, 0}, zero[2] = {0, 0};
+    const mr_type type = product->type;
+    const bool is_double = mr_type_real(type) == MR_F64;
+    const int compute = is_double                               ? COMPUTE_F64
+                        : product->allow_tf32 && type != MR_F16 ? COMPUTE_TF32
+                                                                : COMPUTE_F32;
+    const void *one = is_double ? (const void *)double_one : single_one;
+    const device_matrix *a = &product->a, *b = &product->b;
+    const char *a_data = (char *)buffers[0] + a->offset * mr_type_size(type);
+    const char *b_data = (char *)buffers[1] + b->offset * mr_type_size(type);
+    const int m = (int)product->m, n = (int)product->n, k = (int)product->k;
+    const int data = data_types[type];
+    if (product->batch == 1)
+        return cublas()->cublasGemmEx(handle, operation_on(b, type), operation_on(a, type), n, m, k,
+                                      one, b_data, data, (int)b->leading, a_data, data,
+                                      (int)a->leading, zero, buffers[2], data, n, compute,
+                                      DEFAULT_ALGORITHM);
+    return cublas()->cublasGemmStridedBatchedEx(
+        handle, operation_on(b, type), operation_on(a, type), n, m, k, one, b_data, data,
+        (int)b->leading, b->batch_stride, a_data, data, (int)a->leading, a->batch_stride, zero,
+        buffers[2], data, n, product->m * product->n, (int)product->batch, compute,
+        DEFAULT_ALGORITHM);
+}
+
+bool cuda_multiply(device_queue *queue, CUstream stream, const device_command *command,
+                   GError **error)
+{
+    const device_product *product = command->product;
+    if ((product->batch | product->m | product->n | product->k | product->a.leading |
+         product->b.leading) > INT_MAX)
+        return device_fail(error, "cannot multiply matrices: an axis is too long for cuBLAS");
+    if (!cuda_blas_prepare(queue, error))
+        return false;
+    void *handle = queue->device->blas;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->device->blas_lock);
+    /* Setting the stream forgets the workspace, so the order matters. */
+    int status = cublas()->cublasSetStream_v2(handle, stream);
+    if (status == 0)
+        status = cublas()->cublasSetWorkspace_v2(handle, (void *)queue->workspace, WORKSPACE_BYTES);
+    if (status == 0)
+        status = gemm(handle, product, command->buffers);
+    return check(status, "multiply matrices with cuBLAS", error);
+}

@@ -1,0 +1,163 @@
+/* The machine's devices: loading each backend when it is needed, and reading a SPEC. */
+#include "devices/backend.h"
+#include "devices/workarounds.h"
+
+mr_devices *mr_devices_new(const mr_devices_options *options)
+{
+    mr_devices *self = g_new(mr_devices, 1);
+    *self = (mr_devices){
+        .all = g_ptr_array_new_with_free_func((GDestroyNotify)device_free),
+        .backends = {{&cuda_backend}, {&opencl_backend}},
+    };
+    g_mutex_init(&self->lock);
+    options_take(&self->options, sizeof self->options, options);
+    workarounds_apply(!self->options.no_workarounds);
+    return self;
+}
+
+void mr_devices_free(mr_devices *devices)
+{
+    if (!devices)
+        return;
+    g_ptr_array_unref(devices->all);
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        g_clear_pointer(&devices->backends[i].notes, g_ptr_array_unref);
+    g_mutex_clear(&devices->lock);
+    g_free(devices);
+}
+
+device *devices_at(mr_devices *devices, int place)
+{
+    g_mutex_lock(&devices->lock);
+    device *found = (guint)place < devices->all->len ? devices->all->pdata[place] : NULL;
+    g_mutex_unlock(&devices->lock);
+    return found;
+}
+
+bool devices_same_card(mr_devices *devices, int first, int second)
+{
+    const device_base *a = (device_base *)devices_at(devices, first);
+    const device_base *b = (device_base *)devices_at(devices, second);
+    if (a->backend == b->backend)
+        return a == b;
+    /* The parts of a partitioned card share an address, so the UUID decides where there is one. */
+    if (a->uuid && b->uuid)
+        return g_str_equal(a->uuid, b->uuid);
+    return a->pci && g_strcmp0(a->pci, b->pci) == 0;
+}
+
+/* Gives the notes that the user should act on, or NULL. */
+static GPtrArray *load_backend(mr_devices *self, int which)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    if (self->backends[which].notes)
+        return NULL;
+    const device_backend *backend = self->backends[which].backend;
+    GPtrArray *notes = self->backends[which].notes = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    const bool complete = backend->discover(found, notes);
+    for (guint i = 0; i < found->len; i++) {
+        device_adopt(found->pdata[i], backend, self, (int)i);
+        g_ptr_array_add(self->all, found->pdata[i]);
+    }
+    return complete ? NULL : notes;
+}
+
+/* Whether a term is the backend's name, or has the form of one of its ids. */
+static bool names_backend(const char *term, const device_backend *backend)
+{
+    const size_t length = strlen(backend->name);
+    return g_str_has_prefix(term, backend->name) && (!term[length] || term[length] == ':');
+}
+
+static bool term_needs(const mr_devices *self, const char *term, const device_backend *backend)
+{
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        if (names_backend(term, self->backends[i].backend))
+            return self->backends[i].backend == backend;
+    return !g_str_equal(term, "cpu") || backend == &opencl_backend;
+}
+
+static bool term_matches(const char *term, const device_base *candidate)
+{
+    if (g_str_equal(term, "best") || g_str_equal(term, "all"))
+        return true;
+    if (g_str_equal(term, "gpu") || g_str_equal(term, "cpu"))
+        return g_str_equal(term, candidate->type);
+    if (names_backend(term, candidate->backend))
+        return !strchr(term, ':') || g_str_equal(term, candidate->device.id);
+    g_autofree char *name = g_ascii_strdown(candidate->device.name, -1);
+    return strstr(name, term);
+}
+
+/* Adds the places that one term names, and tells whether it names any. */
+static bool find_term(mr_devices *self, const char *term, GPtrArray *places)
+{
+    bool any = false;
+    for (int i = 0; i < BACKEND_COUNT; i++) {
+        const device_backend *backend = self->backends[i].backend;
+        if (!term_needs(self, term, backend))
+            continue;
+        /* A search for this very backend fails with its notes, and need not warn of them too. */
+        const GPtrArray *urgent = load_backend(self, i);
+        for (guint note = 0; urgent && !names_backend(term, backend) && note < urgent->len; note++)
+            event_say(&self->options.listener, MR_EVENT_WARNING, "%s: %s", backend->title,
+                      (const char *)urgent->pdata[note]);
+        const device_base *each;
+        for (int place = 0; (each = (device_base *)devices_at(self, place)); place++) {
+            if (each->backend != backend || !term_matches(term, each))
+                continue;
+            any = true;
+            if (!g_ptr_array_find(places, GINT_TO_POINTER(place), NULL))
+                g_ptr_array_add(places, GINT_TO_POINTER(place));
+        }
+    }
+    return any;
+}
+
+static void explain_no_match(mr_devices *self, const char *term, mr_error **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        load_backend(self, i);
+    const device *each;
+    for (int place = 0; (each = devices_at(self, place)); place++)
+        g_string_append_printf(text, "%s %s (%s)", place ? "," : "; there is", each->id,
+                               each->name);
+    const bool none = text->len == 0;
+    for (int i = 0; i < BACKEND_COUNT; i++) {
+        const device_backend *backend = self->backends[i].backend;
+        const GPtrArray *notes = self->backends[i].notes;
+        if (none || names_backend(term, backend) || g_str_equal(term, "gpu"))
+            for (guint note = 0; note < notes->len; note++)
+                g_string_append_printf(text, "\n  %s: %s", backend->title,
+                                       (const char *)notes->pdata[note]);
+    }
+    if (none)
+        error_set(error, MR_FAILED,
+                  "there is no device to run on%s\nInstall your graphics card's driver, or PoCL to "
+                  "run on the CPU (on Debian and Ubuntu: apt install pocl-opencl-icd)",
+                  text->str);
+    else
+        error_set(error, MR_INVALID, "no device matches '%s'%s", term, text->str);
+}
+
+int mr_devices_find(mr_devices *devices, const char *spec, int *places, int capacity,
+                    mr_error **error)
+{
+    if (!spec)
+        spec = g_getenv("MILLRACE_DEVICE");
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(spec ? spec : "", -1));
+    g_auto(GStrv) terms = g_strsplit(*lower ? lower : "best", ",", -1);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    for (char **term = terms; *term; term++)
+        if (*g_strstrip(*term) && !find_term(devices, *term, found)) {
+            explain_no_match(devices, *term, error);
+            return 0;
+        }
+    if (found->len == 0)
+        explain_no_match(devices, lower, error);
+    for (int i = 0; i < MIN(capacity, (int)found->len); i++)
+        places[i] = GPOINTER_TO_INT(found->pdata[i]);
+    return (int)found->len;
+}
