@@ -28,10 +28,23 @@ int attribute_place(const mr_unit_type *type, const char *name)
     return -1;
 }
 
+int choice_place(const char *choices, const char *word)
+{
+    int place = 0;
+    for (const char *choice = choices; *choice; place++) {
+        const size_t length = strcspn(choice, " ");
+        if (g_ascii_strncasecmp(choice, word, length) == 0 && !word[length])
+            return place;
+        choice += length + (choice[length] == ' ');
+    }
+    return -1;
+}
+
 static const setting *find_setting(const mr_unit *unit, const char *attribute)
 {
     const unit_instance *instance = unit->instance;
-    const int place = instance ? attribute_place(instance->type, attribute) : -1;
+    const int place =
+        instance && instance->settings ? attribute_place(instance->type, attribute) : -1;
     return place < 0 ? NULL : &instance->settings[place];
 }
 

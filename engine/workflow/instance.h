@@ -38,13 +38,18 @@ struct unit_instance {
     setting *settings; /* one for each of the type's attributes */
     int output_count;
     instance_output *outputs;
-    int source_count;
-    const unit_instance **sources; /* those whose outputs it uses */
-    node *gate;                    /* with the gates around it */
-    bool is_off;                   /* its `when` is false at load time */
+    GPtrArray *sources; /* the instances whose outputs it uses */
+    node *gate;         /* with the gates around it */
+    bool is_off;        /* its `when` is false at load time */
+    bool is_gated;      /* off, or its own `when` is known only while running */
+    bool is_implied;    /* no unit, but a file's input or output, or a loop's carried value */
+    bool is_unchecked;  /* needs a plugin that was not loaded */
     bool runs_code;
-    bool is_unchecked; /* needs a plugin that was not loaded */
 };
 
 /* Gives -1 if the type has no such attribute. */
 int attribute_place(const mr_unit_type *type, const char *name);
+
+#define DTYPE_CHOICES "bool u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 c64 c128"
+/* The place of `word`, in any letter case, among choices parted by spaces. Or -1. */
+int choice_place(const char *choices, const char *word);

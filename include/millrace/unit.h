@@ -52,7 +52,7 @@ typedef struct {
     const char *fallback; /* the default, as YAML */
     bool optional;        /* may be left out though it has no fallback: see mr_has() */
     bool internal;        /* hidden from the reference and from dumps */
-    const char *choices;  /* for MR_CHOICE, parted by spaces */
+    const char *choices;  /* parted by spaces; but for MR_CHOICE, words for "left out" */
     const char *range;    /* inclusive, for numbers: "0..1", "1.." */
 } mr_attribute;
 

@@ -20,6 +20,9 @@ typedef struct {
     const char *const *plugins;      /* paths; ends with NULL */
     const mr_declared_input *inputs; /* ends with an entry that has no name */
     mr_listener listener;
+    /* Warns of each plugin that a workflow file names, and does not load it. The units that need
+     * one stay unchecked, and such a workflow can be described but not run. */
+    bool skip_file_plugins;
 } mr_load_options;
 
 /* Checks everything that can be known without a device: names, order, shapes, types and files. */
@@ -30,8 +33,8 @@ MR_API mr_workflow *mr_workflow_parse(const char *text, const char *name,
                                       const mr_load_options *options, mr_error **error);
 MR_API void mr_workflow_free(mr_workflow *workflow);
 
-/* JSON: a list, in dependency order, of {index, unit, type, runs_code, inputs: [unit names],
- * outputs: [{name, dtype, shape}]}. */
+/* JSON: a list, in dependency order, of {index, unit, type, runs_code, checked,
+ * inputs: [names], outputs: [{name, dtype, shape}]}. */
 MR_API char *mr_workflow_describe(const mr_workflow *workflow);
 
 /* JSON, from the file alone, without its parameters' values:
@@ -39,7 +42,7 @@ MR_API char *mr_workflow_describe(const mr_workflow *workflow);
 MR_API char *mr_workflow_summary(const char *path, mr_error **error);
 
 /* JSON: the unit reference, built-in and from the options' plugins, as a list of
- * {type, help, attributes: [{name, kind, help, default, required, choices, range}]}. */
+ * {type, help, plugin, attributes: [{name, kind, help, default, required, choices, range}]}. */
 MR_API char *mr_units_describe(const mr_load_options *options, mr_error **error);
 
 #endif

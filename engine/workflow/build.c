@@ -1,0 +1,124 @@
+/* Building a scope's units in order: their gates, their `define` functions and their outputs. */
+#include "engine/graph/structure.h"
+#include "engine/workflow/structural.h"
+
+void instance_make_outputs(unit_instance *self, int count)
+{
+    self->output_count = count;
+    self->outputs =
+        graph_allocate(self->workflow->graph, MAX(count, 1) * sizeof(instance_output), NULL);
+}
+
+static bool prepare_from_table(mr_unit *unit, entry *self)
+{
+    const mr_unit_type *type = self->instance->type;
+    int count = 0;
+    for (const mr_attribute *each = type->attributes; each->name; each++)
+        count += each->kind == MR_OUTPUT;
+    instance_make_outputs(self->instance, count);
+    instance_output *output = self->instance->outputs;
+    for (const mr_attribute *each = type->attributes; each->name; each++)
+        if (each->kind == MR_OUTPUT)
+            (output++)->name = each->name;
+
+    const int in = attribute_place(type, "in");
+    if (count && self->instance->is_gated && in >= 0 && type->attributes[in].kind == MR_INPUT &&
+        self->attributes[in].value)
+        mr_output(unit, self->instance->outputs[0].name,
+                  formula_evaluate(unit, self->attributes[in].formulas->pdata[0]));
+    return !mr_failed(unit);
+}
+
+static bool decide_gate(mr_unit *unit, entry *self)
+{
+    node *condition = self->when ? formula_condition(unit, self->when, "when") : NULL;
+    const mr_array *known = mr_value_known(condition);
+    self->instance->is_off = known && mr_array_real(known, 0) == 0;
+    self->instance->is_gated = self->instance->is_off || (condition && !known);
+    if (condition && !known)
+        unit->gate = unit->gate ? MR_EXPR(unit, "a and b", unit->gate, condition) : condition;
+    self->instance->gate = unit->gate;
+    return !mr_failed(unit);
+}
+
+static node *choose(mr_unit *unit, const entry *self, node *open, node *closed)
+{
+    if (!open || !closed)
+        return NULL;
+    if (open->type != closed->type || !mr_shape_equal(open->shape, closed->shape)) {
+        unit_fail_at(unit, self->when->source->where,
+                     "its `when` is known only while running, so it must keep its input's type "
+                     "and shape, but it turns %s %s into %s %s",
+                     mr_type_name(closed->type), mr_shape_text(closed->shape).text,
+                     mr_type_name(open->type), mr_shape_text(open->shape).text);
+        return NULL;
+    }
+    return gate_choose(unit, unit->gate, open, closed);
+}
+
+static void define(mr_unit *unit, entry *self, const structural_type *structural)
+{
+    const unit_instance *instance = self->instance;
+    g_autofree node **closed = g_new(node *, instance->output_count);
+    for (int place = 0; place < instance->output_count; place++)
+        closed[place] = g_steal_pointer(&instance->outputs[place].value);
+    if (structural)
+        structural->build(unit, self);
+    else
+        instance->type->define(unit);
+    for (int place = 0; place < instance->output_count && !mr_failed(unit); place++) {
+        instance_output *output = &instance->outputs[place];
+        if (!output->value && !structural &&
+            !instance->type->attributes[attribute_place(instance->type, output->name)].optional)
+            mr_fail(unit, "its code gave the output '%s' no value", output->name);
+        if (instance->is_gated)
+            output->value = choose(unit, self, output->value, closed[place]);
+    }
+}
+
+static void build_unit(mr_unit *unit, entry *self)
+{
+    const structural_type *structural = structural_find(self->instance->type);
+    if (decide_gate(unit, self) &&
+        (structural && structural->prepare ? structural->prepare : prepare_from_table)(unit,
+                                                                                       self) &&
+        !self->instance->is_off && entry_settle(unit, self))
+        define(unit, self, structural);
+}
+
+static void build_entry(mr_unit *unit, entry *self)
+{
+    unit_instance *instance = self->instance;
+    loader *owner = self->scope->loader;
+    if (instance->is_implied && self->data)
+        mr_output(unit, "out", formula_evaluate(unit, self->data));
+    else if (!instance->is_implied && !instance->is_unchecked)
+        build_unit(unit, self);
+    if (owner->met_unchecked) {
+        owner->met_unchecked = false;
+        instance->is_unchecked = true;
+        instance->output_count = 0;
+        g_clear_pointer(&unit->error, mr_error_free);
+    }
+
+    g_ptr_array_add(owner->workflow->units, instance);
+    for (int place = 0; !instance->is_implied && place < instance->output_count; place++) {
+        const instance_output *output = &instance->outputs[place];
+        const unit_output listed = {instance, output->name, output->value, unit->loop};
+        if (output->value)
+            g_array_append_val(owner->workflow->unit_outputs, listed);
+    }
+}
+
+bool scope_build(mr_unit *unit, const scope *self)
+{
+    g_autoptr(GPtrArray) order = scope_order(unit, self);
+    for (guint place = 0; order && place < order->len && !mr_failed(unit); place++) {
+        entry *each = order->pdata[place];
+        mr_unit inner = *unit;
+        inner.instance = each->instance;
+        build_entry(&inner, each);
+        unit->error = inner.error;
+    }
+    return !mr_failed(unit);
+}

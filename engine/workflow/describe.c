@@ -1,0 +1,149 @@
+/* Describing a loaded workflow, a workflow file and the unit types, as JSON. */
+#include "engine/workflow/json.h"
+#include "engine/workflow/structural.h"
+
+static void describe_unit(JsonObject *object, const unit_instance *instance)
+{
+    json_put_text(object, "unit", instance->name);
+    json_put_text(object, "type", instance->type->name);
+    json_object_set_boolean_member(object, "runs_code", instance->runs_code);
+    json_object_set_boolean_member(object, "checked", !instance->is_unchecked);
+    JsonArray *inputs = json_put_array(object, "inputs");
+    for (guint place = 0; place < instance->sources->len; place++)
+        json_array_add_string_element(inputs, unit_instance_name(instance->sources->pdata[place]));
+    JsonArray *outputs = json_put_array(object, "outputs");
+    for (int place = 0; place < instance->output_count; place++) {
+        const node *value = instance->outputs[place].value;
+        if (!value)
+            continue;
+        JsonObject *output = json_add_object(outputs);
+        json_put_text(output, "name", instance->outputs[place].name);
+        json_put_text(output, "dtype", mr_type_name(value->type));
+        json_object_set_member(output, "shape", json_of_shape(value->shape));
+    }
+}
+
+char *mr_workflow_describe(const mr_workflow *workflow)
+{
+    JsonArray *units = json_array_new();
+    for (guint place = 0; place < workflow->units->len; place++) {
+        const unit_instance *instance = workflow->units->pdata[place];
+        if (instance->is_implied)
+            continue;
+        JsonObject *object = json_add_object(units);
+        json_object_set_int_member(object, "index", json_array_get_length(units) - 1);
+        describe_unit(object, instance);
+    }
+    return json_finish(json_of_array(units));
+}
+
+/* The comment that follows a parameter on its line. */
+static char *help_of(char *const *lines, int line_count, const tree *key, const tree *value)
+{
+    if (key->end_line > line_count)
+        return NULL;
+    const bool is_beside = value->end_line == key->end_line;
+    const char *rest = lines[key->end_line - 1];
+    for (int column = 1; *rest && column < (is_beside ? value : key)->end_column; column++)
+        rest = g_utf8_find_next_char(rest, NULL);
+    rest += strspn(rest, " \t:,[}");
+    return *rest == '#' ? g_strstrip(g_strdup(rest + 1)) : NULL;
+}
+
+static void summarise_params(JsonArray *list, const document *file)
+{
+    g_auto(GStrv) lines = g_strsplit(file->text, "\n", -1);
+    const int line_count = (int)g_strv_length(lines);
+    for (int place = 0; file->params && place < file->params->count; place++) {
+        const tree *key = file->params->keys[place], *value = file->params->items[place];
+        g_autofree char *fallback = value->is_null ? NULL : tree_text(value);
+        g_autofree char *help = help_of(lines, line_count, key, value);
+        JsonObject *object = json_add_object(list);
+        json_put_text(object, "name", key->text);
+        json_put_text(object, "default", fallback);
+        json_put_text(object, "help", help ? help : "");
+    }
+}
+
+static void add_names(JsonArray *list, const tree *names)
+{
+    for (int place = 0; place < tree_count(names); place++)
+        json_array_add_string_element(list, tree_item(names, place)->text);
+}
+
+char *mr_workflow_summary(const char *path, mr_error **error)
+{
+    g_autoptr(graph) memory = graph_new();
+    const document *file = document_read(memory, path, error);
+    if (!file)
+        return NULL;
+    JsonObject *object = json_object_new();
+    g_autofree char *description = g_strdup(file->description ? file->description->text : "");
+    json_put_text(object, "description", g_strstrip(description));
+    summarise_params(json_put_array(object, "params"), file);
+    add_names(json_put_array(object, "inputs"), file->inputs);
+    JsonArray *outputs = json_put_array(object, "outputs");
+    for (int place = 0; place < document_output_count(file); place++)
+        json_array_add_string_element(outputs, document_output_name(file, place)->text);
+    add_names(json_put_array(object, "plugins"), file->plugins);
+    return json_finish(json_of_object(object));
+}
+
+static const char *kind_name(int kind)
+{
+    static const char *const names[] = {
+        [MR_INPUT] = "input",   [MR_INPUTS] = "inputs",   [MR_NAMED_INPUTS] = "named inputs",
+        [MR_OUTPUT] = "output", [MR_INTEGER] = "integer", [MR_INTEGERS] = "integers",
+        [MR_REAL] = "real",     [MR_REALS] = "reals",     [MR_FLAG] = "flag",
+        [MR_TEXT] = "text",     [MR_TEXTS] = "texts",     [MR_CHOICE] = "choice",
+        [MR_DTYPE] = "dtype",   [MR_CODE] = "code",       [MR_CODE_PATH] = "path",
+    };
+    return kind == STRUCTURAL_MAPPING ? "mapping"
+                                      : names[kind == STRUCTURAL_INPUT ? MR_INPUT : kind];
+}
+
+static void describe_attribute(JsonObject *object, const mr_attribute *attribute)
+{
+    json_put_text(object, "name", attribute->name);
+    json_put_text(object, "kind", kind_name(attribute->kind));
+    json_put_text(object, "help", attribute->help ? attribute->help : "");
+    json_put_text(object, "default", attribute->fallback);
+    json_object_set_boolean_member(object, "required",
+                                   attribute->kind != MR_OUTPUT && !attribute->optional &&
+                                       !attribute->fallback);
+    const char *choices = attribute->kind == MR_DTYPE ? DTYPE_CHOICES : attribute->choices;
+    g_auto(GStrv) words = g_strsplit(choices ? choices : "", " ", -1);
+    JsonArray *list = json_put_array(object, "choices");
+    for (char **word = words; *word; word++)
+        json_array_add_element(list, json_of_text(*word));
+    json_put_text(object, "range", attribute->range);
+}
+
+static int compare_types(const void *a, const void *b)
+{
+    return strcmp((*(const mr_unit_type *const *)a)->name, (*(const mr_unit_type *const *)b)->name);
+}
+
+char *mr_units_describe(const mr_load_options *given, mr_error **error)
+{
+    mr_load_options options = {0};
+    options_take(&options, sizeof options, given);
+    g_autoptr(graph) memory = graph_new();
+    const registry *known = registry_new(memory, options.plugins, error);
+    if (!known)
+        return NULL;
+    g_ptr_array_sort(known->types, compare_types);
+    JsonArray *types = json_array_new();
+    for (guint place = 0; place < known->types->len; place++) {
+        const mr_unit_type *type = known->types->pdata[place];
+        JsonObject *object = json_add_object(types);
+        json_put_text(object, "type", type->name);
+        json_put_text(object, "help", type->help ? type->help : "");
+        json_put_text(object, "plugin", g_hash_table_lookup(known->origins, type));
+        JsonArray *attributes = json_put_array(object, "attributes");
+        for (const mr_attribute *each = type->attributes; each->name; each++)
+            if (!each->internal)
+                describe_attribute(json_add_object(attributes), each);
+    }
+    return json_finish(json_of_array(types));
+}

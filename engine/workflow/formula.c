@@ -1,0 +1,129 @@
+/* Expressions in a workflow file: what their names mean, and their values. */
+#include "engine/workflow/scope.h"
+
+static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
+{
+    if (source->kind == TREE_MAPPING)
+        return unit_fail_at(unit, source->where,
+                            "expected an expression, not a mapping; a unit needs a name of its "
+                            "own under `units`");
+    if (source->kind == TREE_SCALAR)
+        return expression_parse(unit, parsed, source->text, source->text_start,
+                                source->is_verbatim);
+    for (int place = 0; place < source->count; place++)
+        if (!parse_tree(unit, parsed, source->items[place]))
+            return false;
+    return expression_add(unit, parsed, (term){TERM_LIST, source->count, source->where});
+}
+
+static bool find_constant(const term *name, element *value)
+{
+    bool truth;
+    if (name->port)
+        return false;
+    if (!parse_truth(name->name, &truth))
+        return expression_constant(name->name, value);
+    *value = element_integer(MR_BOOL, truth);
+    return true;
+}
+
+static void release_formula(void *memory)
+{
+    expression_clear(&((formula *)memory)->parsed);
+}
+
+formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const tree *source,
+                         use_kind kind)
+{
+    formula *self = graph_allocate(within->loader->scratch, sizeof *self, release_formula);
+    *self = (formula){.source = source, .scope = within};
+    if (!parse_tree(unit, &self->parsed, source))
+        return NULL;
+    for (guint place = 0; place < self->parsed.terms->len && !mr_failed(unit); place++) {
+        term *each = &g_array_index(self->parsed.terms, term, place);
+        element constant;
+        if (each->kind == TERM_PARAMETER)
+            parameters_require(unit, within->inclusion->parameters, each->name, each->where);
+        else if (each->kind == TERM_NAME &&
+                 (!find_constant(each, &constant) || scope_find(within, each->name)))
+            each->target = scope_use(unit, within, user, each->name, kind, each->where);
+    }
+    return mr_failed(unit) ? NULL : self;
+}
+
+static const instance_output *find_output(mr_unit *unit, const term *name)
+{
+    const unit_instance *target = ((const entry *)name->target)->instance;
+    if (!target->output_count) {
+        mr_fail(unit, "'%s' has no output; to run after it, use `after`", name->name);
+        return NULL;
+    }
+    for (int place = 0; place < target->output_count; place++)
+        if (!name->port || strcmp(target->outputs[place].name, name->port) == 0)
+            return &target->outputs[place];
+
+    nearest_name search = {.wanted = name->port};
+    g_autoptr(GString) known = g_string_new("; it has: ");
+    for (int place = 0; place < target->output_count; place++) {
+        nearest_offer(&search, target->outputs[place].name);
+        g_string_append_printf(known, "%s%s", place ? ", " : "", target->outputs[place].name);
+    }
+    mr_fail(unit, "'%s' has no output '%s'%s", name->name, name->port,
+            search.best ? nearest_hint(&search).text : known->str);
+    return NULL;
+}
+
+static node *look_up(mr_unit *unit, const term *name, void *user)
+{
+    const scope *within = user;
+    element constant;
+    if (name->kind == TERM_PARAMETER)
+        return parameters_value(unit, within->inclusion->parameters, name->name);
+    if (!name->target)
+        return find_constant(name, &constant) ? constant_scalar(unit, constant) : NULL;
+    const unit_instance *target = ((const entry *)name->target)->instance;
+    if (target->is_unchecked) {
+        within->loader->met_unchecked = true;
+        mr_fail(unit, "'%s' needs a plugin that is not loaded", name->name);
+        return NULL;
+    }
+    const instance_output *output = find_output(unit, name);
+    if (output && !output->value)
+        mr_fail(unit,
+                target->is_gated ? "'%s' has a `when`, and no `in` to hand on as its output '%s' "
+                                   "when that is false; choose with `select` or where()"
+                                 : "'%s' does not make its output '%s' with these attributes",
+                name->name, output->name);
+    return output ? output->value : NULL;
+}
+
+void formula_credit(const formula *self, const unit_instance *user)
+{
+    for (guint place = 0; place < self->parsed.terms->len; place++) {
+        const term *each = &g_array_index(self->parsed.terms, term, place);
+        entry *target = each->kind == TERM_NAME ? each->target : NULL;
+        if (target && target->last_user != user) {
+            target->last_user = user;
+            g_ptr_array_add(user->sources, target->instance);
+        }
+    }
+}
+
+node *formula_evaluate(mr_unit *unit, formula *self)
+{
+    if (!self->value) {
+        formula_credit(self, unit->instance);
+        self->value = expression_evaluate(unit, &self->parsed, look_up, (void *)self->scope);
+    }
+    return self->value;
+}
+
+node *formula_condition(mr_unit *unit, formula *self, const char *key)
+{
+    node *value = formula_evaluate(unit, self);
+    if (value && value->shape.rank)
+        unit_fail_at(unit, self->source->where,
+                     "`%s` must be a scalar, but its shape is %s; reduce it first", key,
+                     mr_shape_text(value->shape).text);
+    return mr_cast(unit, value, MR_BOOL);
+}

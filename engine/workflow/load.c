@@ -1,0 +1,103 @@
+/* Loading a workflow from a file or from text. */
+#include "engine/workflow/scope.h"
+
+static mr_workflow *workflow_new(void)
+{
+    mr_workflow *self = g_new(mr_workflow, 1);
+    *self = (mr_workflow){
+        .graph = graph_new(),
+        .sinks = g_ptr_array_new(),
+        .unit_outputs = g_array_new(FALSE, FALSE, sizeof(unit_output)),
+        .inputs = g_ptr_array_new(),
+        .outputs = g_ptr_array_new(),
+        .files = g_ptr_array_new_with_free_func(g_free),
+        .units = g_ptr_array_new(),
+        .shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return self;
+}
+
+void mr_workflow_free(mr_workflow *workflow)
+{
+    if (!workflow)
+        return;
+    graph_free(workflow->graph);
+    g_ptr_array_unref(workflow->sinks);
+    g_array_unref(workflow->unit_outputs);
+    g_ptr_array_unref(workflow->inputs);
+    g_ptr_array_unref(workflow->outputs);
+    g_ptr_array_unref(workflow->files);
+    g_ptr_array_unref(workflow->units);
+    g_hash_table_unref(workflow->shared);
+    g_free(workflow->text_checksum);
+    g_free(workflow->settings_checksum);
+    g_free(workflow);
+}
+
+static const document *open_outermost(loader *self, const char *text, const char *name,
+                                      mr_error **error)
+{
+    if (!text)
+        return loader_read(self, name, error);
+    const char *kept = graph_copy_bytes(self->workflow->graph, name, strlen(name) + 1);
+    const document *file = document_parse(self->scratch, text, strlen(text), kept, error);
+    if (file)
+        loader_note(self, file);
+    return file;
+}
+
+static bool build(mr_unit *unit, loader *self, const document *file)
+{
+    self->registry = registry_new(unit->graph, self->options->plugins, &unit->error);
+    scope *top = self->registry ? inclusion_begin(unit, self, NULL, file) : NULL;
+    if (!top)
+        return false;
+    parameters *values = top->inclusion->parameters;
+    for (const char *const *each = self->options->settings; each && *each; each++)
+        if (!parameters_assign(unit, values, *each))
+            return false;
+    if (!parameters_check(unit, values, false, (position){0}) || !ports_open_inputs(unit, top) ||
+        !inclusion_build(unit, top) || !ports_open_outputs(unit, top))
+        return false;
+    self->workflow->text_checksum = g_strdup(g_checksum_get_string(self->text_checksum));
+    self->workflow->settings_checksum = parameters_checksum(values);
+    return true;
+}
+
+/* From the file `name` if `text` is NULL. */
+static mr_workflow *load(const char *text, const char *name, const mr_load_options *given,
+                         mr_error **error)
+{
+    mr_load_options options = {0};
+    options_take(&options, sizeof options, given);
+    g_autoptr(graph) scratch = graph_new();
+    g_autoptr(GHashTable) documents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) fallbacks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    mr_workflow *workflow = workflow_new();
+    loader self = {workflow, &options, NULL, scratch, documents, fallbacks, checksum};
+    mr_unit unit = {
+        .graph = workflow->graph,
+        .failure = MR_INVALID,
+        .listener = &options.listener,
+        .sinks = workflow->sinks,
+        .spent = &self.spent,
+    };
+    const document *file = open_outermost(&self, text, name, &unit.error);
+    if (file && build(&unit, &self, file))
+        return workflow;
+    mr_workflow_free(workflow);
+    error_move(error, unit.error);
+    return NULL;
+}
+
+mr_workflow *mr_workflow_load(const char *path, const mr_load_options *options, mr_error **error)
+{
+    return load(NULL, path ? path : "", options, error);
+}
+
+mr_workflow *mr_workflow_parse(const char *text, const char *name, const mr_load_options *options,
+                               mr_error **error)
+{
+    return load(text ? text : "", name ? name : "workflow", options, error);
+}

@@ -1,0 +1,195 @@
+/* The loop unit. */
+#include "engine/graph/structure.h"
+#include "engine/workflow/structural.h"
+
+typedef struct {
+    entry *entry; /* NULL for a counter without a name */
+    formula *start, *next;
+} carried;
+
+typedef struct {
+    formula *until;
+    int count; /* with the counter, which is the last */
+    carried values[];
+} loop_parts;
+
+static const mr_unit_type carried_type = {.name = "carried"}, counter_type = {.name = "counter"};
+
+static bool check_carried(mr_unit *unit, const tree *key, const tree *value)
+{
+    static const char *const known[] = {"start", "next", NULL};
+    if (strcmp(key->text, "passes") == 0)
+        return unit_fail_at(unit, key->where,
+                            "'passes' is the loop's own output, and cannot be carried");
+    for (int place = 0; value->keys && place < value->count; place++) {
+        if (!g_strv_contains(known, value->keys[place]->text)) {
+            g_autofree char *hint = document_key_hint(value, place, known);
+            return unit_fail_at(unit, value->keys[place]->where, "unknown key '%s'%s",
+                                value->keys[place]->text, hint);
+        }
+    }
+    return (value->keys && value->count == 2) ||
+           unit_fail_at(unit, key->where, "the carried value '%s' needs {start: ..., next: ...}",
+                        key->text);
+}
+
+static bool declare_names(mr_unit *unit, entry *self, loop_parts *parts, const tree *carry)
+{
+    for (int place = 0; carry && place < carry->count; place++) {
+        if (!check_carried(unit, carry->keys[place], carry->items[place]))
+            return false;
+        parts->values[place].entry =
+            scope_imply(unit, self->body, carry->keys[place], &carried_type, true);
+    }
+    const tree *counter = entry_attribute(self, "counter")->value;
+    if (counter && counter->kind != TREE_SCALAR)
+        return unit_fail_at(unit, counter->where, "`counter` must be a name");
+    if (counter)
+        parts->values[parts->count - 1].entry =
+            scope_imply(unit, self->body, counter, &counter_type, true);
+    return !mr_failed(unit) &&
+           scope_declare(unit, self->body, entry_attribute(self, "units")->value);
+}
+
+static bool declare_loop(mr_unit *unit, entry *self)
+{
+    const tree *carry = entry_attribute(self, "carry")->value;
+    const tree *until = entry_attribute(self, "until")->value;
+    const int count = (carry ? carry->count : 0) + 1;
+    loader *owner = self->scope->loader;
+    loop_parts *parts =
+        graph_allocate(owner->scratch, sizeof *parts + count * sizeof(carried), NULL);
+    parts->count = count;
+    self->data = parts;
+    self->body = scope_new(owner, self->scope->inclusion, self->instance->name);
+    self->body->outer = self->scope;
+    self->body->owner = self;
+    if (!declare_names(unit, self, parts, carry))
+        return false;
+    for (int place = 0; carry && place < carry->count; place++) {
+        const tree *value = carry->items[place];
+        parts->values[place].start =
+            formula_declare(unit, self->scope, self, tree_get(value, "start"), USE_DATA);
+        parts->values[place].next =
+            formula_declare(unit, self->body, self, tree_get(value, "next"), USE_DATA);
+    }
+    if (until)
+        parts->until = formula_declare(unit, self->body, self, until, USE_DATA);
+    return !mr_failed(unit);
+}
+
+/* A loop that does not run gives its starts, and no passes. */
+static bool prepare_loop(mr_unit *unit, entry *self)
+{
+    const loop_parts *parts = self->data;
+    instance_make_outputs(self->instance, parts->count);
+    for (int place = 0; place < parts->count; place++) {
+        const carried *each = &parts->values[place];
+        node *start =
+            each->start ? formula_evaluate(unit, each->start) : mr_literal_integer(unit, 0);
+        self->instance->outputs[place] = (instance_output){
+            each->start ? each->entry->name : "passes", constant_settle(unit, start)};
+    }
+    return !mr_failed(unit);
+}
+
+static const loop_frame *make_frame(mr_unit *unit, const loop_parts *parts)
+{
+    loop_frame *frame = mr_allocate(unit, sizeof *frame, NULL);
+    *frame = (loop_frame){
+        .outer = unit->loop,
+        .unit = unit->instance,
+        .depth = unit->loop ? unit->loop->depth + 1 : 1,
+        .count = mr_integer(unit, "count"),
+        .carried_count = parts->count,
+        .names = mr_allocate(unit, parts->count * sizeof(char *), NULL),
+        .has_until = parts->until != NULL,
+    };
+    for (int place = 0; place < parts->count; place++)
+        frame->names[place] = unit->instance->outputs[place].name;
+    if (frame->depth > LOOP_MAX_DEPTH)
+        mr_fail(unit, "loops nest more than %d deep", LOOP_MAX_DEPTH);
+    return frame;
+}
+
+static node *next_of(mr_unit *unit, const carried *self, node *present)
+{
+    if (!self->next)
+        return MR_EXPR(unit, "a + 1", present);
+    node *next = constant_settle(unit, formula_evaluate(unit, self->next));
+    formula_credit(self->start, self->entry->instance);
+    formula_credit(self->next, self->entry->instance);
+    if (!next || (next->type == present->type && mr_shape_equal(next->shape, present->shape)))
+        return next;
+    const bool is_shape = !mr_shape_equal(next->shape, present->shape);
+    unit_fail_at(unit, self->next->source->where,
+                 "'%s' starts as %s %s, but its next is %s %s; they must agree, so %s",
+                 self->entry->name, mr_type_name(present->type), mr_shape_text(present->shape).text,
+                 mr_type_name(next->type), mr_shape_text(next->shape).text,
+                 is_shape
+                     ? "start from an array of that shape, such as a `full` unit"
+                     : mr_format(unit, "cast the start, as in %s(...)", mr_type_name(next->type)));
+    return NULL;
+}
+
+static void build_loop(mr_unit *unit, entry *self)
+{
+    const loop_parts *parts = self->data;
+    const int count = parts->count;
+    const loop_frame *frame = make_frame(unit, parts);
+    g_autofree node **starts = g_new0(node *, 4 * count);
+    node **presents = starts + count, **nexts = presents + count, **results = nexts + count;
+    for (int place = 0; place < count; place++) {
+        const carried *each = &parts->values[place];
+        starts[place] =
+            constant_settle(unit, each->start ? each->start->value : mr_literal_integer(unit, 0));
+        if (mr_failed(unit))
+            return;
+        presents[place] = loop_carried(unit, frame, place, starts[place]);
+        if (each->entry)
+            each->entry->instance->outputs[0].value = presents[place];
+    }
+
+    g_autoptr(GPtrArray) sinks = g_ptr_array_new();
+    mr_unit inside = *unit;
+    inside.loop = frame;
+    inside.sinks = sinks;
+    if (!mr_failed(&inside))
+        scope_build(&inside, self->body);
+    for (int place = 0; place < count && !mr_failed(&inside); place++)
+        nexts[place] = next_of(&inside, &parts->values[place], presents[place]);
+    node *until = parts->until ? formula_condition(&inside, parts->until, "until") : NULL;
+    unit->error = inside.error;
+    if (mr_failed(unit))
+        return;
+
+    loop_close(unit, frame, starts, nexts, until, sinks, results);
+    for (int place = 0; place < count; place++)
+        self->instance->outputs[place].value = results[place];
+}
+
+const structural_type loop_type = {
+    .type.name = "loop",
+    .type.help = "Repeats units, carrying values from each pass to the next. Each carried value is "
+                 "an output under its own name, and the first is what the loop's bare name means.",
+    .type.attributes =
+        (const mr_attribute[]){
+            {"count", MR_INTEGER, "The most passes.", .range = "0.."},
+            {"counter", MR_TEXT, "A name for the number of the pass: an i64 scalar, from 0.",
+             .optional = true},
+            {"until", (mr_attribute_kind)STRUCTURAL_INPUT,
+             "A scalar that ends the loop. It is tested after each pass, on that pass's values.",
+             .optional = true},
+            {"carry", (mr_attribute_kind)STRUCTURAL_MAPPING,
+             "For each name, {start: ..., next: ...}: two expressions of one type and shape.",
+             .optional = true},
+            {"units", (mr_attribute_kind)STRUCTURAL_MAPPING,
+             "The units of one pass. They see the carried values and the units around the loop.",
+             .optional = true},
+            {"passes", MR_OUTPUT, "The number of passes that ran, as an i64 scalar."},
+            {NULL},
+        },
+    .declare = declare_loop,
+    .prepare = prepare_loop,
+    .build = build_loop,
+};

@@ -1,0 +1,164 @@
+/* Gathering unit types, and loading the plugins that bring more. */
+#include "engine/workflow/registry.h"
+
+#include "engine/workflow/structural.h"
+#include "units/builtin.h"
+
+#include <gmodule.h>
+
+/* A plugin may have been built when the structs were shorter, or longer. */
+static const mr_unit_type *normalise(registry *self, const mr_plugin *plugin,
+                                     const mr_unit_type *given)
+{
+    mr_unit_type *type = graph_allocate(self->memory, sizeof *type, NULL);
+    memcpy(type, given, MIN(sizeof *type, plugin->type_size));
+    const char *table = (const char *)type->attributes;
+    size_t count = 0;
+    while (table && *(const char *const *)(table + count * plugin->attribute_size))
+        count++;
+    mr_attribute *attributes = graph_allocate(self->memory, (count + 1) * sizeof *attributes, NULL);
+    for (size_t place = 0; place < count; place++)
+        memcpy(&attributes[place], table + place * plugin->attribute_size,
+               MIN(sizeof *attributes, plugin->attribute_size));
+    type->attributes = attributes;
+    return type;
+}
+
+static char *find_fault(const registry *self, const mr_unit_type *type)
+{
+    const mr_unit_type *earlier = g_hash_table_lookup(self->by_name, type->name);
+    const char *origin = g_hash_table_lookup(self->origins, earlier);
+    if (earlier)
+        return origin ? g_strdup_printf("clashes with the one from '%s'", origin)
+                      : g_strdup("clashes with a built-in one");
+    if (!type->define)
+        return g_strdup("has no `define` function");
+    for (int place = 0; type->attributes[place].name; place++) {
+        const mr_attribute *attribute = &type->attributes[place];
+        const char *fault = NULL;
+        if (g_strv_contains(common_keys, attribute->name))
+            fault = "a name that the format keeps for itself";
+        else if (attribute_place(type, attribute->name) != place)
+            fault = "twice";
+        else if ((unsigned)attribute->kind > MR_CODE_PATH)
+            fault = "of a kind that this version does not know";
+        else if (attribute->kind == MR_CHOICE && !attribute->choices)
+            fault = "a choice without `choices`";
+        else if (attribute->range && !strstr(attribute->range, ".."))
+            fault = "whose range has no '..'";
+        if (fault)
+            return g_strdup_printf("has the attribute '%s', %s", attribute->name, fault);
+    }
+    return NULL;
+}
+
+static void enter(registry *self, const mr_unit_type *type)
+{
+    g_ptr_array_add(self->types, (void *)type);
+    g_hash_table_insert(self->by_name, (char *)type->name, (void *)type);
+}
+
+bool registry_add(registry *self, const mr_plugin *plugin, const char *path, mr_error **error)
+{
+    const char *source = path ? path : "millrace";
+    if (plugin && plugin->version != MR_PLUGIN_VERSION)
+        return error_set(error, MR_INVALID,
+                         "the plugin '%s' was built for version %d of the unit interface, but "
+                         "this is version %d: build it again",
+                         source, plugin->version, MR_PLUGIN_VERSION);
+    if (!plugin || !plugin->types || plugin->type_size < offsetof(mr_unit_type, runs_code) ||
+        plugin->attribute_size < offsetof(mr_attribute, help))
+        return error_set(error, MR_INVALID, "the plugin '%s' gives no valid table of units",
+                         source);
+    if (!g_hash_table_add(self->plugins, (void *)plugin))
+        return true;
+    for (const mr_unit_type *const *given = plugin->types; *given; given++) {
+        const mr_unit_type *type = normalise(self, plugin, *given);
+        if (!type->name || !*type->name)
+            return error_set(error, MR_INVALID, "a unit type of '%s' has no name", source);
+        g_autofree char *fault = find_fault(self, type);
+        if (fault)
+            return error_set(error, MR_INVALID, "the unit type '%s' of '%s' %s", type->name, source,
+                             fault);
+        enter(self, type);
+        if (path)
+            g_hash_table_insert(self->origins, (void *)type, g_strdup(path));
+    }
+    return true;
+}
+
+bool registry_load(registry *self, const char *path, mr_error **error)
+{
+    /* A bare name would send the system's loader searching. */
+    g_autofree char *absolute = realpath(path, NULL);
+    if (!absolute || !g_file_test(absolute, G_FILE_TEST_IS_REGULAR))
+        return error_set(error, MR_INVALID, "cannot load the plugin '%s': there is no such file",
+                         path);
+    GModule *module = g_module_open(absolute, G_MODULE_BIND_LOCAL);
+    if (!module)
+        return error_set(error, MR_INVALID, "cannot load the plugin '%s': %s", path,
+                         g_module_error());
+    const mr_plugin *(*entry_point)(void) = NULL;
+    if (!g_module_symbol(module, "mr_plugin_entry", (void **)&entry_point) || !entry_point) {
+        g_module_close(module);
+        return error_set(error, MR_INVALID,
+                         "'%s' is no plugin: it lacks the entry point mr_plugin_entry, which "
+                         "MR_PLUGIN() defines",
+                         path);
+    }
+    g_module_make_resident(module);
+    return registry_add(self, entry_point(), path, error);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* As in $PATH, a place that does not exist is passed over. */
+static bool load_place(registry *self, const char *place, mr_error **error)
+{
+    if (g_file_test(place, G_FILE_TEST_IS_REGULAR))
+        return registry_load(self, place, error);
+    g_autoptr(GDir) folder = *place ? g_dir_open(place, 0, NULL) : NULL;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (g_str_has_suffix(name, ".so"))
+            g_ptr_array_add(paths, g_build_filename(place, name, NULL));
+    g_ptr_array_sort(paths, compare_paths);
+    for (guint index = 0; index < paths->len; index++)
+        if (!registry_load(self, paths->pdata[index], error))
+            return false;
+    return true;
+}
+
+static void release(void *memory)
+{
+    registry *self = memory;
+    g_ptr_array_unref(self->types);
+    g_hash_table_unref(self->by_name);
+    g_hash_table_unref(self->origins);
+    g_hash_table_unref(self->plugins);
+}
+
+registry *registry_new(graph *memory, const char *const *paths, mr_error **error)
+{
+    registry *self = graph_allocate(memory, sizeof *self, release);
+    *self = (registry){
+        .memory = memory,
+        .types = g_ptr_array_new(),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .plugins = g_hash_table_new(NULL, NULL),
+    };
+    for (const structural_type *const *each = structural_types; *each; each++)
+        enter(self, &(*each)->type);
+    bool loaded = registry_add(self, builtin_units(), NULL, error);
+    for (; loaded && paths && *paths; paths++)
+        loaded = registry_load(self, *paths, error);
+    const char *search = g_getenv("MILLRACE_PLUGIN_PATH");
+    g_auto(GStrv) places = g_strsplit(search ? search : "", G_SEARCHPATH_SEPARATOR_S, -1);
+    for (char **place = places; loaded && *place; place++)
+        loaded = load_place(self, *place, error);
+    return loaded ? self : NULL;
+}

@@ -1,0 +1,21 @@
+/* The unit types that shape the workflow itself, and so see more of it than a unit may. */
+#pragma once
+
+#include "engine/workflow/scope.h"
+
+typedef struct {
+    mr_unit_type type;
+    /* Declares the attributes of a structural kind. */
+    bool (*declare)(mr_unit *unit, entry *self);
+    /* If set, names the outputs, and gives each the value that it has when `when` is false. */
+    bool (*prepare)(mr_unit *unit, entry *self);
+    /* In place of `define`. */
+    void (*build)(mr_unit *unit, entry *self);
+} structural_type;
+
+extern const structural_type map_type, select_type, loop_type, workflow_type;
+/* Ends with NULL. */
+extern const structural_type *const structural_types[];
+
+/* NULL for an ordinary type. */
+const structural_type *structural_find(const mr_unit_type *type);
