@@ -8,4 +8,5 @@ sources += files(
   'structure.c',
   'task.c',
   'view.c',
+  'context.c',
 )
