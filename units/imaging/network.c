@@ -150,7 +150,8 @@ static box shared_by(const network *self, box block)
 static void select_medians(network *self, box block, run sorted, int rank)
 {
     const box shared = shared_by(self, block);
-    const int unseen = self->size[LAYERS] * self->size[DOWN] * self->size[ACROSS] - count_of(shared);
+    const int unseen =
+        self->size[LAYERS] * self->size[DOWN] * self->size[ACROSS] - count_of(shared);
     const int dropped = MAX(rank - unseen, 0);
     sorted = part_of(&sorted, dropped, rank + 1, 1);
     if (count_of(block) == 1) {
