@@ -6,6 +6,7 @@
 #define MILLRACE_MILLRACE_H
 
 #include <millrace/devices.h>
+#include <millrace/files.h>
 #include <millrace/run.h>
 #include <millrace/types.h>
 #include <millrace/workflow.h>
