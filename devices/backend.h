@@ -19,8 +19,6 @@ typedef struct {
     void (*clear)(device_base *self);
     /* Adds the properties that only the backend knows. */
     void (*describe)(device_base *self, JsonObject *properties);
-    /* Adds those that are slow to get. May be NULL. */
-    void (*describe_libraries)(device_base *self, JsonObject *properties);
 } device_backend;
 
 extern const device_backend cuda_backend, opencl_backend;
@@ -54,10 +52,18 @@ struct mr_devices {
         GPtrArray *notes; /* NULL until the backend is loaded */
     } backends[BACKEND_COUNT];
     gint cache_warned;
+    struct stores *stores;
 };
 
-/* Loads every backend that is not loaded yet. */
-void devices_load_all(mr_devices *self);
+static inline const device_base *base_of(const device *self)
+{
+    return (const device_base *)self;
+}
+
+static inline struct stores *stores_for(const device *self)
+{
+    return base_of(self)->devices->stores;
+}
 
 /* Completes a device that a backend has filled in, as the backend's `number`th. */
 void device_adopt(device_base *self, const device_backend *backend, mr_devices *devices,

@@ -1,6 +1,7 @@
 /* The life of a device, whatever its backend, and the kernels that it holds. */
 #include "devices/backend.h"
 #include "devices/cache.h"
+#include "devices/stores/stores.h"
 
 /* The lock is held while the kernel is built, so that others who want it wait for that build. */
 typedef struct {
@@ -34,7 +35,9 @@ void device_adopt(device_base *self, const device_backend *backend, mr_devices *
     self->backend = backend;
     self->devices = devices;
     self->device.id = g_strdup_printf("%s:%d", backend->name, number);
+    self->device.blas = backend == &cuda_backend ? "cuBLAS" : "CLBlast";
     self->device.traits.owner = self;
+    self->device.traits.tuned = devices ? tuning_trait : NULL;
     self->key = g_strjoin("|", backend->name, self->device.name, self->driver, NULL);
     self->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_mutex_init(&self->lock);

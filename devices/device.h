@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <millrace/devices.h>
+#include <millrace/tuning.h>
 #include <millrace/unit.h>
 
 typedef struct device device;
@@ -40,6 +41,9 @@ typedef struct {
     int64_t batch, m, n, k;
     device_matrix a, b;
     bool allow_tf32;
+    /* Plans use only MR_GEMM. The others are references to time against, on one dense A, which only
+     * MR_GEMV may transpose. MR_AXPY adds 2 A to C. */
+    mr_routine routine;
 } device_product;
 
 typedef enum {
@@ -104,6 +108,7 @@ struct device {
     const device_functions *call;
     const char *id;   /* "cuda:0" */
     const char *name; /* the model */
+    const char *blas; /* the library behind COMMAND_PRODUCT */
     device_traits traits;
     /* Source that defines the kernel dialect here, and goes first in every kernel. */
     const char *prelude;

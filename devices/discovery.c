@@ -1,5 +1,6 @@
 /* The machine's devices: loading each backend when it is needed, and reading a SPEC. */
 #include "devices/backend.h"
+#include "devices/stores/stores.h"
 #include "devices/workarounds.h"
 
 mr_devices *mr_devices_new(const mr_devices_options *options)
@@ -11,6 +12,7 @@ mr_devices *mr_devices_new(const mr_devices_options *options)
     };
     g_mutex_init(&self->lock);
     options_take(&self->options, sizeof self->options, options);
+    self->stores = stores_new(&self->options.listener);
     workarounds_apply(!self->options.no_workarounds);
     return self;
 }
@@ -22,6 +24,7 @@ void mr_devices_free(mr_devices *devices)
     g_ptr_array_unref(devices->all);
     for (int i = 0; i < BACKEND_COUNT; i++)
         g_clear_pointer(&devices->backends[i].notes, g_ptr_array_unref);
+    stores_free(devices->stores);
     g_mutex_clear(&devices->lock);
     g_free(devices);
 }
@@ -61,12 +64,6 @@ static GPtrArray *load_backend(mr_devices *self, int which)
         g_ptr_array_add(self->all, found->pdata[i]);
     }
     return complete ? NULL : notes;
-}
-
-void devices_load_all(mr_devices *self)
-{
-    for (int i = 0; i < BACKEND_COUNT; i++)
-        load_backend(self, i);
 }
 
 /* Whether a term is the backend's name, or has the form of one of its ids. */
@@ -124,7 +121,8 @@ static bool find_term(mr_devices *self, const char *term, GPtrArray *places)
 static void explain_no_match(mr_devices *self, const char *term, mr_error **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    devices_load_all(self);
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        load_backend(self, i);
     const device *each;
     for (int place = 0; (each = devices_at(self, place)); place++)
         g_string_append_printf(text, "%s %s (%s)", place ? "," : "; there is", each->id,

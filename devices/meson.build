@@ -1,10 +1,7 @@
-opencl = dependency('OpenCL', include_type: 'system')
-dl = cc.find_library('dl', required: false)
 dependencies += [
-  opencl,
-  dependency('hwloc', version: '>= 2.0', include_type: 'system'),
+  dependency('OpenCL', include_type: 'system'),
   dependency('threads'),
-  dl,
+  cc.find_library('dl', required: false),
 ]
 sources += files(
   'cache.c',
@@ -20,12 +17,21 @@ sources += files(
   'discovery.c',
   'hazards.c',
   'host.c',
+  'host_blas.c',
   'library.c',
   'opencl/blas.c',
+  'opencl/blas_tuning.c',
+  'opencl/blas_vectors.c',
   'opencl/discovery.c',
   'opencl/program.c',
   'opencl/properties.c',
   'opencl/queue.c',
   'opencl/status.c',
+  'stores/database.c',
+  'stores/ratings.c',
+  'stores/stores.c',
+  'stores/tuner_file.c',
+  'stores/tuning.c',
   'workarounds.c',
 )
+subdir('stores')

@@ -12,7 +12,8 @@ typedef VECTOR vector;
 #define REALS (1 + COMPLEX)
 #define PANEL (VECTORS * LANES / REALS) /* columns of a cell */
 #define PANELS (COLUMNS / PANEL)
-/* The left slab keeps its layout. Its lines are padded so that they fall in different cache sets. */
+/* The left slab keeps its layout. Its lines are padded so that they fall in different cache sets.
+ */
 #define PAD 16
 #define ROW_STRIDE (A_ALONG_K ? DEPTH + PAD : 1)
 #define DEPTH_STRIDE (A_ALONG_K ? 1 : ROWS + PAD)

@@ -15,9 +15,14 @@ enum {
     TRANSPOSED = 1,
     CONJUGATED = 2,
     DEFAULT_ALGORITHM = -1,
+    SCALARS_ON_HOST = 0,
+    SCALARS_ON_DEVICE = 1,
     FULL_PRECISION_SUMS = 16,
     WORKSPACE_BYTES = 32 << 20, /* what its fastest kernels for Hopper need */
 };
+
+typedef int gemv_function(void *, int, int, int, const void *, const void *, int, const void *, int,
+                          const void *, void *, int);
 
 typedef struct {
     int (*cublasGetProperty)(int, int *);
@@ -32,6 +37,12 @@ typedef struct {
     int (*cublasGemmStridedBatchedEx)(void *, int, int, int, int, int, const void *, const void *,
                                       int, int, long long, const void *, int, int, long long,
                                       const void *, void *, int, int, long long, int, int, int);
+    int (*cublasSetPointerMode_v2)(void *, int);
+    int (*cublasAxpyEx)(void *, int, const void *, int, const void *, int, int, void *, int, int,
+                        int);
+    int (*cublasDotEx)(void *, int, const void *, int, int, const void *, int, int, void *, int,
+                       int);
+    gemv_function *cublasSgemv_v2, *cublasDgemv_v2, *cublasCgemv_v2, *cublasZgemv_v2;
 } cublas_functions;
 
 #define SYMBOL(name) #name, offsetof(cublas_functions, name)
@@ -45,6 +56,13 @@ static const library_symbol symbols[] = {
     {SYMBOL(cublasSetWorkspace_v2)},
     {SYMBOL(cublasGemmEx)},
     {SYMBOL(cublasGemmStridedBatchedEx)},
+    {SYMBOL(cublasSetPointerMode_v2)},
+    {SYMBOL(cublasAxpyEx)},
+    {SYMBOL(cublasDotEx)},
+    {SYMBOL(cublasSgemv_v2)},
+    {SYMBOL(cublasDgemv_v2)},
+    {SYMBOL(cublasCgemv_v2)},
+    {SYMBOL(cublasZgemv_v2)},
     {NULL},
 };
 
@@ -115,22 +133,28 @@ static int operation_on(const device_matrix *matrix, mr_type type)
     return matrix->conjugated && mr_type_is_complex(type) ? CONJUGATED : TRANSPOSED;
 }
 
+static const int data_types[MR_TYPE_COUNT] = {
+    [MR_F16] = DATA_F16, [MR_F32] = DATA_F32,   [MR_F64] = DATA_F64,
+    [MR_C64] = DATA_C64, [MR_C128] = DATA_C128,
+};
+
+/* 0, 1 or 2, as a real or complex scalar of the precision in which `type` is summed. */
+static const void *scalar(mr_type type, int number)
+{
+    _Alignas(16) static const float singles[3][4] = {{0}, {1}, {2}};
+    _Alignas(16) static const double doubles[3][2] = {{0}, {1}, {2}};
+    return mr_type_real(type) == MR_F64 ? (const void *)doubles[number] : singles[number];
+}
+
 /* cuBLAS reads by columns, and so sees each matrix transposed. It is asked for C' = B' A'. */
 static int gemm(void *handle, const device_product *product, device_buffer *const *buffers)
 {
-    static const int data_types[MR_TYPE_COUNT] = {[MR_F16] = DATA_F16,
-                                                  [MR_F32] = DATA_F32,
-                                                  [MR_F64] = DATA_F64,
-                                                  [MR_C64] = DATA_C64,
-                                                  [MR_C128] = DATA_C128};
-    _Alignas(16) static const float single_one[2] = {1, 0};
-    _Alignas(16) static const double double_one[2] = {1, 0}, zero[2] = {0, 0};
     const mr_type type = product->type;
     const bool is_double = mr_type_real(type) == MR_F64;
     const int compute = is_double                               ? COMPUTE_F64
                         : product->allow_tf32 && type != MR_F16 ? COMPUTE_TF32
                                                                 : COMPUTE_F32;
-    const void *one = is_double ? (const void *)double_one : single_one;
+    const void *one = scalar(type, 1), *zero = scalar(type, 0);
     const device_matrix *a = &product->a, *b = &product->b;
     const char *a_data = (char *)buffers[0] + a->offset * mr_type_size(type);
     const char *b_data = (char *)buffers[1] + b->offset * mr_type_size(type);
@@ -146,6 +170,35 @@ static int gemm(void *handle, const device_product *product, device_buffer *cons
         (int)b->leading, b->batch_stride, a_data, data, (int)a->leading, a->batch_stride, zero,
         buffers[2], data, n, product->m * product->n, (int)product->batch, compute,
         DEFAULT_ALGORITHM);
+}
+
+static int dot(void *handle, const device_product *product, device_buffer *const *buffers)
+{
+    const int data = data_types[product->type], sums = data_types[mr_type_inexact(product->type)];
+    cublas()->cublasSetPointerMode_v2(handle, SCALARS_ON_DEVICE);
+    const int status = cublas()->cublasDotEx(handle, (int)product->k, buffers[0], data, 1,
+                                             buffers[1], data, 1, buffers[2], data, sums);
+    cublas()->cublasSetPointerMode_v2(handle, SCALARS_ON_HOST);
+    return status;
+}
+
+static int call_routine(void *handle, const device_product *product, device_buffer *const *buffers)
+{
+    const mr_type type = product->type;
+    const int m = (int)product->m, k = (int)product->k, data = data_types[type];
+    if (product->routine == MR_DOT)
+        return dot(handle, product, buffers);
+    if (product->routine == MR_AXPY) {
+        const int sums = data_types[mr_type_inexact(type)];
+        return cublas()->cublasAxpyEx(handle, k, scalar(type, 2), sums, buffers[0], data, 1,
+                                      buffers[2], data, 1, sums);
+    }
+    if (product->routine == MR_GEMM || type == MR_F16 || product->a.transposed)
+        return gemm(handle, product, buffers);
+    gemv_function *const gemv[] = {cublas()->cublasSgemv_v2, cublas()->cublasDgemv_v2,
+                                   cublas()->cublasCgemv_v2, cublas()->cublasZgemv_v2};
+    return gemv[type - MR_F32](handle, TRANSPOSED, k, m, scalar(type, 1), buffers[0], k, buffers[1],
+                               1, scalar(type, 0), buffers[2], 1);
 }
 
 bool cuda_multiply(device_queue *queue, CUstream stream, const device_command *command,
@@ -164,6 +217,6 @@ bool cuda_multiply(device_queue *queue, CUstream stream, const device_command *c
     if (status == 0)
         status = cublas()->cublasSetWorkspace_v2(handle, (void *)queue->workspace, WORKSPACE_BYTES);
     if (status == 0)
-        status = gemm(handle, product, command->buffers);
+        status = call_routine(handle, product, command->buffers);
     return check(status, "multiply matrices with cuBLAS", error);
 }

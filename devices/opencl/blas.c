@@ -2,8 +2,6 @@
 #include "devices/library.h"
 #include "devices/opencl/opencl.h"
 
-enum { ROW_MAJOR = 101, AS_STORED = 111, TRANSPOSED = 112, CONJUGATED = 113 };
-
 /* The scalars are passed by value, so each type has signatures of its own. */
 #define GEMM_FUNCTIONS(scalar)                                                                     \
     struct {                                                                                       \
@@ -37,7 +35,7 @@ static const library_symbol symbols[] = {
 static void *load(G_GNUC_UNUSED void *unused)
 {
     static clblast_functions functions;
-    return library_load("libclblast.so.1", symbols, &functions, NULL) ? &functions : NULL;
+    return library_load(CLBLAST_FILE, symbols, &functions, NULL) ? &functions : NULL;
 }
 
 /* NULL if it is not installed. */
@@ -52,8 +50,10 @@ bool opencl_has_product(void *owner, mr_type type)
 {
     const device *self = owner;
     const bool is_double = type == MR_F64 || type == MR_C128;
-    return (is_double ? self->traits.target.has_f64 : type == MR_F32 || type == MR_C64) &&
-           clblast();
+    if (!(is_double ? self->traits.target.has_f64 : type == MR_F32 || type == MR_C64) || !clblast())
+        return false;
+    opencl_apply_stored_sets(owner);
+    return true;
 }
 
 static int operation_on(const device_matrix *matrix)
@@ -67,6 +67,8 @@ bool opencl_multiply(cl_command_queue queue, const device_product *product, cons
     const clblast_functions *library = clblast();
     if (!library)
         return device_fail(error, "cannot multiply matrices: CLBlast is not installed");
+    if (product->routine != MR_GEMM)
+        return opencl_vector_routine(queue, product, buffers, error);
     const device_matrix *a = &product->a, *b = &product->b;
     const size_t m = product->m, n = product->n, k = product->k;
     int status = CL_INVALID_VALUE;

@@ -9,4 +9,5 @@ sources += files(
   'task.c',
   'view.c',
   'context.c',
+  'tunable.c',
 )

@@ -6,8 +6,8 @@
 #define MILLRACE_MILLRACE_H
 
 #include <millrace/devices.h>
-#include <millrace/files.h>
 #include <millrace/run.h>
+#include <millrace/tuning.h>
 #include <millrace/types.h>
 #include <millrace/workflow.h>
 

@@ -62,6 +62,7 @@ typedef struct {
     const char *help;
     const char *values; /* the integers to try, parted by spaces. mr_tuned() gives no other */
     int64_t gpu, cpu;   /* where nothing is stored: what the unit passes to mr_tuned() */
+    bool is_route;      /* other values hand the work to a library, so they are tried last */
 } mr_tunable;
 
 /* How to time a unit. Every combination of the values must be safe to run. */
@@ -69,9 +70,9 @@ typedef struct {
     size_t size;                  /* sizeof(mr_tuning) */
     const mr_tunable *parameters; /* ends with an entry that has no name */
     const char *types;            /* the element types to tune, parted by spaces */
-    /* A workflow. Its `inputs` get square arrays of random numbers between -1 and 1, in the type
-     * being tuned, and its output is `result`. */
-    const char *trial;
+    /* A workflow with the output `result`, and its inputs' names, parted by spaces. Each gets a
+     * square array of random numbers between -1 and 1, in the type being tuned. */
+    const char *trial, *inputs;
     bool (*is_right)(const mr_array *inputs, const mr_array *result);
     double (*operations)(mr_type type, int64_t side); /* floating-point, of one trial */
     bool rates_devices;                               /* ignored in a plugin */

@@ -39,13 +39,13 @@ typedef struct {
     const char *name, *source;
     int64_t rows, columns, thread_rows, thread_columns;
     int64_t reach_rows, reach_columns; /* of the results that one load serves */
-    int64_t tiles; /* groups for each part of k */
+    int64_t tiles;                     /* groups for each part of k */
     int threads;
     int64_t depth; /* a part is a multiple of this */
     int64_t parts;
     int a_width, b_width, c_width; /* 0 if the kernel moves single elements */
     product_constant constants[6]; /* end with an entry that has no name */
-    const char *real, *vector; /* OpenCL types, for a CPU */
+    const char *real, *vector;     /* OpenCL types, for a CPU */
 } product_layout;
 
 int64_t product_tuned(const product *self, product_parameter parameter);

@@ -16,7 +16,8 @@ static const mr_tunable parameters[] = {
     [THREAD_COLUMNS] = {"THREAD_COLUMNS", "Columns of them; on a CPU, vectors.", "1 2 4 8 16", 8,
                         2},
     [VECTOR_OPT] = {"VECTOR_OPT", "The most elements in a vector.", "1 2 4 8 16", 4, 16},
-    [LIBRARY] = {"LIBRARY", "1 if cuBLAS or CLBlast is faster for large products.", "0 1", 0, 0},
+    [LIBRARY] = {"LIBRARY", "1 if cuBLAS or CLBlast is faster for large products.", "0 1", 0, 0,
+                 .is_route = true},
     {0},
 };
 
@@ -77,6 +78,7 @@ const mr_tuning product_tuning = {
     .trial = "inputs: [a, b]\n"
              "outputs: [result]\n"
              "units: {result: {type: matmul, a: a, b: b}}\n",
+    .inputs = "a b",
     .is_right = is_right,
     .operations = operations,
     .rates_devices = true,
