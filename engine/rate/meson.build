@@ -1,3 +1,10 @@
 sources += files(
   'choose.c',
+  'import.c',
+  'proof.c',
+  'rate.c',
+  'reference.c',
+  'search.c',
+  'trial.c',
+  'tune.c',
 )
