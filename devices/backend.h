@@ -19,6 +19,8 @@ typedef struct {
     void (*clear)(device_base *self);
     /* Adds the properties that only the backend knows. */
     void (*describe)(device_base *self, JsonObject *properties);
+    /* Adds those that are slow to get. May be NULL. */
+    void (*describe_libraries)(device_base *self, JsonObject *properties);
 } device_backend;
 
 extern const device_backend cuda_backend, opencl_backend;
@@ -64,6 +66,9 @@ static inline struct stores *stores_for(const device *self)
 {
     return base_of(self)->devices->stores;
 }
+
+/* Loads every backend that is not loaded yet. */
+void devices_load_all(mr_devices *self);
 
 /* Completes a device that a backend has filled in, as the backend's `number`th. */
 void device_adopt(device_base *self, const device_backend *backend, mr_devices *devices,

@@ -1,6 +1,8 @@
 /* Devices' properties as JSON. */
 #include "devices/backend.h"
+#include "devices/host.h"
 #include "devices/stores/stores.h"
+#include "devices/workarounds.h"
 
 void property_text(JsonObject *properties, const char *name, const char *text)
 {
@@ -55,7 +57,7 @@ static char *text_of(JsonObject *object)
     return json_to_string(root, TRUE);
 }
 
-char *mr_devices_describe(mr_devices *devices, int place)
+static char *describe(mr_devices *devices, int place, bool in_full)
 {
     device_base *self = (device_base *)devices_at(devices, place);
     if (!self)
@@ -70,7 +72,56 @@ char *mr_devices_describe(mr_devices *devices, int place)
     property_text(properties, "architecture", self->architecture);
     property_count(properties, "compute_units", self->device.traits.target.compute_units);
     self->backend->describe(self, properties);
+    if (in_full && self->backend->describe_libraries)
+        self->backend->describe_libraries(self, properties);
+    if (in_full && g_str_equal(self->type, "cpu"))
+        json_object_set_object_member(properties, "host", host_describe());
     add_card(properties, devices, place);
     ratings_describe(&self->device, properties);
+    return text_of(properties);
+}
+
+char *mr_devices_describe(mr_devices *devices, int place)
+{
+    return describe(devices, place, true);
+}
+
+char *mr_devices_summarise(mr_devices *devices, int place)
+{
+    return describe(devices, place, false);
+}
+
+static JsonObject *survey_backend(mr_devices *devices, int which)
+{
+    const device_backend *backend = devices->backends[which].backend;
+    JsonArray *ids = json_array_new(), *notes = json_array_new();
+    const device_base *each;
+    for (int place = 0; (each = (device_base *)devices_at(devices, place)); place++)
+        if (each->backend == backend)
+            json_array_add_string_element(ids, each->device.id);
+    for (guint i = 0; i < devices->backends[which].notes->len; i++)
+        json_array_add_string_element(notes, devices->backends[which].notes->pdata[i]);
+    JsonObject *entry = json_object_new();
+    property_text(entry, "name", backend->name);
+    json_object_set_array_member(entry, "devices", ids);
+    json_object_set_array_member(entry, "notes", notes);
+    return entry;
+}
+
+char *mr_devices_survey(mr_devices *devices)
+{
+    devices_load_all(devices);
+    JsonArray *backends = json_array_new();
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        json_array_add_object_element(backends, survey_backend(devices, i));
+    g_autoptr(JsonObject) survey = json_object_new();
+    json_object_set_array_member(survey, "backends", backends);
+    json_object_set_array_member(survey, "workarounds", workarounds_describe());
+    return text_of(survey);
+}
+
+char *mr_host_describe(void)
+{
+    g_autoptr(JsonObject) properties = host_describe();
     return text_of(properties);
 }

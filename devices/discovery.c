@@ -66,6 +66,12 @@ static GPtrArray *load_backend(mr_devices *self, int which)
     return complete ? NULL : notes;
 }
 
+void devices_load_all(mr_devices *self)
+{
+    for (int i = 0; i < BACKEND_COUNT; i++)
+        load_backend(self, i);
+}
+
 /* Whether a term is the backend's name, or has the form of one of its ids. */
 static bool names_backend(const char *term, const device_backend *backend)
 {
@@ -121,8 +127,7 @@ static bool find_term(mr_devices *self, const char *term, GPtrArray *places)
 static void explain_no_match(mr_devices *self, const char *term, mr_error **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (int i = 0; i < BACKEND_COUNT; i++)
-        load_backend(self, i);
+    devices_load_all(self);
     const device *each;
     for (int place = 0; (each = devices_at(self, place)); place++)
         g_string_append_printf(text, "%s %s (%s)", place ? "," : "; there is", each->id,

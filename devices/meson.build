@@ -1,7 +1,10 @@
+opencl = dependency('OpenCL', include_type: 'system')
+dl = cc.find_library('dl', required: false)
 dependencies += [
-  dependency('OpenCL', include_type: 'system'),
+  opencl,
+  dependency('hwloc', version: '>= 2.0', include_type: 'system'),
   dependency('threads'),
-  cc.find_library('dl', required: false),
+  dl,
 ]
 sources += files(
   'cache.c',

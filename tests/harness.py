@@ -35,7 +35,7 @@ TOLERANCES = {2: 2e-3, 4: 2e-5, 8: 1e-11}
 
 
 def millrace(*arguments, status=0, env=None, timeout=300):
-    """Runs the program and asserts its exit status. In `env`, None removes a variable."""
+    """Runs the program and asserts its exit status, if given. In `env`, None removes a variable."""
     environment = {k: str(v) for k, v in {**os.environ, **(env or {})}.items() if v is not None}
     done = subprocess.run(
         [PROGRAM, *map(str, arguments)],
@@ -46,7 +46,7 @@ def millrace(*arguments, status=0, env=None, timeout=300):
         timeout=timeout,
         check=False,
     )
-    assert done.returncode == status, f"exit status {done.returncode}:\n{done.stderr[-4000:]}"
+    assert status in (None, done.returncode), f"exit status {done.returncode}:\n{done.stderr[-4000:]}"
     return done
 
 

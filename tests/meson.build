@@ -1,8 +1,15 @@
 # Every test prints TAP. A folder adds the names of its C and Python tests to these lists.
 c_tests = [
   'devices/backend',
+  'devices/hazards',
 ]
 python_tests = [
+  'devices/test_cache',
+  'devices/test_cuda',
+  'devices/test_discovery',
+  'devices/test_faults',
+  'devices/test_properties',
+  'devices/test_workarounds',
   'units/test_arithmetic',
   'units/test_fft',
   'units/test_generate',
@@ -10,6 +17,8 @@ python_tests = [
   'units/test_reduce',
   'units/test_views',
 ]
+
+subdir('devices/stand_ins')
 
 test_home = meson.project_build_root() / 'test-home'
 test_environment = {

@@ -1,4 +1,5 @@
 /* millrace run: executes a workflow. */
+#include "device_table.h"
 #include "options.h"
 #include "output.h"
 
@@ -90,6 +91,8 @@ static int run_main(char **arguments)
     g_autoptr(mr_run) run = mr_run_new(workflow, devices, &options, &error);
     if (!run)
         return show_error(error);
+    if (!quiet)
+        show_run_devices(devices, run);
     return dry_run ? 0 : execute(run);
 }
 

@@ -35,6 +35,7 @@ extern const device_functions cuda_functions;
 /* 0 if the driver does not tell. */
 int cuda_attribute_of(const cuda_device *self, cuda_attribute attribute);
 void cuda_describe(device_base *base, JsonObject *properties);
+void cuda_describe_libraries(device_base *base, JsonObject *properties);
 /* "13.1.0", from the function that each CUDA library has for this. NULL if that fails. */
 char *cuda_library_version(int (*get_property)(int, int *));
 

@@ -121,6 +121,7 @@ const device_backend cuda_backend = {
     .open = open_device,
     .clear = clear,
     .describe = cuda_describe,
+    .describe_libraries = cuda_describe_libraries,
 };
 
 static device_kernel *load_nothing(G_GNUC_UNUSED device *self, G_GNUC_UNUSED GBytes *binary,

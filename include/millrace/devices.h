@@ -25,7 +25,18 @@ MR_API void mr_devices_free(mr_devices *devices);
 MR_API int mr_devices_find(mr_devices *devices, const char *spec, int *places, int capacity,
                            mr_error **error);
 
-/* JSON: one device's properties, {id, backend, type, name, vendor, driver, ...}. */
+/* JSON: one device's properties, {id, backend, type, name, vendor, driver, ...}. Those that cannot
+ * be known are absent. NULL if no device is at that place. */
 MR_API char *mr_devices_describe(mr_devices *devices, int place);
+/* The same, but quick: without the host, and the versions of libraries that it would have to load.
+ */
+MR_API char *mr_devices_summarise(mr_devices *devices, int place);
+
+/* JSON: {backends: [{name, devices, notes}], workarounds: [{vendor, variable, value, reason}]}.
+ * The notes say what a backend cannot use, and why. This loads every backend. */
+MR_API char *mr_devices_survey(mr_devices *devices);
+
+/* JSON: the host's processor and memory, {name, vendor, family, model, cores, ...}. */
+MR_API char *mr_host_describe(void);
 
 #endif

@@ -6,6 +6,7 @@
 #define MILLRACE_MILLRACE_H
 
 #include <millrace/devices.h>
+#include <millrace/files.h>
 #include <millrace/run.h>
 #include <millrace/tuning.h>
 #include <millrace/types.h>

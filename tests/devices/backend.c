@@ -65,6 +65,40 @@ static void test_replay(void)
     call->queue_free(queue);
 }
 
+/* A replay may reorder commands, but only where no result changes. */
+static void test_tangled_replay(void)
+{
+    enum { BUFFERS = 40, COMMANDS = 1000 };
+    device_queue *queue = call->queue_new(subject, false, &error);
+    device_buffer *buffers[BUFFERS], *used[COMMANDS][3];
+    float expected[BUFFERS];
+    for (int i = 0; i < BUFFERS; i++) {
+        const float data[COUNT] = {expected[i] = (float)g_test_rand_double()};
+        buffers[i] = buffer_of(queue, data, BYTES);
+    }
+    g_autofree device_command *commands = g_new(device_command, COMMANDS);
+    for (int i = 0; i < COMMANDS; i++) {
+        int at[3];
+        for (int j = 0; j < 3; j++)
+            used[i][j] = buffers[at[j] = g_test_rand_int_range(0, BUFFERS)];
+        const bool copies = i % 4 == 0;
+        commands[i] = copies ? (device_command){COMMAND_COPY, 2, 1, &used[i][1], .bytes = BYTES}
+                             : addition(used[i]);
+        expected[at[2]] = expected[at[1]] + (copies ? 0 : expected[at[0]]);
+    }
+    device_recording *recording = call->record(queue, commands, COMMANDS, &error);
+    g_assert_no_error(error);
+    g_assert_true(call->replay(queue, recording, &error));
+    for (int i = 0; i < BUFFERS; i++) {
+        float first = 0;
+        fetch(queue, &first, buffers[i], sizeof first);
+        g_assert_cmpfloat(first, ==, expected[i]);
+        call->buffer_free(subject, buffers[i]);
+    }
+    call->recording_free(recording);
+    call->queue_free(queue);
+}
+
 static void test_nothing(void)
 {
     device_queue *queue = call->queue_new(subject, false, &error);
@@ -214,6 +248,7 @@ int main(int argc, char **argv)
     device_open(subject, &error);
     g_assert_no_error(error);
     g_test_add_func("/backend/replay", test_replay);
+    g_test_add_func("/backend/tangled-replay", test_tangled_replay);
     g_test_add_func("/backend/nothing", test_nothing);
     g_test_add_func("/backend/two-queues", test_two_queues);
     g_test_add_func("/backend/product", test_product);

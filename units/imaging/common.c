@@ -45,7 +45,7 @@ bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, doubl
 mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
                            const char *source, int64_t count)
 {
-    const int threads = target->is_cpu ? 1 : MIN(128, target->max_threads);
+    const int threads = MIN(256, target->max_threads);
     return mr_kernel_new(unit, name, source, divide_up(count, threads), threads);
 }
 
@@ -77,4 +77,42 @@ void follow_others(mr_task *task, int input, int rank, int axis)
     for (int other = 0; other < rank; other++)
         if (other != axis)
             mr_task_follow(task, input, other, other, 0);
+}
+
+const char *leading_text(mr_unit *unit, mr_shape shape, int count)
+{
+    const char *text = "1";
+    for (int axis = 0; axis < count; axis++)
+        text = mr_format(unit, "%s, %" G_GINT64_FORMAT, text, shape.extent[axis]);
+    return text;
+}
+
+mr_value *zeros(mr_unit *unit, mr_type type, mr_shape shape)
+{
+    return mr_broadcast(unit, mr_cast(unit, mr_literal_integer(unit, 0), type), shape);
+}
+
+mr_value *gather(mr_unit *unit, mr_value *value, int axis, mr_value *index)
+{
+    mr_shape shape = mr_value_shape(value);
+    mr_place places[MR_MAX_RANK] = {{0}};
+    for (int other = 0; other < shape.rank; other++)
+        places[other] = (mr_place){.axis = other, .step = 1};
+    places[axis] = (mr_place){.index = index};
+    shape.extent[axis] = mr_value_shape(index).extent[axis];
+    return index ? mr_view(unit, value, shape, places) : NULL;
+}
+
+bool is_bounded(mr_unit *unit, mr_value *value)
+{
+    return value && !mr_failed(unit) && !mr_value_known(mr_length(unit, value));
+}
+
+mr_value *all_rows(mr_unit *unit, mr_value *value, const char *filler)
+{
+    if (!is_bounded(unit, value))
+        return value;
+    mr_value *row = mr_coordinate(unit, mr_value_shape(value), 0);
+    return mr_formula(unit, mr_value_type(value), mr_format(unit, "return b < c ? a : %s;", filler),
+                      NULL, MR_VALUES(gather(unit, value, 0, row), row, mr_length(unit, value)));
 }

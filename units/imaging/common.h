@@ -41,3 +41,16 @@ void include_keys(mr_kernel *kernel, mr_type type);
 mr_shape around(mr_shape shape, int axis);
 /* Declares that the outputs follow an input along every axis but one. */
 void follow_others(mr_task *task, int input, int rank, int axis);
+
+/* The first `count` extents as the items of an array, after a 1 that keeps it from being empty. */
+const char *leading_text(mr_unit *unit, mr_shape shape, int count);
+
+mr_value *zeros(mr_unit *unit, mr_type type, mr_shape shape);
+/* The elements at `index` along one axis. `index` has the value's rank and broadcasts. */
+mr_value *gather(mr_unit *unit, mr_value *value, int axis, mr_value *index);
+
+/* Whether the number of rows is known only while running. */
+bool is_bounded(mr_unit *unit, mr_value *value);
+/* A bounded value as an ordinary one. The rows past its length hold `filler`, an expression in the
+ * kernel dialect. Any other value comes back as it is. */
+mr_value *all_rows(mr_unit *unit, mr_value *value, const char *filler);

@@ -35,13 +35,13 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     mr_kernel *kernel = window_fold(unit, job, &tiling, "correlate", "0", "mr_fma(with, x, total)");
     if (self->weights.data && tiling.unrolled && all_finite(&self->weights)) {
         mr_kernel_include(kernel, weight_table(unit, &self->weights));
-        mr_kernel_define_text(kernel, "WEIGHT(tap)", "weights[tap]");
+        mr_kernel_define_text(kernel, "WEIGHT", "weights[tap]");
     } else {
         mr_value *weights = self->weights.data ? mr_constant(unit, &self->weights) : job->inputs[1];
         const mr_shape taps = MR_SHAPE(mr_shape_count(self->window.size));
         mr_kernel_load(kernel, "weights", mr_reshape(unit, weights, taps));
         mr_kernel_rereads(kernel, "weights", (double)mr_shape_count(tiling.shape));
-        mr_kernel_define_text(kernel, "WEIGHT(tap)", "load_weights(tap)");
+        mr_kernel_define_text(kernel, "WEIGHT", "load_weights(tap)");
     }
     window_finish(kernel, job, &tiling);
 }

@@ -13,7 +13,7 @@ static void lower_extreme(mr_unit *unit, const mr_lowering *job, const char *nam
                         : beats == '<'            ? "from_key(KEY_LAST)"
                                                   : "from_key(0)";
     mr_kernel *kernel = window_fold(unit, job, &tiling, name, start,
-                                    mr_format(unit, "(x %c total || x != x ? x : total)", beats));
+                                    mr_format(unit, "x %c total || x != x ? x : total", beats));
     include_keys(kernel, type);
     window_finish(kernel, job, &tiling);
 }

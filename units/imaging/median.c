@@ -36,7 +36,7 @@ static mr_kernel *search_kernel(mr_unit *unit, const mr_lowering *job, const win
     mr_kernel *kernel = window_kernel(unit, job, tiling, "median", median_source);
     mr_kernel_define_text(kernel, "total_type", "i32");
     mr_kernel_define_text(kernel, "START", "0");
-    mr_kernel_define_text(kernel, "TAKE(total, x, guess)", "(total + (x < guess))");
+    mr_kernel_define_text(kernel, "TAKE", "total + (x < with)");
     mr_kernel_rereads(kernel, "in", (double)mr_shape_count(tiling->window.size));
     return kernel;
 }

@@ -104,23 +104,15 @@ window_tiling window_tile(const window *self, const mr_lowering *job)
     return tiling;
 }
 
-/* The first extents as the items of an array, after a 1 that keeps it from being empty. */
-static const char *leading_text(mr_unit *unit, mr_shape shape, int count)
-{
-    const char *text = "1";
-    for (int axis = 0; axis < count; axis++)
-        text = mr_format(unit, "%s, %" G_GINT64_FORMAT, text, shape.extent[axis]);
-    return text;
-}
-
 mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_tiling *tiling,
                          const char *name, const char *source)
 {
     const int64_t *extent = tiling->shape.extent;
     const int leading = tiling->leading_axes;
-    mr_kernel *kernel = kernel_for_each(unit, job->target, name, source,
-                                        extent[0] * divide_up(extent[1], tiling->rows) *
-                                            divide_up(extent[2], tiling->columns));
+    const int64_t tiles =
+        extent[0] * divide_up(extent[1], tiling->rows) * divide_up(extent[2], tiling->columns);
+    const int threads = job->target->is_cpu ? 1 : MIN(128, job->target->max_threads);
+    mr_kernel *kernel = mr_kernel_new(unit, name, source, divide_up(tiles, threads), threads);
     mr_kernel_define(kernel, "DEPTH", tiling->depth);
     mr_kernel_define(kernel, "HEIGHT", tiling->height);
     mr_kernel_define(kernel, "WIDTH", tiling->width);
@@ -157,9 +149,9 @@ mr_kernel *window_fold(mr_unit *unit, const mr_lowering *job, const window_tilin
     mr_kernel *kernel = window_kernel(unit, job, tiling, name, window_fold_source);
     mr_kernel_define_text(kernel, "element_type", "in_type");
     mr_kernel_define_text(kernel, "total_type", "in_type");
-    mr_kernel_define_text(kernel, "TO_ELEMENT(x)", "(x)");
-    mr_kernel_define_text(kernel, "FROM_ELEMENT(x)", "(x)");
+    mr_kernel_define_text(kernel, "TO_ELEMENT", "");
+    mr_kernel_define_text(kernel, "FROM_ELEMENT", "");
     mr_kernel_define_text(kernel, "START", start);
-    mr_kernel_define_text(kernel, "TAKE(total, x, with)", take);
+    mr_kernel_define_text(kernel, "TAKE", take);
     return kernel;
 }

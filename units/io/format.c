@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 const file_format *const file_formats[] = {
-    &npy_format,
-    &raw_format,
-    NULL,
+    &tiff_format, &png_format, &hdf5_format, &npy_format, &raw_format,
+    &idx_format,  &csv_format, &tsv_format,  NULL,
 };
 
 static GQuark file_error_quark(void)
@@ -46,6 +45,19 @@ mr_shape shape_of_ones(int rank)
     mr_shape shape = {.rank = rank};
     for (int axis = 0; axis < rank; axis++)
         shape.extent[axis] = 1;
+    return shape;
+}
+
+mr_shape with_first_axis(mr_shape shape, int64_t extent)
+{
+    memmove(shape.extent + 1, shape.extent, shape.rank++ * sizeof(int64_t));
+    shape.extent[0] = extent;
+    return shape;
+}
+
+mr_shape without_first_axis(mr_shape shape)
+{
+    memmove(shape.extent, shape.extent + 1, --shape.rank * sizeof(int64_t));
     return shape;
 }
 
@@ -145,7 +157,7 @@ bool file_begin(file_writer *writer, const char *path, GError **error)
     writer->path = path;
     writer->offset = 0;
     writer->state = NULL;
-    return writer->format->begin(writer, error);
+    return !writer->format->begin || writer->format->begin(writer, error);
 }
 
 bool file_end(file_writer *writer, GError **error)

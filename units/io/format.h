@@ -52,7 +52,9 @@ typedef struct {
 /* An entry of a file that holds several arrays. */
 typedef struct {
     char *name;
-    char *problem; /* NULL if it can be read, and only then is the rest set */
+    char *problem; /* NULL if it can be read */
+    bool is_other; /* known not to hold numbers, unlike a link that leads nowhere */
+    bool is_array; /* the rest is set */
     mr_type type;
     mr_shape shape, grain;
 } file_entry;
@@ -68,7 +70,8 @@ struct file_format {
 
     /* Optional. Refuses what the format cannot hold, and widens a grain of ones to its slabs. */
     bool (*accept)(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
-    bool (*begin)(file_writer *writer, GError **error); /* NULL if the format is only read */
+    bool (*begin)(file_writer *writer, GError **error); /* optional */
+    /* NULL if the format is only read. */
     bool (*write)(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
     bool (*end)(file_writer *writer, GError **error); /* optional; follows a failure too */
     bool size_varies; /* the file may be much smaller than the array */
@@ -109,5 +112,7 @@ bool file_fail_errno(GError **error);
 void *file_allocate(int64_t bytes, GError **error);
 
 mr_shape shape_of_ones(int rank);
+mr_shape with_first_axis(mr_shape shape, int64_t extent);
+mr_shape without_first_axis(mr_shape shape);
 /* `path`, with a leading ~/ as the home folder. */
 char *path_with_home(const char *path);

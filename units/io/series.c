@@ -13,7 +13,7 @@ typedef struct {
     int64_t position;     /* in the series */
 } stretch;
 
-static bool blame(const char *path, GError **error)
+bool blame_file(const char *path, GError **error)
 {
     g_prefix_error(error, "cannot read '%s': ", path);
     return false;
@@ -74,13 +74,6 @@ static bool add_keyed_frames(file_series *series, const char *path, int64_t fram
     return true;
 }
 
-static mr_shape with_first_axis(mr_shape shape)
-{
-    memmove(shape.extent + 1, shape.extent, shape.rank++ * sizeof(int64_t));
-    shape.extent[0] = 1;
-    return shape;
-}
-
 /* Whether the open file adds one frame to the series, rather than a stack of them. */
 static bool is_one_frame(const file_reader *reader, const file_listing *listing)
 {
@@ -92,7 +85,7 @@ static char *frame_kind(const file_reader *reader, const file_listing *listing)
 {
     mr_shape shape = reader->shape;
     if (!is_one_frame(reader, listing) && shape.rank > 0)
-        memmove(shape.extent, shape.extent + 1, --shape.rank * sizeof(int64_t));
+        shape = without_first_axis(shape);
     return g_strdup_printf("%s %s", mr_type_name(reader->type), mr_shape_text(shape).text);
 }
 
@@ -103,8 +96,8 @@ static bool add_file(file_series *series, const file_listing *listing, guint pla
     const bool single = is_one_frame(reader, listing);
     if (place == 0) {
         series->type = reader->type;
-        series->shape = single ? with_first_axis(reader->shape) : reader->shape;
-        series->grain = single ? with_first_axis(reader->grain) : reader->grain;
+        series->shape = single ? with_first_axis(reader->shape, 1) : reader->shape;
+        series->grain = single ? with_first_axis(reader->grain, 1) : reader->grain;
         series->shape.extent[0] = 0;
     }
     take_notes(series, reader);
@@ -139,7 +132,7 @@ static bool add_files(file_series *series, const file_listing *listing, GError *
     for (guint place = 0; place < series->paths->len; place++) {
         const char *path = series->paths->pdata[place];
         if (!use_file(series, path, error) || !add_file(series, listing, place, error))
-            return blame(path, error);
+            return blame_file(path, error);
         g_ptr_array_add(kinds, frame_kind(series->reader, listing));
     }
     if (series->options.key && series->shape.extent[0] == 0)
@@ -165,7 +158,7 @@ file_series *series_open(const char *path, const series_options *options, GError
     g_autoptr(file_listing) listing =
         listing_new(path, options->is_raw ? &raw_format : NULL, error);
     if (!listing || !check_raw(listing->format, options->is_raw, error)) {
-        blame(path, error);
+        blame_file(path, error);
         return NULL;
     }
     g_autoptr(file_series) series = g_new(file_series, 1);
@@ -191,7 +184,7 @@ static bool read_stretch(file_series *series, const stretch *frames, const int64
         !mr_shape_equal(series->reader->shape, frames->stored))
         return file_fail(error, "its shape or type has changed since the workflow was loaded");
     if (frames->stored.rank < block.shape.rank) {
-        memmove(block.shape.extent, block.shape.extent + 1, --block.shape.rank * sizeof(int64_t));
+        block.shape = without_first_axis(block.shape);
         origin++;
     }
     return file_read(series->reader, origin, &block, error);
@@ -226,7 +219,7 @@ bool series_read(file_series *series, const int64_t *origin, const mr_array *blo
         corner[0] = frames->first + frame - frames->position;
         part.shape.extent[0] = MIN(end, frames->position + frames->count) - frame;
         if (!read_stretch(series, frames, corner, part, error))
-            return blame(frames->path, error);
+            return blame_file(frames->path, error);
         part.data = (char *)part.data + mr_array_bytes(&part);
     }
     return true;

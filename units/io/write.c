@@ -80,7 +80,7 @@ static void write_frames(mr_unit *unit, output *self, int64_t first, const mr_ar
 static bool check_array(const file_writer *writer, mr_shape *grain, char **warning, GError **error)
 {
     *grain = shape_of_ones(writer->shape.rank);
-    if (!writer->format->begin)
+    if (!writer->format->write)
         return file_fail(error, "%s files are only read; try .npy", writer->format->name);
     return !writer->format->accept || writer->format->accept(writer, grain, warning, error);
 }
@@ -213,7 +213,7 @@ static mr_value *take_numbering(mr_unit *unit, output *self)
     } else if (self->target.tail) {
         self->by_frame = true;
         self->target.count = shape->extent[0];
-        memmove(shape->extent, shape->extent + 1, --shape->rank * sizeof(int64_t));
+        *shape = without_first_axis(*shape);
     }
     return NULL;
 }

@@ -8,9 +8,10 @@
 MR_FUNCTION void load_patch(MR_BUFFERS, element_type patch[DEPTH][ROWS + HEIGHT - 1][LINE],
                             tile self)
 {
-    EACH for (int layer = 0; layer < DEPTH; layer++)
-    {
-        EACH for (int down = 0; down < ROWS + HEIGHT - 1; down++)
+    EACH
+    for (int layer = 0; layer < DEPTH; layer++) {
+        EACH
+        for (int down = 0; down < ROWS + HEIGHT - 1; down++)
             load_line(MR_PASS, patch[layer][down], self, layer, down, 0);
     }
 }
@@ -22,10 +23,10 @@ MR_FUNCTION void find_medians(MR_BUFFERS, tile self, element_type medians[ROWS][
         load_patch(MR_PASS, patch, assuming(self, true));
     else
         load_patch(MR_PASS, patch, assuming(self, false));
-    EACH for (int r = 0; r < ROWS; r += NETWORK_ROWS)
-    {
-        EACH for (int c = 0; c < COLUMNS; c += NETWORK_COLUMNS)
-        {
+    EACH
+    for (int r = 0; r < ROWS; r += NETWORK_ROWS) {
+        EACH
+        for (int c = 0; c < COLUMNS; c += NETWORK_COLUMNS) {
             NETWORK
         }
     }
@@ -34,18 +35,21 @@ MR_FUNCTION void find_medians(MR_BUFFERS, tile self, element_type medians[ROWS][
 /* Settles the bits from the top. A bit stays if at most half of the window lies below the guess. */
 MR_FUNCTION void find_medians(MR_BUFFERS, tile self, element_type medians[ROWS][COLUMNS])
 {
-    EACH for (int r = 0; r < ROWS; r++)
-    {
-        EACH for (int c = 0; c < COLUMNS; c++) medians[r][c] = KEY_SIGN;
+    EACH
+    for (int r = 0; r < ROWS; r++) {
+        EACH
+        for (int c = 0; c < COLUMNS; c++)
+            medians[r][c] = KEY_SIGN;
     }
     ROLLED
     for (element_type bit = KEY_SIGN; bit; bit >>= 1) {
         total_type below[ROWS][COLUMNS];
         sweep(MR_PASS, self, below, medians);
-        EACH for (int r = 0; r < ROWS; r++)
-        {
-            EACH for (int c = 0; c < COLUMNS; c++) medians[r][c] ^=
-                (below[r][c] > DEPTH * HEIGHT * WIDTH / 2 ? bit : 0) | bit >> 1;
+        EACH
+        for (int r = 0; r < ROWS; r++) {
+            EACH
+            for (int c = 0; c < COLUMNS; c++)
+                medians[r][c] ^= (below[r][c] > DEPTH * HEIGHT * WIDTH / 2 ? bit : 0) | bit >> 1;
         }
     }
 }

@@ -136,14 +136,16 @@ MR_FUNCTION void load_line(MR_BUFFERS, element_type *line, tile self, int layer,
     }
 #endif
     if (zero) {
-        EACH for (int i = 0; i < LINE; i++) line[i] = TO_ELEMENT((in_type)0);
+        EACH
+        for (int i = 0; i < LINE; i++)
+            line[i] = TO_ELEMENT((in_type)0);
     }
 }
 
 MR_FUNCTION void store_tile(MR_BUFFERS, tile self, element_type results[ROWS][COLUMNS])
 {
-    EACH for (int r = 0; r < ROWS; r++)
-    {
+    EACH
+    for (int r = 0; r < ROWS; r++) {
         if (in_extent1 % ROWS != 0 && self.row + r >= in_extent1)
             break;
 #if !MR_CPU
@@ -156,13 +158,20 @@ MR_FUNCTION void store_tile(MR_BUFFERS, tile self, element_type results[ROWS][CO
             continue;
         }
 #endif
-        EACH for (int c = 0; c < COLUMNS; c++) if (c < in_extent2 - self.column)
-            store_out(self.plane, self.row + r, self.column + c, FROM_ELEMENT(results[r][c]));
+        EACH
+        for (int c = 0; c < COLUMNS; c++)
+            if (c < in_extent2 - self.column)
+                store_out(self.plane, self.row + r, self.column + c, FROM_ELEMENT(results[r][c]));
     }
 }
 
 #ifdef TAKE
-/* Takes each element of each window into its total, in C order, as total = TAKE(total, x, with).
+MR_FUNCTION total_type take(total_type total, element_type x, element_type with)
+{
+    return TAKE;
+}
+
+/* Takes each element of each window into its total, in C order.
  * `with` is the tap's weight if there are weights, and else the result's own entry in `own`. */
 MR_FUNCTION void sweep_lines(MR_BUFFERS, tile self, total_type totals[ROWS][COLUMNS],
                              element_type own[ROWS][COLUMNS])
@@ -174,23 +183,24 @@ MR_FUNCTION void sweep_lines(MR_BUFFERS, tile self, total_type totals[ROWS][COLU
         for (int across = 0; across < WIDTH; across += SPAN) {
             element_type line[LINE];
             load_line(MR_PASS, line, self, layer, down, across);
-            EACH for (int r = 0; r < ROWS; r++)
-            {
-                EACH for (int t = 0; t < SPAN; t++)
-                {
+            EACH
+            for (int r = 0; r < ROWS; r++) {
+                EACH
+                for (int t = 0; t < SPAN; t++) {
                     if (down < r || down - r >= HEIGHT || across + t >= WIDTH)
                         continue;
 #ifdef WEIGHT
-                    const element_type weight =
-                        WEIGHT((layer * HEIGHT + down - r) * WIDTH + across + t);
+                    const int tap = (layer * HEIGHT + down - r) * WIDTH + across + t;
+                    const element_type weight = WEIGHT;
                     if (weight == 0)
                         continue;
 #define WITH weight
 #else
 #define WITH own[r][c]
 #endif
-                    EACH for (int c = 0; c < COLUMNS; c++) totals[r][c] =
-                        TAKE(totals[r][c], line[c + t], WITH);
+                    EACH
+                    for (int c = 0; c < COLUMNS; c++)
+                        totals[r][c] = take(totals[r][c], line[c + t], WITH);
                 }
             }
         }
@@ -200,9 +210,11 @@ MR_FUNCTION void sweep_lines(MR_BUFFERS, tile self, total_type totals[ROWS][COLU
 MR_FUNCTION void sweep(MR_BUFFERS, tile self, total_type totals[ROWS][COLUMNS],
                        element_type own[ROWS][COLUMNS])
 {
-    EACH for (int r = 0; r < ROWS; r++)
-    {
-        EACH for (int c = 0; c < COLUMNS; c++) totals[r][c] = START;
+    EACH
+    for (int r = 0; r < ROWS; r++) {
+        EACH
+        for (int c = 0; c < COLUMNS; c++)
+            totals[r][c] = START;
     }
     if (UNROLLED && self.inside)
         sweep_lines(MR_PASS, assuming(self, true), totals, own);

@@ -1,0 +1,16 @@
+/* Looking into data files. */
+#ifndef MILLRACE_FILES_H
+#define MILLRACE_FILES_H
+
+#include <millrace/types.h>
+
+/* What `read` would find in a file, a folder or a glob, as JSON to free with mr_free():
+ *
+ *   {path, format, files, warnings, datasets: [{name, dtype, shape, grain, problem}]}
+ *
+ * `name` is null for a format that holds one array. `grain` is the smallest block that is read
+ * without waste. `problem` is null, or says why a dataset cannot be read, and `dtype`, `shape` and
+ * `grain` may then be null too. Of several HDF5 files, the first one's datasets are listed. */
+MR_API char *mr_file_describe(const char *path, mr_error **error);
+
+#endif

@@ -1,0 +1,65 @@
+/* An NVRTC that takes any source, and gives the one binary that the stand-in driver loads. */
+#include "witness.h"
+
+static const char binary[] = "stand-in";
+
+__attribute__((constructor)) static void report_loading(void)
+{
+    witness("loaded NVRTC");
+}
+
+int nvrtcVersion(int *major, int *minor)
+{
+    *major = 13;
+    *minor = 7;
+    return 0;
+}
+
+const char *nvrtcGetErrorString(UNUSED int status)
+{
+    return "NVRTC_ERROR_INTERNAL_ERROR";
+}
+
+int nvrtcCreateProgram(const void **program, const char *source, UNUSED const char *name,
+                       UNUSED int count, UNUSED void *headers, UNUSED void *names)
+{
+    *program = source;
+    count_objects(1);
+    return 0;
+}
+
+int nvrtcDestroyProgram(UNUSED void **program)
+{
+    count_objects(-1);
+    return 0;
+}
+
+int nvrtcCompileProgram(UNUSED void *program, UNUSED int count, const char *const *options)
+{
+    witness("compiled %s", options[0]);
+    return 0;
+}
+
+int nvrtcGetProgramLogSize(UNUSED void *program, size_t *size)
+{
+    *size = 1;
+    return 0;
+}
+
+int nvrtcGetProgramLog(UNUSED void *program, char *log)
+{
+    *log = '\0';
+    return 0;
+}
+
+int nvrtcGetCUBINSize(UNUSED void *program, size_t *size)
+{
+    *size = sizeof binary;
+    return 0;
+}
+
+int nvrtcGetCUBIN(UNUSED void *program, char *room)
+{
+    memcpy(room, binary, sizeof binary);
+    return 0;
+}

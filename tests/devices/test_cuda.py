@@ -1,0 +1,100 @@
+"""The CUDA backend, on a stand-in driver."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rigs import POCL, cold_cache, ids, listed, rig, take_log
+
+from harness import BUILD, close, millrace, run
+
+X = np.arange(6, dtype="f4")
+
+
+def card(*libraries, **variables):
+    return rig(*libraries, cuda=True, **cold_cache(), **variables)
+
+
+def test_interface():
+    """The stand-in runs a graph's nodes in as wrong an order as its edges allow."""
+    env = {**os.environ, **card(MILLRACE_DEVICE="cuda")}
+    done = subprocess.run(
+        [BUILD / "tests/test-devices_backend", "-s", "/backend/compiler-log"]
+        + ["-s", "/backend/compiling-only"],
+        env={name: str(value) for name, value in env.items() if value is not None},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0 and "ok 5 /backend/product\n" in done.stdout, done.stdout
+    log = take_log()
+    assert "graph of 3 nodes and 2 edges" in log
+    assert not [line for line in log if line.startswith("leaked")]
+
+
+def test_properties():
+    device = listed("cuda", env=card())[0]
+    expected = {
+        "type": "gpu",
+        "api_version": "CUDA 13.2",
+        "compute_capability": "9.0",
+        "compute_units": 132,
+        "clock_mhz": 1980,
+        "memory_bytes": 2 << 30,
+        "local_memory_bytes": 48 << 10,
+        "l2_bytes": 50 << 20,
+        "multiprocessor_registers": 65536,
+        "multiprocessor_shared_bytes": 233472,
+        "peak_bytes_per_second": 3352320000000,
+        "pci": "0000:3b:00.0",
+        "uuid": "00112233-4455-6677-8899-aabbccddeeff",
+        "nvrtc_version": "13.7",
+        "cublas_version": "13.4.2",
+    }
+    assert {name: device[name] for name in expected} == expected
+
+
+def test_one_card_through_both_backends():
+    devices = listed(env=card(POCL, platforms="nvidia"))
+    assert [device.get("same_card_as") for device in devices] == ["opencl:0", "cuda:0", None]
+    assert devices[0]["architecture"] == devices[1]["architecture"] == "sm_90"
+
+
+@pytest.mark.parametrize("status, words", [(34, "stub"), (100, "no card"), (803, "error 803")])
+def test_driver_that_does_not_start(status, words):
+    env = card(POCL, STAND_IN_INIT=status)
+    assert ids(env=env) == ["opencl:0"]
+    assert words in millrace("devices", env=env).stdout
+    assert words in millrace("devices", "cuda", env=env, status=2).stderr
+
+
+def test_the_real_stub(tmp_path):
+    stub = Path("/usr/local/cuda/lib64/stubs/libcuda.so")
+    if not stub.exists():
+        pytest.skip("needs the CUDA toolkit")
+    Path("libcuda.so.1").symlink_to(stub)
+    assert "stub" in millrace("devices", env=rig(POCL, LD_LIBRARY_PATH=tmp_path)).stdout
+
+
+def test_driver_without_nvrtc():
+    out = run("y: x * 2", env=rig(POCL, cuda=True, MILLRACE_NVRTC="missing.so"), x=X)
+    close(out["y"], X * 2)
+    assert out.stderr.count("needs NVRTC") == 1 and "opencl:0" in out.stderr
+
+
+def test_old_card_is_not_given_a_compiler_that_dropped_it():
+    for device in listed(env=card(POCL, STAND_IN_MAJOR=6)):
+        assert not device.get("nvrtc_version", "").startswith("13")
+
+
+def test_warm_run_loads_no_library():
+    cold = run("y: x * 2", "--device", "cuda", env=card(), x=X)
+    assert cold.report["compiled"] == 1 and "compiled --gpu-architecture=sm_90" in take_log()
+    warm = run("y: x * 2", "--device", "cuda", env=card(), x=X)
+    assert warm.report["compiled"] == 0
+    assert not [line for line in take_log() if line.startswith(("loaded", "leaked"))]
+    heading, row = warm.stderr.splitlines()[:2]
+    assert heading.split()[:5] == ["device", "mem", "(MiB)", "compute", "pci"]
+    assert row.split()[:6] == ["cuda:0", "Stand-in", "Card", "2048", "9.0", "0000:3b:00.0"]

@@ -1,0 +1,93 @@
+/* Sorts long rows a byte at a time. Each pass counts, sums the counts up, and moves the keys. */
+#include "units/imaging/count.h"
+#include "units/imaging/scan.h"
+#include "units/imaging/sort.h"
+
+#include "kernels/sort_radix.h"
+
+enum { DIGITS = 256, GROUPS_A_UNIT = 16 };
+
+typedef struct {
+    const mr_target *target;
+    mr_type type;
+    mr_shape shape;
+    sort_results wanted;
+    int threads, items;
+    int64_t part, parts;
+} radix_sort;
+
+static void plan_launch(radix_sort *self)
+{
+    const mr_target *target = self->target;
+    const int64_t length = self->shape.extent[1];
+    const int64_t item_bytes =
+        (int64_t)mr_type_size(self->type) + (self->wanted & SORT_ORDER ? 2 : 0);
+    self->threads = target->is_cpu ? 1 : DIGITS;
+    self->items = 8;
+    if (target->is_cpu)
+        self->items = 1 << 15;
+    else if (target->warp)
+        self->items = item_bytes <= 4 ? 24 : item_bytes <= 8 ? 16 : 12;
+    else if (item_bytes > 4)
+        self->items = 4;
+    const int64_t tile = self->threads * self->items;
+    const int64_t groups = target->compute_units * (target->is_cpu ? 2 : GROUPS_A_UNIT);
+    const int64_t tiles = divide_up(length, tile) / divide_up(groups, self->shape.extent[0]);
+    self->part = tile * CLAMP(tiles, 1, (1 << 30) / tile);
+    self->parts = divide_up(length, self->part);
+}
+
+/* The running sum of the counts of each row, by digit and then by part. */
+static mr_value *digit_ends(mr_unit *unit, const radix_sort *self, mr_value *in, int shift)
+{
+    const counting how = {DIGITS, self->part, 1,
+                          shift ? mr_format(unit, "(int)(x >> %d) & 255", shift)
+                                : "(int)TO_KEY(x) & 255"};
+    mr_kernel *kernel = count_kernel(unit, self->target, &how, in);
+    mr_kernel_define_text(kernel, "TO_KEY", self->wanted & SORT_ORDER ? "to_tied_key" : "to_key");
+    include_keys(kernel, self->type);
+    mr_value *counts = mr_reshape(unit, count_tables(unit, self->target, &how, kernel, in),
+                                  MR_SHAPE(self->shape.extent[0], DIGITS * self->parts));
+    return running_sum(
+        unit, self->shape.extent[1] > UINT32_MAX ? mr_cast(unit, counts, MR_I64) : counts, 1);
+}
+
+/* Between passes the values are keys. */
+static sorted sort_by_digit(mr_unit *unit, const radix_sort *self, sorted in, int shift)
+{
+    const bool is_last = shift + 8 == 8 * (int)mr_type_size(self->type);
+    mr_value *ends = digit_ends(unit, self, in.values, shift);
+    mr_kernel *kernel = mr_kernel_new(unit, "sort_by_digit", sort_radix_source,
+                                      self->shape.extent[0] * self->parts, self->threads);
+    const char *to_key = self->wanted & SORT_ORDER ? "to_tied_key" : "to_key";
+    mr_kernel_define(kernel, "SHIFT", shift);
+    mr_kernel_define(kernel, "ITEMS", self->items);
+    mr_kernel_define(kernel, "PART", self->part);
+    mr_kernel_define(kernel, "PARTS", self->parts);
+    mr_kernel_define_text(kernel, "TO_KEY", shift ? "" : to_key);
+    mr_kernel_define_text(kernel, "FROM_KEY", is_last ? "from_key" : "");
+    mr_kernel_define_text(kernel, "SOURCE", in.order ? "load_earlier(row, from)" : "from");
+    include_keys(kernel, self->type);
+    include_team_sum(kernel, MR_U32, self->threads);
+    mr_kernel_load(kernel, "in", in.values);
+    mr_kernel_load(kernel, "ends", ends);
+    if (in.order)
+        mr_kernel_load(kernel, "earlier", in.order);
+    return store_sorted(kernel, is_last ? self->type : key_type(self->type), self->shape,
+                        is_last ? self->wanted : self->wanted | SORT_VALUES);
+}
+
+sorted sort_by_radix(mr_unit *unit, const mr_target *target, mr_value *in, sort_results wanted)
+{
+    radix_sort self = {target, mr_value_type(in), mr_value_shape(in), wanted};
+    sorted result = {in};
+    if (!target->is_cpu && target->max_threads < DIGITS)
+        mr_fail(unit, "sorting a long axis needs groups of %d threads, and this device has only %d",
+                DIGITS, target->max_threads);
+    if (mr_failed(unit))
+        return result;
+    plan_launch(&self);
+    for (int shift = 0; shift < 8 * (int)mr_type_size(self.type); shift += 8)
+        result = sort_by_digit(unit, &self, result, shift);
+    return result;
+}

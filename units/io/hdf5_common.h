@@ -1,0 +1,45 @@
+/* What reading, listing and writing HDF5 files share. All of it needs HDF5_LOCKED. */
+#pragma once
+
+#include "units/io/format.h"
+
+#include <hdf5.h>
+
+/* HDF5 is not thread-safe, and prints its errors unless told not to. HDF5_LOCKED deals with both
+ * until the end of the block, so it goes before any handle. */
+typedef struct {
+    H5E_auto2_t report;
+    void *report_data;
+} hdf5_lock;
+hdf5_lock hdf5_acquire(void);
+void hdf5_release(hdf5_lock *lock);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(hdf5_lock, hdf5_release)
+#define HDF5_LOCKED G_GNUC_UNUSED g_auto(hdf5_lock) lock = hdf5_acquire()
+
+/* Any identifier, as in `g_auto(hdf5_handle) space = H5Dget_space(dataset)`. */
+typedef hid_t hdf5_handle;
+void hdf5_drop(hid_t handle);
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hdf5_handle, hdf5_drop, H5I_INVALID_HID)
+
+/* Fails with the cause of the last call's failure. */
+bool hdf5_fail(GError **error);
+
+hid_t hdf5_open_file(const char *path, GError **error);
+/* How h5py stores an element type. */
+hid_t hdf5_type(mr_type type);
+/* Finds the element type for a stored one, and gives the HDF5 type in which to read it. */
+hid_t hdf5_memory_type(hid_t stored, mr_type *type);
+
+/* Fills in all of an entry but its name. Adds the files that hold the data to `sources`, if any. */
+void hdf5_describe(hid_t dataset, file_entry *entry, GPtrArray *sources);
+GPtrArray *hdf5_entries(hid_t file, GError **error);
+/* The path of the file that an object is in. */
+char *hdf5_file_name(hid_t object);
+
+/* These are parts of the format's table, and take the lock themselves. */
+bool hdf5_open(file_reader *reader, GError **error);
+bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
+void hdf5_close(file_reader *reader);
+GPtrArray *hdf5_list(const char *path, GError **error);
+bool hdf5_begin(file_writer *writer, GError **error);
+bool hdf5_carry_over(const char *from, const char *to, const char *dataset, GError **error);

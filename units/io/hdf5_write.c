@@ -1,0 +1,81 @@
+/* Writing HDF5 datasets. The library only sets aside room for a contiguous dataset, which is then
+ * filled without it and its lock. */
+#include "units/io/hdf5_common.h"
+
+#include <sys/stat.h>
+
+static hid_t open_for_writing(const char *path)
+{
+    enum { PAGE = 4096, ALIGNED_FROM = 1 << 16 };
+    g_auto(hdf5_handle) access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, false, true);
+    H5Pset_alignment(access, ALIGNED_FROM, PAGE);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0
+               ? H5Fopen(path, H5F_ACC_RDWR, access)
+               : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+}
+
+static hid_t link_properties(void)
+{
+    const hid_t properties = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(properties, true);
+    H5Pset_char_encoding(properties, H5T_CSET_UTF8);
+    return properties;
+}
+
+static bool add_dataset(hid_t file, file_writer *writer, GError **error)
+{
+    hsize_t extents[MR_MAX_RANK];
+    for (int axis = 0; axis < writer->shape.rank; axis++)
+        extents[axis] = writer->shape.extent[axis];
+    g_auto(hdf5_handle) space = H5Screate_simple(writer->shape.rank, extents, NULL);
+    g_auto(hdf5_handle) type = hdf5_type(writer->type);
+    g_auto(hdf5_handle) links = link_properties();
+    g_auto(hdf5_handle) creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
+    H5Pset_obj_track_times(creation, false);
+    /* An earlier pass of a loop wrote it, while another unit held the file back. */
+    if (H5Lexists(file, writer->dataset, H5P_DEFAULT) > 0)
+        H5Ldelete(file, writer->dataset, H5P_DEFAULT);
+    g_auto(hdf5_handle) dataset =
+        H5Dcreate2(file, writer->dataset, type, space, links, creation, H5P_DEFAULT);
+    if (dataset < 0)
+        return hdf5_fail(error);
+    if (mr_shape_count(writer->shape) == 0)
+        return true;
+    writer->offset = (int64_t)H5Dget_offset(dataset);
+    return writer->offset > 0 || hdf5_fail(error);
+}
+
+bool hdf5_begin(file_writer *writer, GError **error)
+{
+    HDF5_LOCKED;
+    const hid_t file = open_for_writing(writer->path);
+    if (file < 0)
+        return hdf5_fail(error);
+    const bool added = add_dataset(file, writer, error);
+    return (H5Fclose(file) >= 0 || hdf5_fail(error)) && added;
+}
+
+static bool has_dataset(const char *path, const char *dataset)
+{
+    g_auto(hdf5_handle) file = hdf5_open_file(path, NULL);
+    return file >= 0 && H5Lexists(file, dataset, H5P_DEFAULT) > 0;
+}
+
+bool hdf5_carry_over(const char *from, const char *to, const char *dataset, GError **error)
+{
+    HDF5_LOCKED;
+    if (has_dataset(to, dataset) || !has_dataset(from, dataset))
+        return true;
+    g_auto(hdf5_handle) source = hdf5_open_file(from, error);
+    g_auto(hdf5_handle) links = link_properties();
+    const hid_t file = open_for_writing(to);
+    if (file < 0)
+        return hdf5_fail(error);
+    const bool copied =
+        H5Ocopy(source, dataset, file, dataset, H5P_DEFAULT, links) >= 0 || hdf5_fail(error);
+    return (H5Fclose(file) >= 0 || hdf5_fail(error)) && copied;
+}

@@ -1,0 +1,154 @@
+/* Writing an array as uncompressed TIFF pages. The first page's description gives the whole shape,
+ * as tifffile does it, and other programs see a plain stack. */
+#include "units/io/tiff_common.h"
+
+#include <errno.h>
+
+enum { STRIP_BYTES = 1 << 18, DIRECTORY_BYTES = 1024 };
+
+typedef struct {
+    int row_axis; /* negative if there is none */
+    int64_t pages, height, width, samples;
+    int64_t row_bytes, strip_rows;
+} page_layout;
+
+typedef struct {
+    tiff_file file;
+    page_layout layout;
+    int64_t rows; /* written so far, over all pages */
+} tiff_output;
+
+static page_layout layout_of(const file_writer *writer)
+{
+    const mr_shape shape = writer->shape;
+    const int64_t last = shape.rank ? shape.extent[shape.rank - 1] : 1;
+    const bool is_colour = shape.rank >= 3 && (last == 3 || last == 4) &&
+                           (writer->type == MR_U8 || writer->type == MR_U16);
+    page_layout layout = {.row_axis = shape.rank - 2 - is_colour, .samples = is_colour ? last : 1};
+    layout.pages = mr_shape_span(shape, 0, layout.row_axis);
+    layout.height = layout.row_axis >= 0 ? shape.extent[layout.row_axis] : 1;
+    layout.width = shape.rank ? shape.extent[layout.row_axis + 1] : 1;
+    layout.row_bytes = layout.width * layout.samples * (int64_t)mr_type_size(writer->type);
+    layout.strip_rows = CLAMP(STRIP_BYTES / MAX(layout.row_bytes, 1), 1, layout.height);
+    return layout;
+}
+
+bool tiff_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error)
+{
+    const page_layout layout = layout_of(writer);
+    if (mr_shape_count(writer->shape) == 0)
+        return file_fail(error, "a TIFF file cannot hold the empty array %s; try .npy or .h5",
+                         mr_shape_text(writer->shape).text);
+    if (layout.height > INT32_MAX || layout.row_bytes > INT32_MAX)
+        return file_fail(error, "%s is too long for the pages of a TIFF file; try .npy or .h5",
+                         mr_shape_text(writer->shape).text);
+    /* Slabs must follow each other in the file: along the first axis that is longer than 1. */
+    *grain = writer->shape;
+    int axis = 0;
+    while (axis < layout.row_axis && grain->extent[axis] == 1)
+        axis++;
+    if (axis <= layout.row_axis)
+        grain->extent[axis] = axis < layout.row_axis ? 1 : layout.strip_rows;
+
+    const mr_type type = writer->type;
+    if (type == MR_I64 || type == MR_U64 || type == MR_F16 || mr_type_is_complex(type))
+        *warning = g_strdup_printf("most image viewers do not open a TIFF file of %s; for them, "
+                                   "cast it, as in %s(...)",
+                                   mr_type_name(type),
+                                   mr_type_is_complex(type) ? "abs"
+                                   : type == MR_F16         ? "f32"
+                                                            : "u16(...) or f32");
+    return true;
+}
+
+/* libtiff does not say why a write failed, but leaves errno as the system set it. */
+static bool fail_writing(const tiff_output *output, GError **error)
+{
+    return errno ? file_fail_errno(error) : file_fail(error, "libtiff: %s", output->file.cause);
+}
+
+bool tiff_begin(file_writer *writer, GError **error)
+{
+    tiff_output *output = writer->state = g_new0(tiff_output, 1);
+    const page_layout layout = output->layout = layout_of(writer);
+    const int64_t strips = layout.height / layout.strip_rows + 1;
+    const int64_t page_bytes = layout.height * layout.row_bytes + 8 * strips + DIRECTORY_BYTES;
+    errno = 0;
+    return tiff_attach(&output->file, writer->descriptor,
+                       layout.pages > UINT32_MAX / page_bytes ? "w8" : "w", NULL) ||
+           fail_writing(output, error);
+}
+
+static void begin_page(const file_writer *writer, tiff_output *output)
+{
+    TIFF *library = output->file.library;
+    const page_layout *layout = &output->layout;
+    TIFFSetField(library, TIFFTAG_IMAGEWIDTH, (uint32_t)layout->width);
+    TIFFSetField(library, TIFFTAG_IMAGELENGTH, (uint32_t)layout->height);
+    TIFFSetField(library, TIFFTAG_ROWSPERSTRIP, (uint32_t)layout->strip_rows);
+    TIFFSetField(library, TIFFTAG_SAMPLESPERPIXEL, (int)layout->samples);
+    TIFFSetField(library, TIFFTAG_BITSPERSAMPLE,
+                 writer->type == MR_BOOL ? 1 : 8 * (int)mr_type_size(writer->type));
+    TIFFSetField(library, TIFFTAG_SAMPLEFORMAT, tiff_sample_format(writer->type));
+    TIFFSetField(library, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    TIFFSetField(library, TIFFTAG_PHOTOMETRIC,
+                 layout->samples > 1 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
+    if (layout->samples == 4)
+        TIFFSetField(library, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
+    if (output->rows == 0) {
+        g_autofree char *description =
+            g_strdup_printf("{\"shape\": %s}", mr_shape_text(writer->shape).text);
+        TIFFSetField(library, TIFFTAG_IMAGEDESCRIPTION, description);
+    }
+}
+
+static uint8_t *pack_bits(const uint8_t *flags, int64_t rows, int64_t width, tmsize_t *bytes)
+{
+    const int64_t stride = (width + 7) / 8;
+    uint8_t *packed = g_try_malloc0(*bytes = rows * stride);
+    for (int64_t row = 0; packed && row < rows; row++)
+        for (int64_t column = 0; column < width; column++)
+            packed[row * stride + column / 8] |= (*flags++ != 0) << (7 - column % 8);
+    return packed;
+}
+
+/* Writes the next strip from the start of `data`, and gives the bytes that it took, or 0. */
+static int64_t write_strip(const file_writer *writer, tiff_output *output, void *data)
+{
+    TIFF *library = output->file.library;
+    const page_layout *layout = &output->layout;
+    const int64_t row = output->rows % layout->height;
+    const int64_t rows = MIN(layout->strip_rows, layout->height - row);
+    if (row == 0)
+        begin_page(writer, output);
+    tmsize_t bytes = rows * layout->row_bytes;
+    g_autofree uint8_t *packed = NULL;
+    if (writer->type == MR_BOOL)
+        data = packed = pack_bits(data, rows, layout->width, &bytes);
+    output->rows += rows;
+    const bool written =
+        data && TIFFWriteEncodedStrip(library, row / layout->strip_rows, data, bytes) >= 0 &&
+        (row + rows < layout->height || TIFFWriteDirectory(library));
+    return written ? rows * layout->row_bytes : 0;
+}
+
+bool tiff_write(file_writer *writer, G_GNUC_UNUSED const int64_t *origin, const mr_array *slab,
+                GError **error)
+{
+    const int64_t bytes = (int64_t)mr_array_bytes(slab);
+    for (int64_t done = 0; done < bytes;) {
+        errno = 0;
+        const int64_t taken = write_strip(writer, writer->state, (char *)slab->data + done);
+        if (taken == 0)
+            return fail_writing(writer->state, error);
+        done += taken;
+    }
+    return true;
+}
+
+bool tiff_end(file_writer *writer, G_GNUC_UNUSED GError **error)
+{
+    g_autofree tiff_output *output = writer->state;
+    tiff_detach(&output->file);
+    return true;
+}
