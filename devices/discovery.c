@@ -52,7 +52,7 @@ bool devices_same_card(mr_devices *devices, int first, int second)
 /* Gives the notes that the user should act on, or NULL. */
 static GPtrArray *load_backend(mr_devices *self, int which)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
     if (self->backends[which].notes)
         return NULL;
     const device_backend *backend = self->backends[which].backend;

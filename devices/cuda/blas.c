@@ -109,7 +109,7 @@ bool cuda_blas_prepare(device_queue *queue, GError **error)
     if (!cublas())
         return device_fail(error, "cannot multiply matrices: cuBLAS is not installed");
     cuda_device *self = queue->device;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->blas_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->blas_lock);
     void *handle = self->blas;
     if (!handle && !check(cublas()->cublasCreate_v2(&handle), "start cuBLAS", error))
         return false;
@@ -211,7 +211,7 @@ bool cuda_multiply(device_queue *queue, CUstream stream, const device_command *c
     if (!cuda_blas_prepare(queue, error))
         return false;
     void *handle = queue->device->blas;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->device->blas_lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&queue->device->blas_lock);
     /* Setting the stream forgets the workspace, so the order matters. */
     int status = cublas()->cublasSetStream_v2(handle, stream);
     if (status == 0)

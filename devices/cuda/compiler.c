@@ -85,7 +85,7 @@ static void load_builtins(const cuda_compiler *self)
 static bool load(cuda_compiler *self, GError **error)
 {
     static GMutex lock;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!self->is_loaded && library_load(self->file, symbols, self, error)) {
         load_builtins(self);
         self->is_loaded = true;

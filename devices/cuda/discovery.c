@@ -157,7 +157,7 @@ device *device_for_compiling(const char *architecture, GError **error)
 {
     static GMutex lock;
     static GData *made;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     if (!g_datalist_get_data(&made, architecture))
         g_datalist_set_data(&made, architecture, absent_card_new(architecture, error));
     return g_datalist_get_data(&made, architecture);

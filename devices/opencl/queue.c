@@ -159,7 +159,8 @@ static bool enqueue(device_queue *queue, const step *self, GError **error)
 static bool submit_one(device_queue *queue, const device_command *command, GError **error)
 {
     device_kernel *kernel = command->kind == COMMAND_LAUNCH ? command->kernel : NULL;
-    g_autoptr(GMutexLocker) locker = kernel ? g_mutex_locker_new(&kernel->lock) : NULL;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker =
+        kernel ? g_mutex_locker_new(&kernel->lock) : NULL;
     step ready;
     return prepare(&ready, command, kernel ? kernel->shared : NULL, error) &&
            enqueue(queue, &ready, error);

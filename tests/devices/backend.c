@@ -165,9 +165,9 @@ static void test_product(void)
     enum { M = 3, N = 5, K = 4, OFFSET = 2 };
     float complex a[OFFSET + 2 * K * M], b[K * N], c[2 * M * N];
     for (int i = 0; i < (int)G_N_ELEMENTS(a); i++)
-        a[i] = CMPLXF(i % 7, i % 3);
+        a[i] = (float)(i % 7) + (float)(i % 3) * I;
     for (int i = 0; i < K * N; i++)
-        b[i] = CMPLXF(i % 5, -i);
+        b[i] = (float)(i % 5) - (float)i * I;
     memset(c, 0xff, sizeof c); /* NaN, which must not reach the result */
     device_queue *queue = call->queue_new(subject, false, &error);
     device_buffer *buffers[] = {buffer_of(queue, a, sizeof a), buffer_of(queue, b, sizeof b),
