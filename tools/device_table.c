@@ -34,7 +34,24 @@ static void show_cuda(JsonObject *device)
     table_print(rows, stderr);
 }
 
-static void show_opencl(JsonObject *device)
+static void add_tuning(table *rows, mr_devices *devices, int place, mr_type type)
+{
+    const mr_measure_options options = {sizeof options, mr_type_name(type), "matmul"};
+    char *text = mr_tuning_describe(devices, place, &options, NULL);
+    g_autoptr(JsonNode) list = text ? take_json(text) : NULL;
+    const char *const names[] = {"BLOCK_SIZE", "VECTOR_OPT"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        JsonObject *entry =
+            list ? json_array_get_object_element(json_node_get_array(list), 0) : NULL;
+        if (entry)
+            table_cell(rows, "%.0f",
+                       member_number(json_object_get_object_member(entry, "parameters"), names[i]));
+        else
+            table_text(rows, "-");
+    }
+}
+
+static void show_opencl(JsonObject *device, mr_devices *devices, int place)
 {
     g_autoptr(table) rows =
         TABLE("device", "dtype", ">rating", ">BLOCK_SIZE", ">VECTOR_OPT", "version");
@@ -50,8 +67,7 @@ static void show_opencl(JsonObject *device)
             table_text(rows, "");
         table_text(rows, mr_type_name(type));
         add_rating(rows, device, type);
-        table_text(rows, "-");
-        table_text(rows, "-");
+        add_tuning(rows, devices, place, type);
         table_cell(rows, "OpenCL %s", g_strv_length(version) > 1 ? version[1] : "");
     }
     table_print(rows, stderr);
@@ -65,6 +81,6 @@ void show_run_devices(mr_devices *devices, const mr_run *run)
         if (g_str_equal(member_text(device, "backend"), "cuda"))
             show_cuda(device);
         else
-            show_opencl(device);
+            show_opencl(device, devices, place);
     }
 }
