@@ -123,3 +123,18 @@ int cublasGemmEx(blas_handle *handle, int on_a, int on_b, int m, int n, int k, c
                                       b, b_type, b_leading, 0, beta, c, c_type, c_leading, 0, 1,
                                       compute, algorithm);
 }
+
+/* What only `millrace perf` calls must be there for the library to load. */
+#define NOT_SUPPORTED(name)                                                                        \
+    int name(void);                                                                                \
+    int name(void)                                                                                 \
+    {                                                                                              \
+        return 15;                                                                                 \
+    }
+NOT_SUPPORTED(cublasSetPointerMode_v2)
+NOT_SUPPORTED(cublasAxpyEx)
+NOT_SUPPORTED(cublasDotEx)
+NOT_SUPPORTED(cublasSgemv_v2)
+NOT_SUPPORTED(cublasDgemv_v2)
+NOT_SUPPORTED(cublasCgemv_v2)
+NOT_SUPPORTED(cublasZgemv_v2)
