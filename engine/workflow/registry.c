@@ -40,7 +40,7 @@ static char *find_fault(const registry *self, const mr_unit_type *type)
             fault = "a name that the format keeps for itself";
         else if (attribute_place(type, attribute->name) != place)
             fault = "twice";
-        else if ((unsigned)attribute->kind > MR_CODE_PATH)
+        else if ((unsigned)attribute->kind > MR_OUTPUT_PATH)
             fault = "of a kind that this version does not know";
         else if (attribute->kind == MR_CHOICE && !attribute->choices)
             fault = "a choice without `choices`";

@@ -5,6 +5,7 @@
 
 typedef struct {
     mr_unit *unit;
+    const mr_load_options *options;
     const inclusion *file;
     const mr_attribute *attribute;
     const declared_attribute *declared;
@@ -117,7 +118,11 @@ static void add_text(settling *self, const tree *value)
         g_autofree char *relative = text;
         text = document_resolve(self->file->document, relative);
     }
-    setting_item item = {.text = mr_format(self->unit, "%s", text)};
+    const mr_load_options *options = self->options;
+    g_autofree char *moved = self->attribute->kind == MR_OUTPUT_PATH && options->place_output
+                                 ? options->place_output(text, options->place_user)
+                                 : NULL;
+    setting_item item = {.text = mr_format(self->unit, "%s", moved ? moved : text)};
     if (self->attribute->kind == MR_CHOICE)
         item.integer = find_choice(self, self->attribute->choices, &item.text);
     else if (self->attribute->kind == MR_DTYPE)
@@ -180,8 +185,8 @@ bool entry_settle(mr_unit *unit, entry *self)
         if (!declared->value)
             continue;
         unit->where = declared->value->where;
-        settle(&(settling){unit, self->scope->inclusion, &table[place], declared,
-                           g_array_set_size(items, 0)},
+        settle(&(settling){unit, self->scope->loader->options, self->scope->inclusion,
+                           &table[place], declared, g_array_set_size(items, 0)},
                &self->instance->settings[place]);
     }
     unit->where = (position){0};

@@ -43,6 +43,7 @@ typedef enum {
     MR_DTYPE,        /* an element type: mr_dtype() */
     MR_CODE,         /* text in which `$` is no parameter: mr_text(), mr_position() */
     MR_CODE_PATH,    /* a path relative to the workflow's file, resolved: mr_text() */
+    MR_OUTPUT_PATH,  /* a path that the unit writes, which a sweep may rename: mr_text() */
 } mr_attribute_kind;
 
 typedef struct {

@@ -23,6 +23,10 @@ typedef struct {
     /* Warns of each plugin that a workflow file names, and does not load it. The units that need
      * one stay unchecked, and such a workflow can be described but not run. */
     bool skip_file_plugins;
+    /* If set, is asked about each path that a unit would write. It gives NULL to keep the path, or
+     * another from malloc(), which the library frees. */
+    char *(*place_output)(const char *path, void *user);
+    void *place_user;
 } mr_load_options;
 
 /* Checks everything that can be known without a device: names, order, shapes, types and files. */

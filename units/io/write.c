@@ -270,7 +270,7 @@ static void define(mr_unit *unit)
 
 static const mr_attribute attributes[] = {
     {"in", MR_INPUT, "The array to write."},
-    {"path", MR_TEXT,
+    {"path", MR_OUTPUT_PATH,
      "The file. A %d or %05d in its name takes `number`, or else makes a file for each frame."},
     {"dataset", MR_TEXT, "The dataset in an HDF5 file. Several units may share a file.", "/data"},
     {"number", MR_INPUT, "An integer for the file's name, such as a loop's counter.",
