@@ -6,6 +6,8 @@ sources += files(
   'basic/reduce.c',
   'basic/slice.c',
   'basic/take.c',
+  'custom/kernel.c',
+  'custom/user_code.c',
   'builtin.c',
 )
 subdir('algebra')

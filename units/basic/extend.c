@@ -1,20 +1,6 @@
 /* Views that are larger than an input: concat and pad. */
 #include <millrace/unit.h>
 
-static void check_joinable(mr_unit *unit, mr_value *first, mr_value *other, int place, int axis)
-{
-    mr_shape shape = mr_value_shape(other);
-    shape.extent[axis] = mr_value_shape(first).extent[axis];
-    if (mr_value_type(other) != mr_value_type(first))
-        mr_fail_at(unit, "in", "input %d is %s, but the first is %s: cast it with %s()", place + 1,
-                   mr_type_name(mr_value_type(other)), mr_type_name(mr_value_type(first)),
-                   mr_type_name(mr_value_type(first)));
-    else if (!mr_shape_equal(shape, mr_value_shape(first)))
-        mr_fail_at(unit, "in", "input %d is %s and the first is %s, but only axis %d may differ",
-                   place + 1, mr_shape_text(mr_value_shape(other)).text,
-                   mr_shape_text(mr_value_shape(first)).text, axis);
-}
-
 static void define_concat(mr_unit *unit)
 {
     const int count = mr_count(unit, "in");
@@ -26,8 +12,6 @@ static void define_concat(mr_unit *unit)
     for (int place = 0; place < count; place++)
         values[place] = mr_input_at(unit, "in", place);
     const int axis = mr_axis_at(unit, "axis", 0, mr_value_shape(values[0]).rank);
-    for (int place = 1; place < count && !mr_failed(unit); place++)
-        check_joinable(unit, values[0], values[place], place, axis);
     mr_output(unit, "out", mr_concat(unit, axis, count, values));
 }
 
@@ -60,10 +44,6 @@ static void define_pad(mr_unit *unit)
     for (int axis = first; axis < shape.rank; axis++) {
         const int64_t before = mr_integer_at(unit, "width", 2 * (axis - first) % count);
         const int64_t after = mr_integer_at(unit, "width", (2 * (axis - first) + 1) % count);
-        if (before == 0 && after == 0)
-            continue;
-        if (shape.extent[axis] == 0 && edge != MR_CONSTANT)
-            mr_fail(unit, "axis %d is empty, so only the mode 'constant' can pad it", axis);
         value = mr_pad(unit, value, axis, before, after, edge);
     }
     mr_output(unit, "out", value);

@@ -1,0 +1,109 @@
+/* Gathers a workflow's device code, and the files that it includes, into one text. */
+#include "user_code.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <sys/stat.h>
+
+enum { MAX_DEPTH = 32, MAX_MIB = 4 };
+
+typedef struct {
+    mr_unit *unit;
+    const char *attribute;
+    GString *text;
+    GHashTable *included; /* real paths */
+    int depth;
+} gathering;
+
+static void add_text(gathering *self, const char *text, const char *file, int line);
+
+static void add_file(gathering *self, const char *path)
+{
+    mr_unit *unit = self->unit;
+    g_autofree char *real = realpath(path, NULL), *bytes = NULL;
+    g_autoptr(GError) error = NULL;
+    struct stat status;
+    gsize size;
+    if (!real || stat(real, &status) != 0)
+        mr_fail_at(unit, self->attribute, "cannot read '%s': %s", path, g_strerror(errno));
+    else if (!g_hash_table_add(self->included, g_strdup(real)))
+        return;
+    else if (!S_ISREG(status.st_mode))
+        mr_fail_at(unit, self->attribute, "'%s' is not an ordinary file", path);
+    else if (self->text->len + (size_t)status.st_size > MAX_MIB << 20 || self->depth == MAX_DEPTH)
+        mr_fail_at(unit, self->attribute, "with '%s', the code passes %d MiB or %d nested files",
+                   path, MAX_MIB, MAX_DEPTH);
+    else if (!g_file_get_contents(real, &bytes, &size, &error))
+        mr_fail_at(unit, self->attribute, "%s", error->message);
+    else if (strlen(bytes) != size)
+        mr_fail_at(unit, self->attribute, "'%s' is not plain text: save it as UTF-8", path);
+    if (!bytes || mr_failed(unit))
+        return;
+
+    mr_depend_on_file(unit, path);
+    g_autofree char *text = g_utf8_make_valid(bytes, -1);
+    self->depth++;
+    add_text(self, text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), path, 1);
+    self->depth--;
+}
+
+/* Gives the number of the line on which the piece ends. Blank pieces leave no trace, so that two
+ * units that only include one file have the same text, which a fused kernel then holds once. */
+static int add_piece(gathering *self, const char *start, int length, const char *file, int line)
+{
+    if (strspn(start, " \t\r\n") < (size_t)length) {
+        g_autofree char *name = g_strescape(file, NULL);
+        g_string_append_printf(self->text, "\n#line %d \"%s\"\n%.*s\n", line, name, length, start);
+    }
+    for (int i = 0; i < length; i++)
+        line += start[i] == '\n';
+    return line;
+}
+
+static void add_text(gathering *self, const char *text, const char *file, int line)
+{
+    /* Comments are matched too, so that a directive within one is passed over. */
+    g_autoptr(GRegex) pattern =
+        g_regex_new("/\\*(?s:.*?)(?:\\*/|\\z)|//.*|^[ \t]*#[ \t]*include[ \t]*\"([^\"\n]+)\"",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autofree char *folder = g_path_get_dirname(file);
+    g_autoptr(GMatchInfo) match = NULL;
+    int done = 0;
+    for (bool found = g_regex_match(pattern, text, 0, &match); found && !mr_failed(self->unit);
+         found = g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        if (!name || !*name)
+            continue;
+        int start, end;
+        g_match_info_fetch_pos(match, 0, &start, &end);
+        line = add_piece(self, text + done, start - done, file, line);
+        done = end;
+        g_autofree char *beside = g_build_filename(folder, name, NULL);
+        add_file(self, g_path_is_absolute(name) ? name : beside);
+    }
+    add_piece(self, text + done, (int)strlen(text + done), file, line);
+}
+
+static const char *gather(mr_unit *unit, const char *attribute, bool is_path)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GHashTable) included = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gathering self = {unit, attribute, text, included};
+    int line;
+    const char *workflow = mr_position(unit, attribute, &line);
+    if (is_path)
+        add_file(&self, mr_text(unit, attribute));
+    else
+        add_text(&self, mr_text(unit, attribute), workflow, line);
+    return mr_format(unit, "%s#line 1 \"generated code\"\n", text->str);
+}
+
+const char *user_code_in(mr_unit *unit, const char *attribute)
+{
+    return gather(unit, attribute, false);
+}
+
+const char *user_code_from_file(mr_unit *unit, const char *attribute)
+{
+    return gather(unit, attribute, true);
+}
