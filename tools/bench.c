@@ -28,8 +28,8 @@ static int bench_main(char **arguments)
     json_object_set_string_member(result, "device", device);
     json_object_set_double_member(result, "ms", milliseconds);
     json_object_set_int_member(result, "launches", launches);
-    g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), result);
-    print_json(root);
+    g_autofree char *text = object_text(result);
+    puts(text);
     return 0;
 }
 

@@ -4,6 +4,14 @@
 #include "output.h"
 #include "table.h"
 
+static gboolean load_plugins;
+
+static const GOptionEntry own_options[] = {
+    {"load-plugins", 0, 0, G_OPTION_ARG_NONE, &load_plugins,
+     "Load the plugins that the file names, which runs their code"},
+    {NULL},
+};
+
 /* A row for each output, or one row for a sink. */
 static void add_unit(table *rows, JsonObject *unit)
 {
@@ -40,7 +48,10 @@ static void name_code(JsonArray *units)
 static int check_main(char **arguments)
 {
     g_autoptr(mr_error) error = NULL;
-    g_autoptr(mr_workflow) workflow = load_workflow(arguments[0], &error);
+    mr_load_options options = load_options();
+    options.skip_file_plugins = !load_plugins;
+    g_autofree char *path = find_workflow(arguments[0]);
+    g_autoptr(mr_workflow) workflow = mr_workflow_load(path, &options, &error);
     if (!workflow)
         return show_error(error);
     g_autoptr(JsonNode) units = take_json(mr_workflow_describe(workflow));
@@ -59,6 +70,6 @@ const command check_command = {
     .summary = "Validate a workflow, and show each unit's type and shape",
     .least = 1,
     .most = 1,
-    .options = {setting_options, plugin_options, json_options},
+    .options = {setting_options, plugin_options, own_options, json_options},
     .main = check_main,
 };

@@ -17,6 +17,12 @@ void print_json(JsonNode *node)
     puts(text);
 }
 
+char *object_text(JsonObject *object)
+{
+    g_autoptr(JsonNode) node = json_node_init_object(json_node_alloc(), object);
+    return json_to_string(node, FALSE);
+}
+
 static JsonNode *member(JsonObject *object, const char *name)
 {
     JsonNode *node = json_object_get_member(object, name);

@@ -6,6 +6,7 @@
 /* Parses and frees text that the library returned. */
 JsonNode *take_json(char *text);
 void print_json(JsonNode *node);
+char *object_text(JsonObject *object);
 
 const char *member_text(JsonObject *object, const char *name);
 double member_number(JsonObject *object, const char *name);

@@ -1,10 +1,12 @@
 /* The millrace program: finds the subcommand. */
 #include "command.h"
 #include "output.h"
+#include "progress.h"
 #include "table.h"
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
 
 #define COMMAND(name) extern const command name##_command;
 #include "commands.def"
@@ -62,7 +64,10 @@ int main(int count, char **words)
 {
     /* Numbers keep their decimal point, since scripts read them. */
     setlocale(LC_CTYPE, "");
+    /* A limit on file size is then an error in writing, which leaves no partial file. */
+    signal(SIGXFSZ, SIG_IGN);
     const int status = dispatch(words + MIN(count, 1));
+    progress_hide();
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain(MR_FAILED, "cannot write to standard output: %s", g_strerror(errno));
     return status;

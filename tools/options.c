@@ -82,10 +82,19 @@ mr_run_options run_options(void)
     };
 }
 
+char *find_workflow(const char *file)
+{
+    const bool is_here =
+        g_file_test(file, G_FILE_TEST_EXISTS) && !g_file_test(file, G_FILE_TEST_IS_DIR);
+    g_autofree char *installed = g_strdup_printf("%s/workflows/%s.yaml", mr_data_folder(), file);
+    return g_strdup(!is_here && g_file_test(installed, G_FILE_TEST_EXISTS) ? installed : file);
+}
+
 mr_workflow *load_workflow(const char *file, mr_error **error)
 {
     const mr_load_options options = load_options();
-    return mr_workflow_load(file, &options, error);
+    g_autofree char *path = find_workflow(file);
+    return mr_workflow_load(path, &options, error);
 }
 
 mr_devices *open_devices(void)

@@ -20,6 +20,8 @@ extern shared_flags flags;
 
 mr_load_options load_options(void);
 mr_run_options run_options(void);
+/* A file, or else the installed workflow of that name. */
+char *find_workflow(const char *file);
 mr_workflow *load_workflow(const char *file, mr_error **error);
 mr_devices *open_devices(void);
 

@@ -1,5 +1,6 @@
 /* Results go to standard output, and messages to standard error. */
 #include "output.h"
+#include "progress.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -34,6 +35,7 @@ static void print_between(FILE *stream, const char *before, const char *after, c
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     g_autofree char *safe = safe_text(text, true);
+    progress_hide();
     fprintf(stream, "%s%s%s", before, safe, after);
 }
 
@@ -112,6 +114,8 @@ static void show_event(const mr_event *event, void *user)
         print_safely(stderr, "warning: %s\n", event->text);
     } else if (event->kind == MR_EVENT_NOTE) {
         note("%s", event->text);
+    } else if (event->kind == MR_EVENT_PROGRESS && !quiet) {
+        progress_show(event->text, event->done, event->total);
     } else if (event->kind == MR_EVENT_RESULT) {
         g_autofree char *value = array_text(event->array);
         print_safely(stdout, "%s = %s\n", event->text, value);

@@ -35,7 +35,7 @@ static void print_stage(JsonObject *stage, guint number)
     g_autoptr(table) rows = TABLE("step", "name", ">groups x threads", ">moves", "units");
     for (guint i = 0; i < member_count(stage, "steps"); i++)
         add_step(rows, member_at(stage, "steps", i));
-    table_wrap(rows, 100);
+    table_wrap(rows, PAGE_WIDTH);
     table_print(rows, stdout);
 
     for (guint i = 0; show_source && i < member_count(stage, "steps"); i++) {

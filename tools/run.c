@@ -2,14 +2,16 @@
 #include "device_table.h"
 #include "options.h"
 #include "output.h"
+#include "sweep.h"
+#include "timeline.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
-static char *report_path, *snapshot;
+static char *report_path, *trace_path, *snapshot, **sweeps;
 static double snapshot_every = 60;
-static gboolean dry_run, resume, check_finite;
+static gboolean dry_run, resume, check_finite, profile;
 
 static const GOptionEntry own_options[] = {
     {"report", 0, 0, G_OPTION_ARG_FILENAME, &report_path,
@@ -18,6 +20,11 @@ static const GOptionEntry own_options[] = {
     {"dry-run", 'n', 0, G_OPTION_ARG_NONE, &dry_run, "Check and plan, but run nothing"},
     {"check-finite", 0, 0, G_OPTION_ARG_NONE, &check_finite,
      "Fail at the first unit that makes a NaN or an infinity"},
+    {"profile", 0, 0, G_OPTION_ARG_NONE, &profile, "Show each kernel's time and rate"},
+    {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Write a timeline that Perfetto opens",
+     "FILE"},
+    {"sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sweeps,
+     "Run for each of A,B,C or of START:STOP:STEP; may be repeated", "NAME=VALUES"},
     {"snapshot", 0, 0, G_OPTION_ARG_FILENAME, &snapshot,
      "Save progress here, at intervals and when interrupted", "DIR"},
     {"snapshot-every", 0, 0, G_OPTION_ARG_DOUBLE, &snapshot_every,
@@ -56,10 +63,12 @@ static int check_flags(void)
         return complain(MR_INVALID, "--resume needs --snapshot DIR");
     if (!(snapshot_every > 0))
         return complain(MR_INVALID, "--snapshot-every needs a time above 0");
+    if (trace_path && check_writable(trace_path))
+        return MR_INVALID;
     return report_path ? check_writable(report_path) : 0;
 }
 
-static int execute(mr_run *run)
+static int execute(mr_run *run, point *job)
 {
     g_autoptr(mr_error) error = NULL;
     executing = run;
@@ -67,33 +76,49 @@ static int execute(mr_run *run)
     executing = NULL;
     if (!done)
         return show_error(error);
-    g_autofree char *report = report_path ? mr_run_report(run) : NULL;
-    return report ? write_text(report_path, report) : 0;
+    job->report = report_path ? mr_run_report(run) : NULL;
+    if (profile)
+        print_profile(run, job->devices);
+    g_autofree char *trace = trace_path ? trace_text(run) : NULL;
+    g_autofree char *path = labelled_path(trace_path, job->label);
+    return trace ? write_text(path, trace) : 0;
+}
+
+static int run_point(point *job)
+{
+    g_autoptr(mr_error) error = NULL;
+    g_autoptr(mr_workflow) workflow = mr_workflow_load(job->file, &job->load, &error);
+    if (!workflow)
+        return show_error(error);
+
+    g_autofree char *folder = snapshot ? g_build_filename(snapshot, job->label, NULL) : NULL;
+    mr_run_options options = run_options();
+    options.check_finite = check_finite;
+    options.profile = profile || trace_path;
+    options.snapshot = folder;
+    options.snapshot_every = snapshot_every;
+    options.resume = resume;
+    options.listener = job->load.listener;
+    g_autoptr(mr_run) run = mr_run_new(workflow, job->devices, &options, &error);
+    if (!run)
+        return show_error(error);
+    if (!quiet && job->is_first)
+        show_run_devices(job->devices, run);
+    return dry_run ? 0 : execute(run, job);
 }
 
 static int run_main(char **arguments)
 {
-    const int status = check_flags();
-    if (status)
-        return status;
+    if (check_flags())
+        return MR_INVALID;
     catch_interrupts();
-    g_autoptr(mr_error) error = NULL;
+    g_autofree char *file = find_workflow(arguments[0]);
     g_autoptr(mr_devices) devices = open_devices();
-    g_autoptr(mr_workflow) workflow = load_workflow(arguments[0], &error);
-    if (!workflow)
-        return show_error(error);
-
-    mr_run_options options = run_options();
-    options.check_finite = check_finite;
-    options.snapshot = snapshot;
-    options.snapshot_every = snapshot_every;
-    options.resume = resume;
-    g_autoptr(mr_run) run = mr_run_new(workflow, devices, &options, &error);
-    if (!run)
-        return show_error(error);
-    if (!quiet)
-        show_run_devices(devices, run);
-    return dry_run ? 0 : execute(run);
+    point job = {.file = file, .devices = devices, .load = load_options(), .is_first = true};
+    const int status = sweeps ? sweep(sweeps, &job, run_point) : run_point(&job);
+    g_autofree char *report = job.report;
+    const int writing = report && report_path && !dry_run ? write_text(report_path, report) : 0;
+    return status ? status : writing;
 }
 
 const command run_command = {

@@ -1,6 +1,7 @@
 /* Tables in aligned columns. */
 #include "table.h"
 #include "output.h"
+#include "progress.h"
 
 enum { GAP = 2, NARROWEST_WRAP = 30 };
 
@@ -71,6 +72,20 @@ void table_cell(table *self, const char *format, ...)
     table_text(self, text);
 }
 
+static char *on_one_line(const char *text)
+{
+    return g_strstrip(g_strdelimit(g_strdup(text), "\n", ' '));
+}
+
+void table_summary(table *self, const char *text)
+{
+    g_autofree char *line = on_one_line(text);
+    char *stop = strstr(line, ". ");
+    if (stop)
+        stop[1] = '\0';
+    table_text(self, line);
+}
+
 void table_wrap(table *self, int width)
 {
     self->wrap = width;
@@ -104,6 +119,7 @@ static void append_wrapped(GString *line, const char *text, int width)
 
 void table_print(const table *self, FILE *stream)
 {
+    progress_hide();
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < self->cells->len; i++) {
         const char *text = self->cells->pdata[i];
@@ -121,4 +137,13 @@ void table_print(const table *self, FILE *stream)
             g_string_truncate(line, 0);
         }
     }
+}
+
+void print_paragraph(const char *text)
+{
+    g_autofree char *line = on_one_line(text);
+    g_autoptr(table) page = TABLE("");
+    table_text(page, line);
+    table_wrap(page, PAGE_WIDTH);
+    table_print(page, stdout);
 }

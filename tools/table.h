@@ -17,6 +17,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(table, table_free)
 void table_text(table *self, const char *text);
 void table_cell(table *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Adds a cell with the first sentence of a text. */
+void table_summary(table *self, const char *text);
+
+enum { PAGE_WIDTH = 100 };
+
 /* Breaks the last column into lines, so that the table is at most `width` columns wide. */
 void table_wrap(table *self, int width);
 void table_print(const table *self, FILE *stream);
+
+/* Prints text as one wrapped paragraph. */
+void print_paragraph(const char *text);

@@ -4,19 +4,15 @@
 #include "output.h"
 #include "table.h"
 
-enum { WIDTH = 100 };
-
 static void print_list(JsonArray *types)
 {
     g_autoptr(table) rows = TABLE("type", "summary");
     for (guint i = 0; i < json_array_get_length(types); i++) {
         JsonObject *type = json_array_get_object_element(types, i);
-        const char *help = member_text(type, "help");
-        const char *stop = strstr(help, ". ");
         table_text(rows, member_text(type, "type"));
-        table_cell(rows, "%.*s", (int)(stop ? (size_t)(stop - help) + 1 : strlen(help)), help);
+        table_summary(rows, member_text(type, "help"));
     }
-    table_wrap(rows, WIDTH);
+    table_wrap(rows, PAGE_WIDTH);
     table_print(rows, stdout);
 }
 
@@ -36,12 +32,7 @@ static char *attribute_help(JsonObject *attribute)
 
 static void print_type(JsonObject *type)
 {
-    g_autoptr(table) title = TABLE("", "");
-    table_text(title, member_text(type, "type"));
-    table_text(title, member_text(type, "help"));
-    table_wrap(title, WIDTH);
-    table_print(title, stdout);
-
+    print_paragraph(member_text(type, "help"));
     g_autoptr(table) rows = TABLE("attribute", "kind", "default", "meaning");
     for (guint i = 0; i < member_count(type, "attributes"); i++) {
         JsonObject *attribute = member_at(type, "attributes", i);
@@ -53,7 +44,7 @@ static void print_type(JsonObject *type)
         table_text(rows, help);
     }
     printf("\n");
-    table_wrap(rows, WIDTH);
+    table_wrap(rows, PAGE_WIDTH);
     table_print(rows, stdout);
 }
 

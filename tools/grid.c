@@ -1,0 +1,151 @@
+/* The points of a sweep, from the lists and ranges on the command line. */
+#include "grid.h"
+#include "output.h"
+
+#include <math.h>
+
+enum { MAX_POINTS = 100000, LONGEST_LABEL = 40 };
+
+/* START:STOP or START:STOP:STEP. */
+static bool read_range(const char *text, double numbers[3])
+{
+    numbers[2] = 1;
+    for (int count = 0; count < 3; count++) {
+        char *end;
+        numbers[count] = g_ascii_strtod(text, &end);
+        const bool is_number = end > text && isfinite(numbers[count]);
+        end += strspn(end, " ");
+        if (!is_number || *end != ':')
+            return is_number && !*end && count > 0;
+        text = end + 1;
+    }
+    return false;
+}
+
+/* Counts in whole multiples of the last decimal place, so that steps of 0.1 reach 0.3 exactly. */
+static void add_range(GPtrArray *values, const double numbers[3])
+{
+    double scale = 1;
+    for (int i = 0; i < 3; i++)
+        while (round(numbers[i] * scale) / scale != numbers[i] && scale < 1e22)
+            scale *= 10;
+    const double start = round(numbers[0] * scale), step = round(numbers[2] * scale);
+    const double count = step == 0 ? 0 : (round(numbers[1] * scale) - start) / step;
+    for (int i = 0; i < count && i <= MAX_POINTS; i++) {
+        double value = (start + i * step) / scale + 0.0;
+        g_ptr_array_add(values, g_strdup(mr_array_text(&(mr_array){MR_F64, {0}, &value}, 0).text));
+    }
+}
+
+/* Commas within brackets belong to a value that is itself a list. */
+static void add_list(GPtrArray *values, const char *text)
+{
+    int depth = 0;
+    for (const char *start = text, *at = text; *start; at++) {
+        depth += (*at == '[') - (*at == ']');
+        if (*at && (*at != ',' || depth > 0))
+            continue;
+        g_ptr_array_add(values, g_strstrip(g_strndup(start, (gsize)(at - start))));
+        start = *at ? at + 1 : at;
+    }
+}
+
+/* The place of an item that repeats an earlier one, or 0. */
+static guint find_repeat(const GPtrArray *texts)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < texts->len; i++)
+        if (!g_hash_table_add(seen, texts->pdata[i]))
+            return i;
+    return 0;
+}
+
+static void make_labels(grid_axis *axis)
+{
+    for (guint i = 0; i < axis->values->len; i++) {
+        const char *value = axis->values->pdata[i];
+        char *label = g_strdup(value + MAX(strlen(value), LONGEST_LABEL) - LONGEST_LABEL);
+        g_ptr_array_add(axis->labels,
+                        g_strcanon(label, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".+-", '_'));
+    }
+    if (!find_repeat(axis->labels))
+        return;
+    for (guint i = 0; i < axis->labels->len; i++) {
+        g_autofree char *label = axis->labels->pdata[i];
+        axis->labels->pdata[i] = g_strdup_printf("%u-%s", i + 1, label);
+    }
+}
+
+static int read_axis(grid_axis *axis, const char *text)
+{
+    const size_t length = strcspn(text, "=");
+    axis->name = g_strstrip(g_strndup(text, length));
+    axis->values = g_ptr_array_new_with_free_func(g_free);
+    axis->labels = g_ptr_array_new_with_free_func(g_free);
+    if (!*axis->name || !text[length])
+        return complain(MR_INVALID, "--sweep needs NAME=A,B,C or NAME=START:STOP:STEP, not '%s'",
+                        text);
+    double numbers[3];
+    if (read_range(text + length + 1, numbers))
+        add_range(axis->values, numbers);
+    else
+        add_list(axis->values, text + length + 1);
+    if (axis->values->len == 0)
+        return complain(MR_INVALID, "--sweep %s has no values", text);
+    const guint repeat = find_repeat(axis->values);
+    if (repeat)
+        return complain(MR_INVALID, "--sweep %s has the value '%s' twice", axis->name,
+                        (char *)axis->values->pdata[repeat]);
+    make_labels(axis);
+    return 0;
+}
+
+int grid_read(grid *self, char **texts)
+{
+    self->axes = g_new0(grid_axis, g_strv_length(texts));
+    self->point_count = 1;
+    for (; *texts; texts++) {
+        grid_axis *axis = &self->axes[self->axis_count++];
+        if (read_axis(axis, *texts))
+            return MR_INVALID;
+        for (const grid_axis *earlier = self->axes; earlier < axis; earlier++)
+            if (g_str_equal(earlier->name, axis->name))
+                return complain(MR_INVALID, "--sweep names '%s' twice", axis->name);
+        if (axis->values->len > MAX_POINTS / self->point_count)
+            return complain(MR_INVALID, "a sweep has at most %d points", MAX_POINTS);
+        self->point_count *= axis->values->len;
+    }
+    return 0;
+}
+
+void grid_clear(grid *self)
+{
+    for (guint i = 0; i < self->axis_count; i++) {
+        g_free(self->axes[i].name);
+        g_ptr_array_unref(self->axes[i].values);
+        g_ptr_array_unref(self->axes[i].labels);
+    }
+    g_free(self->axes);
+}
+
+static guint place_along(const grid *self, guint point, guint axis)
+{
+    for (guint later = axis + 1; later < self->axis_count; later++)
+        point /= self->axes[later].values->len;
+    return point % self->axes[axis].values->len;
+}
+
+const char *grid_value(const grid *self, guint point, guint axis)
+{
+    return self->axes[axis].values->pdata[place_along(self, point, axis)];
+}
+
+char *grid_label(const grid *self, guint point)
+{
+    GString *label = g_string_new(NULL);
+    for (guint axis = 0; axis < self->axis_count; axis++)
+        g_string_append_printf(
+            label, "%s%s=%s", axis ? "_" : "", self->axes[axis].name,
+            (char *)self->axes[axis].labels->pdata[place_along(self, point, axis)]);
+    return g_string_free(label, FALSE);
+}

@@ -1,0 +1,21 @@
+/* Running one workflow for many values of its parameters. */
+#pragma once
+
+#include "command.h"
+
+/* One run of a workflow: the only one, or one of a sweep. */
+typedef struct {
+    const char *file;
+    mr_devices *devices;
+    mr_load_options load;
+    const char *label; /* for the names of its files; NULL outside a sweep */
+    bool is_first;
+    char *report; /* filled in once it has run */
+} point;
+
+/* Runs `common` for each point of the "NAME=VALUES" texts, prints one table of the results, and
+ * fills in one report for them all. Gives the exit status, as `run_point` does. */
+int sweep(char **texts, point *common, int (*run_point)(point *job));
+
+/* slices.tif becomes slices_LABEL.tif. Either argument may be NULL. */
+char *labelled_path(const char *path, const char *label);
