@@ -32,3 +32,12 @@ foreach name, path : {
 endforeach
 configure_file(input: 'millrace.pc.in', output: 'millrace.pc', configuration: installed,
   install_dir: library_folder / 'pkgconfig')
+
+install_data('millrace.bash', rename: 'millrace',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
+
+reference = find_program('reference.py')
+custom_target(output: 'millrace.1', command: [reference, program, 'man'], capture: true,
+  install: true, install_dir: get_option('mandir') / 'man1')
+custom_target(output: 'workflow.schema.json', command: [reference, program, 'schema'],
+  capture: true, install: true, install_dir: data_folder)
