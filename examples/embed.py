@@ -25,7 +25,7 @@ class DeclaredInput(ctypes.Structure):
 
 
 class LoadOptions(ctypes.Structure):
-    """The first fields of mr_load_options. `size` tells the library to take defaults for the rest."""
+    """The first fields of mr_load_options. The library takes defaults beyond `size`."""
 
     _fields_ = (
         ("size", c_size_t),
@@ -115,7 +115,9 @@ def main() -> None:
     for rows in batches:
         workflow.execute(rows=rows)
         expected = (rows - rows.mean(1, keepdims=True)) / rows.std(1, keepdims=True)
-        print(f"largest difference from NumPy: {abs(workflow.output('scores') - expected).max():.1e}")
+        print(
+            f"largest difference from NumPy: {abs(workflow.output('scores') - expected).max():.1e}"
+        )
     workflow.close()
 
 

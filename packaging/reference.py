@@ -50,7 +50,10 @@ def attribute_row(attribute: Json) -> str:
 
 def units_page(program: str) -> str:
     units = unit_types(program)
-    lines = [UNITS_HEAD, *textwrap.wrap(" ".join(f"[{u['type']}](#{u['type']})" for u in units), 100)]
+    lines = [
+        UNITS_HEAD,
+        *textwrap.wrap(" ".join(f"[{u['type']}](#{u['type']})" for u in units), 100),
+    ]
     for unit in units:
         lines += ["", f"## {unit['type']}", "", *textwrap.wrap(unit["help"], 100), ""]
         lines += ["| Attribute | Kind | Default | Meaning |", "|---|---|---|---|"]

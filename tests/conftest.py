@@ -5,7 +5,6 @@ import os
 
 import numpy as np
 import pytest
-
 from harness import BUILD
 
 # Tests share their compiled kernels with each other, and nothing with the user.

@@ -46,7 +46,8 @@ def millrace(*arguments, status=0, env=None, timeout=300):
         timeout=timeout,
         check=False,
     )
-    assert status in (None, done.returncode), f"exit status {done.returncode}:\n{done.stderr[-4000:]}"
+    said = done.stderr[-4000:]
+    assert status in (None, done.returncode), f"exit status {done.returncode}:\n{said}"
     return done
 
 

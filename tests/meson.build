@@ -1,5 +1,6 @@
 # Every test prints TAP. A folder adds the names of its C and Python tests to these lists.
 c_tests = [
+  'api/embedding',
   'devices/backend',
   'devices/hazards',
 ]
@@ -10,6 +11,12 @@ python_tests = [
   'devices/test_faults',
   'devices/test_properties',
   'devices/test_workarounds',
+  'project/test_installed',
+  'project/test_layers',
+  'project/test_manual',
+  'tools/test_program',
+  'tools/test_sweep',
+  'units/test_kernel_unit',
   'units/test_arithmetic',
   'units/test_fft',
   'units/test_generate',

@@ -1,7 +1,6 @@
 """The types and values of expressions, as the device computes them."""
 
 import numpy as np
-
 from harness import TYPES, check
 
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, 0.5, 1.5, 2.5, -0.5, -1.5, 255.5, 3e9, -3e9, 1e30])

@@ -1,9 +1,8 @@
 """full, linspace and random."""
 
 import numpy as np
-from scipy import stats
-
 from harness import check, close, refused, run
+from scipy import stats
 
 # Counter, key and result, from the known-answer file of Random123 (D. E. Shaw Research).
 KNOWN_ANSWERS = [
@@ -20,7 +19,10 @@ KNOWN_ANSWERS = [
 def philox(counter, key):
     (x, y, z, w), (first, second) = counter, key
     for _ in range(10):
-        (p_high, p_low), (q_high, q_low) = divmod(x * 0xD2511F53, 2**32), divmod(z * 0xCD9E8D57, 2**32)
+        (p_high, p_low), (q_high, q_low) = (
+            divmod(x * 0xD2511F53, 2**32),
+            divmod(z * 0xCD9E8D57, 2**32),
+        )
         x, y, z, w = q_high ^ y ^ first, q_low, p_high ^ w ^ second, p_low
         first, second = (first + 0x9E3779B9) % 2**32, (second + 0xBB67AE85) % 2**32
     return [x, y, z, w]
@@ -38,8 +40,12 @@ def test_full():
         {
             "{type: full, shape: [2, 3], value: 1.5}": np.full((2, 3), 1.5, "f4"),
             "{type: full, shape: [2, 3], value: 0.1, dtype: f64}": np.full((2, 3), 0.1),
-            "{type: full, shape: [2, 3], value: 9007199254740993, dtype: i64}": np.full((2, 3), 2**53 + 1),
-            "{type: full, shape: [2, 3], value: [1, 2, 300], dtype: u8}": np.uint8([[1, 2, 255]] * 2),
+            "{type: full, shape: [2, 3], value: 9007199254740993, dtype: i64}": np.full(
+                (2, 3), 2**53 + 1
+            ),
+            "{type: full, shape: [2, 3], value: [1, 2, 300], dtype: u8}": np.uint8(
+                [[1, 2, 255]] * 2
+            ),
             "{type: full, shape: [], value: 2, dtype: c64}": np.complex64(2),
             "{type: full, shape: [0, 4], value: 2}": np.zeros((0, 4), "f4"),
         },
@@ -52,7 +58,9 @@ def test_linspace_has_the_bits_of_numpy():
     check(
         {
             start + "1, count: 11, dtype: f64}": np.linspace(-1, 1, 11),
-            start + "pi, count: 11, endpoint: false}": np.linspace(-1, np.pi, 11, False, dtype="f4"),
+            start + "pi, count: 11, endpoint: false}": np.linspace(
+                -1, np.pi, 11, False, dtype="f4"
+            ),
             start + "-8, count: 11, dtype: i32}": np.linspace(-1, -8, 11, dtype="i4"),
             start + "5, count: 1}": np.float32([-1]),
             start + "5, count: 0}": np.float32([]),

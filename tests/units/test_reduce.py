@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-
 from harness import check, close, refused, run
 
 
@@ -73,7 +72,9 @@ def test_places_count_over_the_reduced_axes(rng):
 
 def test_long_sums_far_from_zero(rng):
     x = (1000 + rng.normal(size=3_000_001)).astype("f4")
-    out = run("m: {type: reduce, in: x, op: mean}\nv: {type: reduce, in: x, op: var, axis: all}", x=x)
+    out = run(
+        "m: {type: reduce, in: x, op: mean}\nv: {type: reduce, in: x, op: var, axis: all}", x=x
+    )
     close(out["m"], x.mean(dtype="f8"), 1e-6)
     close(out["v"], x.var(dtype="f8"))
 

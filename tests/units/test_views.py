@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-
 from harness import check, millrace, refused, workflow
 
 X = np.arange(4 * 5 * 6, dtype="u2").reshape(4, 5, 6)
@@ -19,7 +18,9 @@ def test_transpose_and_reshape(either_plan):
     check(
         {
             "{type: transpose, in: x}": X.T,
-            "{type: reshape, in: turned, shape: [3, -1, 2]}": X.transpose(1, 2, 0).reshape(3, -1, 2),
+            "{type: reshape, in: turned, shape: [3, -1, 2]}": X.transpose(1, 2, 0).reshape(
+                3, -1, 2
+            ),
             "{type: reshape, in: empty, shape: [3, -1]}": np.zeros((3, 0)),
         },
         units="turned: {type: transpose, in: x, axes: [1, -1, 0]}",
@@ -34,7 +35,18 @@ def test_slice():
 
 
 def test_every_kind_of_range_has_numpy_s_length():
-    ends = ["", "0", "2", "5", "6", "-1", "-5", "-6", "99999999999999999999", "-99999999999999999999"]
+    ends = [
+        "",
+        "0",
+        "2",
+        "5",
+        "6",
+        "-1",
+        "-5",
+        "-6",
+        "99999999999999999999",
+        "-99999999999999999999",
+    ]
     texts = [f"{a}:{b}:{step}" for a in ends for b in ends for step in ("", 2, -1, -3, ends[-1])]
     units = "\n".join(f"s{i}: {{type: slice, in: x, at: '{t}'}}" for i, t in enumerate(texts))
     listed = json.loads(millrace("check", workflow(units, x=np.arange(5)), "--json").stdout)

@@ -1,0 +1,98 @@
+"""run --sweep."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import millrace, workflow
+
+SUM = """
+params: {a: 0, b: 0, word: x}
+units:
+  sum:   {type: print, in: $a + $b}
+  same:  {type: write, in: $a + $b, path: sum.npy}
+"""
+
+
+def table(*arguments, status=0):
+    said = millrace("run", "case.yaml", *arguments, status=status).stdout
+    return [line.split() for line in said.splitlines()]
+
+
+def written():
+    return sorted(name for name in os.listdir() if name.endswith(".npy"))
+
+
+def test_every_combination_has_a_row_and_its_own_files():
+    workflow(SUM + "  named: {type: write, in: $a, path: 'own-$a-$b.npy'}")
+    rows = table("--sweep", "a=1,2", "--sweep", "b=10:30:10", "--report", "report.json")
+    points = [(a, b) for a in (1, 2) for b in (10, 20)]
+    assert rows == [["a", "b", "sum"], *([str(a), str(b), str(a + b)] for a, b in points)]
+    assert len(written()) == 8
+    for a, b in points:
+        assert np.load(f"sum_a={a}_b={b}.npy") == a + b and np.load(f"own-{a}-{b}.npy") == a
+    last = json.loads(Path("report.json").read_text())["points"][3]
+    assert last["params"] == {"a": "2", "b": "20"} and last["report"]["results"] == {"sum": 22}
+
+
+@pytest.mark.parametrize(
+    "values, want",
+    [
+        ("-0.3:0.15:0.1", "-0.3 -0.2 -0.1 0 0.1"),
+        ("0:0.3:0.1", "0 0.1 0.2"),
+        ("3:0:-1", "3 2 1"),
+        ("1e-3:3e-3:1e-3", "0.001 0.002"),
+        ("7:9", "7 8"),
+        ("0:2, 2:4", "0:2 2:4"),
+        ("0:2,", "0:2"),
+        ("[1,2],[3]", "[1,2] [3]"),
+    ],
+)
+def test_values(values, want):
+    workflow(SUM)
+    assert [row[0] for row in table("--sweep", f"word={values}")[1:]] == want.split()
+
+
+def test_values_that_cannot_be_file_names_stay_apart():
+    workflow(SUM)
+    table("--sweep", "word=../a,..%a")
+    assert written() == ["sum_word=1-.._a.npy", "sum_word=2-.._a.npy"]
+
+
+def test_a_failed_point_leaves_the_others():
+    workflow(
+        """
+        params: {i: 0}
+        units:
+          item: {type: take, in: x, indices: $i}
+          shown: {type: print, in: item}
+    """,
+        x=np.array([5, 6]),
+    )
+    assert table("--sweep", "i=0,2,1", status=1) == [
+        ["i", "shown", "status"],
+        ["0", "5", "done"],
+        ["2", "-", "failed"],
+        ["1", "6", "done"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "sweeps, says",
+    [
+        (["a"], "NAME="),
+        (["a="], "no values"),
+        (["a=1:5:0"], "no values"),
+        (["a=1,1"], "twice"),
+        (["a=1", "a=2"], "twice"),
+        (["a=0:1e18"], "at most"),
+        (["a=0:1000", "b=0:1000"], "at most"),
+        (["c=1,2"], "'c'"),
+        (["a=1,two"], "a=two"),
+    ],
+)
+def test_a_wrong_sweep_runs_nothing(sweeps, says):
+    done = millrace("run", workflow(SUM), *(f"--sweep={each}" for each in sweeps), status=2)
+    assert says in done.stderr and done.stdout == "" and written() == []
