@@ -1,10 +1,15 @@
 # Every test prints TAP. A folder adds the names of its C and Python tests to these lists.
 c_tests = [
   'api/embedding',
+  'units/io/blocks',
   'devices/backend',
   'devices/hazards',
 ]
 python_tests = [
+  'units/io/test_formats',
+  'units/io/test_outputs',
+  'units/io/test_series',
+  'units/io/test_tables',
   'devices/test_cache',
   'devices/test_cuda',
   'devices/test_discovery',
