@@ -93,6 +93,11 @@ static bool respell(const char *text, char mark, GString *plain)
     return digits > 0 && !*text;
 }
 
+bool is_spreadsheet_error(const char *text)
+{
+    return *text == '#' && g_ascii_isupper(text[1]) && !strchr(text, ' ') && strpbrk(text, "/!?");
+}
+
 cell_kind cell_kind_of(const char *text, GString *scratch)
 {
     if (!*text)

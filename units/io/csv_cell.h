@@ -14,6 +14,9 @@ typedef enum {
     CELL_KINDS,
 } cell_kind;
 
+/* Such as #N/A, #DIV/0! and #NAME?, which are cells of data, and no comments or headers. */
+bool is_spreadsheet_error(const char *text);
+
 /* `scratch` is room to work in. */
 cell_kind cell_kind_of(const char *text, GString *scratch);
 /* The number in a cell that has one with this decimal mark, and else NaN. */

@@ -37,11 +37,9 @@ static void add_cell(void *text, size_t length, void *data)
     builder->row.count++;
 }
 
-/* A spreadsheet's #N/A, #DIV/0! and #NAME? start like comments, and are cells of data. */
 static bool is_comment(const char *cell)
 {
-    return *cell == '#' &&
-           !(g_ascii_isupper(cell[1]) && !strchr(cell, ' ') && strpbrk(cell, "/!?"));
+    return *cell == '#' && !is_spreadsheet_error(cell);
 }
 
 static void end_row(G_GNUC_UNUSED int ending, void *data)

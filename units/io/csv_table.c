@@ -29,7 +29,8 @@ typedef struct {
     row_summary mixed;  /* the first row after that with both text and numbers */
     int64_t mixed_rows;
 
-    int64_t first_line, rows, first_column, end_column;
+    int64_t first_line, skipped_line; /* the latter is the first gap between rows of numbers */
+    int64_t rows, first_column, end_column;
     row_summary shortest, longest;
     sighting seen[CELL_KINDS], either_comma;
     int64_t split_rows; /* such as 12,5: two integers, or one number with a decimal comma */
@@ -54,9 +55,10 @@ static bool fail_at(const sighting *place, const char *cause, GError **error)
 static void warn_at(const table *self, const sighting *place, const char *cause)
 {
     g_autofree char *text = g_utf8_make_valid(place->text, -1);
+    g_autofree char *quoted = g_strdup_printf(*text ? ": '%s'" : "%s", text);
     g_autofree char *earlier = *self->warning;
-    *self->warning = g_strdup_printf("%s%sline %" PRId64 ": '%s' %s", earlier ? earlier : "",
-                                     earlier ? "; " : "", place->line, text, cause);
+    *self->warning = g_strdup_printf("%s%sline %" PRId64 "%s %s", earlier ? earlier : "",
+                                     earlier ? "; " : "", place->line, quoted, cause);
 }
 
 static bool fail_not_number(const row_summary *row, GError **error)
@@ -120,6 +122,8 @@ static void add_numbers(table *self, const row_summary *summary)
         self->first_column = summary->first;
         self->shortest = *summary;
     }
+    if (!self->skipped_line && summary->line >= self->first_line + self->rows)
+        self->skipped_line = self->first_line + self->rows - 1;
     self->first_column = MIN(self->first_column, summary->first);
     if (summary->end > self->end_column) {
         self->end_column = summary->end;
@@ -138,7 +142,7 @@ static bool survey_row(const csv_row *row, void *data, GError **error)
     sighting either_comma = {0};
     const row_summary summary = summarise(row, self->scratch, &either_comma);
     const bool has_text = summary.seen[CELL_TEXT].line != 0;
-    if (has_text && self->rows > 0)
+    if (has_text && (self->rows > 0 || is_spreadsheet_error(summary.seen[CELL_TEXT].text)))
         return fail_not_number(&summary, error);
     if (has_text ? summary.numbers == 0
                  : self->rows + self->text_rows == 0 && is_counting_header(row)) {
@@ -170,6 +174,16 @@ static bool settle_mixed_rows(table *self, GError **error)
     return true;
 }
 
+/* In one column, a bad first cell looks like a header, and an empty cell like an empty row. */
+static void warn_of_single_column(const table *self)
+{
+    const sighting *header = &self->header.seen[CELL_TEXT];
+    if (self->text_rows > 1 || strpbrk(header->text, "0123456789"))
+        warn_at(self, header, "is not a number, so that line is taken as the header");
+    if (self->skipped_line)
+        warn_at(self, &(sighting){self->skipped_line}, "has no number, and is left out");
+}
+
 static bool settle_columns(table *self, GError **error)
 {
     if (self->split_rows == self->rows && self->header.count < 2 &&
@@ -183,6 +197,8 @@ static bool settle_columns(table *self, GError **error)
             error, "line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64,
             self->shortest.line, self->shortest.count, self->shortest.count == 1 ? "" : "s",
             self->longest.line, self->end_column);
+    if (self->end_column - self->first_column == 1)
+        warn_of_single_column(self);
     /* Empty columns around the table are no part of it, unless the header names them. */
     if (self->header.end - self->header.first > 1 && self->header.end <= self->shortest.count) {
         self->first_column = MIN(self->first_column, self->header.first);
@@ -258,6 +274,6 @@ double *csv_parse_table(const char *text, char separator, mr_shape *shape, char 
     if (!values || !csv_visit(text, length, self.separator, convert_row, &self, error))
         return NULL;
     if (self.gap.line)
-        warn_at(&self, &self.gap, "is an empty cell, and those are read as NaN");
+        warn_at(&self, &self.gap, "has an empty cell, and those are read as NaN");
     return g_steal_pointer(&values);
 }

@@ -1,7 +1,7 @@
 /* Reading HDF5 datasets. Contiguous ones are only located through the library, and then read
  * without it and its lock. */
 #include "units/io/flat.h"
-#include "units/io/hdf5_common.h"
+#include "units/io/hdf5_chunks.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -11,6 +11,7 @@ enum { SMALLEST_CACHE = 8 << 20, CACHE_SLOTS = 10007, MOST_LISTED = 30 };
 /* A reader has this state only if its data moves through the library. */
 typedef struct {
     hid_t dataset, memory_type;
+    deflated_chunks deflated;
 } open_dataset;
 
 static int larger_first(const void *a, const void *b)
@@ -147,8 +148,18 @@ bool hdf5_open(file_reader *reader, GError **error)
         return flat_check_size(reader, reader->size, error);
     H5Iinc_ref(dataset);
     H5Iinc_ref(memory_type);
-    reader->state = g_memdup2(&(open_dataset){dataset, memory_type}, sizeof(open_dataset));
+    open_dataset *state = reader->state = g_new(open_dataset, 1);
+    *state = (open_dataset){dataset, memory_type};
+    if (H5Tequal(stored, memory_type) > 0)
+        state->deflated = deflated_chunks_of(dataset, reader->type);
     return true;
+}
+
+/* Frames that share chunks with the next block are better read through the library's cache. */
+static bool ends_with_chunk(const file_reader *reader, const int64_t *origin, const mr_array *block)
+{
+    const int64_t end = origin[0] + block->shape.extent[0];
+    return end % reader->grain.extent[0] == 0 || end == reader->shape.extent[0];
 }
 
 bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
@@ -157,6 +168,9 @@ bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block
     if (!state)
         return flat_read(reader, origin, block, error);
     const int rank = block->shape.rank;
+    if (rank > 0 && state->deflated.chunk.rank == rank && ends_with_chunk(reader, origin, block) &&
+        deflated_chunks_read(&state->deflated, origin, block))
+        return true;
     hsize_t start[MR_MAX_RANK], count[MR_MAX_RANK];
     for (int axis = 0; axis < rank; axis++) {
         start[axis] = origin[axis];

@@ -7,6 +7,7 @@ sources += files(
   'describe.c',
   'flat.c',
   'format.c',
+  'hdf5_chunks.c',
   'hdf5_common.c',
   'hdf5_read.c',
   'hdf5_survey.c',

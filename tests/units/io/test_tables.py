@@ -21,7 +21,7 @@ SAVED = {
     "nm,400,500\n1,2,3\n": [[1, 2, 3]],
     ",0,1\n0,7,8\n": [[0, 7, 8]],
     "a,b,c\n1,,\n#N/A,inf,\nTRUE,NA,\n": [[1, NAN, NAN], [NAN, np.inf, NAN], [1, NAN, NAN]],
-    "angle\n1\n2.5\n": [[1], [2.5]],
+    "angle\nca. 3\n1\n\n2.5\n": [[1], [2.5]],
     "1,5\n2,7\n": [[1, 5], [2, 7]],
     "area,mean\n": np.zeros((0, 2)),
 }
@@ -37,6 +37,7 @@ def test_tables_as_they_are_saved():
     Path("latin.TSV").write_bytes("Länge\n1,5\n2\n".encode("latin-1"))
     said = check(cases | {"{type: read, path: latin.TSV}": np.array([[1.5], [2]])}, tolerance=0).stderr
     assert "read as NaN" in said and "'nm'" in said
+    assert "'ca. 3'" in said and "line 4 has no number" in said
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ def test_tables_as_they_are_saved():
         ("a,b\n1,oops\n3,4\n", ["line 2", "'oops'"]),
         ("1,2x\n3,4\n", ["line 1", "'2x'"]),
         ("name,size\nfirst,1\nsecond,2\n", ["line 2", "'first'"]),
-        ("1,2\n#DIV/0!,4\n", ["line 2", "#DIV/0!"]),
+        ("a\n#DIV/0!\n4\n", ["line 2", "#DIV/0!"]),
         ("1,2,3\r\n4,5\r\n", ["line 2 has 2 cells", "line 1 has 3"]),
         ("a;b\n1,5;2.5\n", ["'1,5'", "'2.5'"]),
         ("a\tb\n1\t1,234\n", ["line 2", "'1,234'", "thousands"]),
