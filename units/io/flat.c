@@ -184,15 +184,32 @@ typedef struct {
     int64_t size, to_stride[MR_MAX_RANK], from_stride[MR_MAX_RANK];
 } strided_copy;
 
+/* With a constant size, each memcpy() is a single move. */
+static inline void copy_line(const strided_copy *copy, char *to, const char *from, size_t size)
+{
+    const int last = copy->shape.rank - 1;
+    const int64_t to_stride = copy->to_stride[last], from_stride = copy->from_stride[last];
+    for (int64_t place = 0, count = copy->shape.extent[last]; place < count; place++)
+        memcpy(to + place * to_stride, from + place * from_stride, size);
+}
+
 static void copy_strided(const strided_copy *copy, int axis, char *to, const char *from)
 {
-    if (axis == copy->shape.rank) {
+    if (copy->shape.rank == 0) {
         memcpy(to, from, copy->size);
-        return;
+    } else if (axis < copy->shape.rank - 1) {
+        for (int64_t place = 0; place < copy->shape.extent[axis]; place++)
+            copy_strided(copy, axis + 1, to + place * copy->to_stride[axis],
+                         from + place * copy->from_stride[axis]);
+    } else {
+        switch (copy->size) {
+        case 1: copy_line(copy, to, from, 1); break;
+        case 2: copy_line(copy, to, from, 2); break;
+        case 4: copy_line(copy, to, from, 4); break;
+        case 8: copy_line(copy, to, from, 8); break;
+        default: copy_line(copy, to, from, copy->size);
+        }
     }
-    for (int64_t place = 0; place < copy->shape.extent[axis]; place++)
-        copy_strided(copy, axis + 1, to + place * copy->to_stride[axis],
-                     from + place * copy->from_stride[axis]);
 }
 
 void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *from,
@@ -220,13 +237,17 @@ void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *
 
 void copy_from_fortran(const mr_array *to, const void *from)
 {
-    /* A narrow band of the last axis at a time, so that the lines being read stay in the cache. */
-    enum { BAND = 32 };
+    /* The first axis is walked just outside a narrow band of the last, so that both the lines being
+     * read and those being written are used up while they are in the cache. */
+    enum { BAND = 16 };
     strided_copy copy = {.shape = to->shape, .size = (int64_t)mr_type_size(to->type)};
     const int last = to->shape.rank - 1;
-    find_strides(to->shape, to->type, copy.to_stride);
-    for (int axis = 0; axis <= last; axis++)
-        copy.from_stride[axis] = mr_shape_span(to->shape, 0, axis) * copy.size;
+    for (int place = 0; place <= last; place++) {
+        const int axis = place == last ? last : last - 1 - place;
+        copy.shape.extent[place] = to->shape.extent[axis];
+        copy.to_stride[place] = mr_shape_span(to->shape, axis + 1, last + 1) * copy.size;
+        copy.from_stride[place] = mr_shape_span(to->shape, 0, axis) * copy.size;
+    }
     for (int64_t first = 0; first < to->shape.extent[last]; first += BAND) {
         copy.shape.extent[last] = MIN(BAND, to->shape.extent[last] - first);
         copy_strided(&copy, 0, (char *)to->data + first * copy.size,

@@ -149,6 +149,22 @@ void file_close(file_reader *reader)
     g_free(reader);
 }
 
+int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape)
+{
+    const int64_t bytes = (int64_t)mr_array_bytes(&(mr_array){type, shape});
+    return format->size_varies ? 0 : type == MR_BOOL ? bytes / 8 : bytes;
+}
+
+/* Writing into blocks that are already allocated is faster, and a full disk shows at once. */
+static bool allocate_blocks(const file_writer *writer, GError **error)
+{
+    enum { WORTH_IT = 16 << 20 };
+    const int64_t bytes = file_least_size(writer->format, writer->type, writer->shape);
+    return bytes < WORTH_IT ||
+           fallocate(writer->descriptor, FALLOC_FL_KEEP_SIZE, writer->offset, bytes) == 0 ||
+           (errno != ENOSPC && errno != EDQUOT) || file_fail_errno(error);
+}
+
 bool file_begin(file_writer *writer, const char *path, GError **error)
 {
     writer->descriptor = open(path, O_RDWR | O_CLOEXEC);
@@ -157,7 +173,8 @@ bool file_begin(file_writer *writer, const char *path, GError **error)
     writer->path = path;
     writer->offset = 0;
     writer->state = NULL;
-    return !writer->format->begin || writer->format->begin(writer, error);
+    return (!writer->format->begin || writer->format->begin(writer, error)) &&
+           allocate_blocks(writer, error);
 }
 
 bool file_end(file_writer *writer, GError **error)

@@ -97,6 +97,8 @@ bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block
 void file_close(file_reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_reader, file_close)
 
+/* The fewest bytes that a file of this array can take. */
+int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape);
 /* `path` exists, and is empty unless the format holds several arrays. */
 bool file_begin(file_writer *writer, const char *path, GError **error);
 /* Closes the file if it is open, whether or not all went well. */

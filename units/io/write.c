@@ -253,8 +253,8 @@ static void define(mr_unit *unit)
         grain = whole.shape;
         grain.extent[0] = 1;
     }
-    if (!self->is_bounded && !self->writer.format->size_varies)
-        self->bytes = (int64_t)mr_array_bytes(&whole) / (whole.type == MR_BOOL ? 8 : 1);
+    self->bytes =
+        self->is_bounded ? 0 : file_least_size(self->writer.format, whole.type, whole.shape);
     self->claims = claim_output(unit, &self->target, self->writer.dataset);
     self->staging = staging_of(unit);
 
