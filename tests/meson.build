@@ -52,3 +52,7 @@ foreach name : python_tests
   test(name, python, args: files('tap.py', name + '.py'), depends: program,
     env: test_environment, protocol: 'tap', timeout: 600)
 endforeach
+
+if get_option('fuzz')
+  subdir('fuzz')
+endif
