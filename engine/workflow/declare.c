@@ -47,7 +47,7 @@ static bool find_type(mr_unit *unit, entry *self)
     if (!named || named->is_null)
         return named ? unit_fail_at(unit, named->where, "`type` has no value")
                      : fail_without_type(unit, self->spec);
-    const char *name = parameters_text(unit, self->scope->inclusion->parameters, named);
+    const char *name = parameters_print(unit, self->scope->inclusion->parameters, named);
     const mr_unit_type *type = name ? g_hash_table_lookup(owner->registry->by_name, name) : NULL;
     if (name && !type && owner->workflow->is_partial) {
         const mr_unit_type unknown = {.name = name, .attributes = none, .runs_code = true};

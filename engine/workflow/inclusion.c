@@ -45,7 +45,7 @@ scope *inclusion_begin(mr_unit *unit, loader *owner, const inclusion *outer, con
 static bool load_plugin(mr_unit *unit, const scope *top, const tree *named)
 {
     loader *owner = top->loader;
-    const char *given = parameters_text(unit, top->inclusion->parameters, named);
+    const char *given = parameters_print(unit, top->inclusion->parameters, named);
     if (!given)
         return false;
     g_autofree char *path = document_resolve(top->inclusion->document, given);

@@ -10,7 +10,7 @@ static const document *read_file(mr_unit *unit, const entry *self, mr_error **er
 {
     const inclusion *outer = self->scope->inclusion;
     const char *given =
-        parameters_text(unit, outer->parameters, entry_attribute(self, "path")->value);
+        parameters_print(unit, outer->parameters, entry_attribute(self, "path")->value);
     g_autofree char *path = given ? document_resolve(outer->document, given) : NULL;
     return path ? loader_read(self->scope->loader, path, error) : NULL;
 }

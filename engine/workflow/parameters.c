@@ -187,7 +187,7 @@ const tree *parameters_expand(mr_unit *unit, const parameters *self, const tree 
     return tree_new_collection(self->memory, value->count, NULL, items, value->where);
 }
 
-const char *parameters_text(mr_unit *unit, const parameters *self, const tree *value)
+const char *parameters_print(mr_unit *unit, const parameters *self, const tree *value)
 {
     const tree *expanded = parameters_expand(unit, self, value);
     g_autofree char *text = expanded ? tree_text(expanded) : NULL;

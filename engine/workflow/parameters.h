@@ -24,7 +24,7 @@ const tree *parameters_peek(const parameters *self, const tree *value);
 /* With every `$name` replaced. One that stands alone may become a list. */
 const tree *parameters_expand(mr_unit *unit, const parameters *self, const tree *value);
 /* The same, as text in the unit's graph. */
-const char *parameters_text(mr_unit *unit, const parameters *self, const tree *value);
+const char *parameters_print(mr_unit *unit, const parameters *self, const tree *value);
 /* As a literal, for an expression. */
 node *parameters_value(mr_unit *unit, const parameters *self, const char *name);
 

@@ -48,7 +48,7 @@ static bool declare_select(mr_unit *unit, entry *self)
     const tree *by = entry_attribute(self, "by")->value;
     const tree *cases = entry_attribute(self, "cases")->value;
     const tree *otherwise = entry_attribute(self, "otherwise")->value;
-    const char *text = parameters_text(unit, self->scope->inclusion->parameters, by);
+    const char *text = parameters_print(unit, self->scope->inclusion->parameters, by);
     for (int place = 0; place <= cases->count && !mr_failed(unit); place++) {
         const bool is_case = place < cases->count;
         const tree *source = is_case ? cases->items[place] : otherwise;
