@@ -24,7 +24,7 @@ static void add_unit(table *rows, JsonObject *unit)
                    count > 1 ? member_text(output, "name") : "");
         table_text(rows, member_text(unit, "type"));
         table_text(rows, output ? member_text(output, "dtype") : "");
-        table_cell(rows, output ? "[%s]" : "", shape);
+        table_cell(rows, "%s%s%s", output ? "[" : "", output ? shape : "", output ? "]" : "");
     }
 }
 

@@ -18,7 +18,9 @@ static void add_step(table *rows, JsonObject *step)
     const double groups = member_number(step, "groups"), bytes = member_number(step, "bytes");
     table_text(rows, member_text(step, "kind"));
     table_text(rows, member_text(step, "name"));
-    table_cell(rows, groups > 0 ? "%.0f x %.0f" : "", groups, member_number(step, "threads"));
+    g_autofree char *launch =
+        g_strdup_printf("%.0f x %.0f", groups, member_number(step, "threads"));
+    table_text(rows, groups > 0 ? launch : "");
     table_text(rows, bytes > 0 ? size_text(bytes).text : "");
     table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
 }

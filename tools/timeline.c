@@ -86,8 +86,8 @@ void print_profile(const mr_run *run, mr_devices *devices)
         table_text(rows, *step->name ? step->name : step->kind);
         table_cell(rows, "%d", step->count);
         table_cell(rows, "%.3f", 1e3 * step->seconds);
-        table_cell(rows, rate > 0 ? "%.1f" : "", rate / 1e9);
-        table_cell(rows, compares ? "%.0f%%" : "", compares ? 100 * rate / limit : 0);
+        table_cell(rows, rate > 0 ? "%.1f" : "-", rate / 1e9);
+        table_cell(rows, compares ? "%.0f%%" : "-", compares ? 100 * rate / limit : 0);
         table_text(rows, step->units);
         device_seconds += stays_on_device(step) ? step->seconds : 0;
     }
