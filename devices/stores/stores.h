@@ -66,4 +66,4 @@ bool device_takes_sets(const device *self);
 bool library_set_apply(device *self, const char *kernel, mr_type type, JsonObject *parameters,
                        GError **error);
 /* "NAME=VALUE NAME=VALUE" */
-char *parameters_text(JsonObject *parameters);
+char *tuned_values_text(JsonObject *parameters);

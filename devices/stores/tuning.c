@@ -138,7 +138,7 @@ void library_set_store(device *self, const char *kernel, mr_type type, JsonObjec
     database_put(stores_for(self)->tuning, key, facts);
 }
 
-char *parameters_text(JsonObject *parameters)
+char *tuned_values_text(JsonObject *parameters)
 {
     GString *text = g_string_new("");
     g_autoptr(GList) names = json_object_get_members(parameters);

@@ -118,7 +118,7 @@ static char *disprove(const import *self, const candidate *one)
 static bool keep(const import *self, const candidate *one)
 {
     g_autofree char *missing = library_kernel_missing(one->kernel, one->parameters);
-    g_autofree char *values = parameters_text(one->parameters);
+    g_autofree char *values = tuned_values_text(one->parameters);
     g_autofree char *label = g_strdup_printf("%s in %s on %s (%s)", one->kernel->name,
                                              mr_type_name(one->type), one->device->id, values);
     g_autofree char *fault = *missing ? NULL : disprove(self, one);

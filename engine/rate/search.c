@@ -51,7 +51,7 @@ static JsonObject *copy_best(const search *self)
 
 static void warn_wrong(const search_request *request, JsonObject *candidate)
 {
-    g_autofree char *values = parameters_text(candidate);
+    g_autofree char *values = tuned_values_text(candidate);
     event_say(request->listener, MR_EVENT_WARNING, "%s in %s gave a wrong result on %s with %s",
               request->unit->name, mr_type_name(request->type), request->device->id, values);
 }
