@@ -78,10 +78,9 @@ int choose_best_device(mr_devices *devices, const int *places, int count, mr_typ
     for (int i = 0; i < count; i++)
         if (device_has_type(devices_at(devices, places[i]), self.type))
             g_array_append_val(able, places[i]);
-    if (able->len == 0) {
-        error_set(error, MR_FAILED, "no device computes in %s", mr_type_name(self.type));
-        return -1;
-    }
+    /* Planning then narrows small arrays with a warning, and refuses large ones. */
+    if (able->len == 0 && count > 0)
+        return choose_best_device(devices, places, count, MR_F32, listener, error);
     if (able->len == 1)
         return g_array_index(able, int, 0);
 
@@ -109,7 +108,11 @@ int mr_devices_select(mr_devices *devices, const char *spec, mr_type type,
 {
     int places[MOST_DEVICES];
     const int count = mr_devices_find(devices, spec, places, MOST_DEVICES, error);
-    return count ? choose_best_device(devices, places, MIN(count, MOST_DEVICES), type, listener,
-                                      error)
-                 : -1;
+    const int best =
+        count ? choose_best_device(devices, places, MIN(count, MOST_DEVICES), type, listener, error)
+              : -1;
+    if (best < 0 || device_has_type(devices_at(devices, best), type))
+        return best;
+    error_set(error, MR_FAILED, "no device computes in %s", mr_type_name(type));
+    return -1;
 }
