@@ -4,6 +4,8 @@
 #include "json.h"
 #include "table.h"
 
+#include <millrace/tuning.h>
+
 static const mr_type rated_types[] = {MR_F16, MR_F32, MR_F64, MR_C64, MR_C128};
 
 static void add_rating(table *rows, JsonObject *device, mr_type type)
