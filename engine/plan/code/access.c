@@ -1,0 +1,105 @@
+/* Loads and stores of a block: vector instructions where they are provably aligned, and the
+ * conversions between a type in memory and in registers. */
+#include "engine/plan/code/emit.h"
+
+/* Without double precision, doubles are moved as their bits. */
+static bool is_narrowed(const mr_target *target, mr_type type)
+{
+    return !target->has_f64 && mr_type_real(type) == MR_F64;
+}
+
+const char *storage_type(const mr_target *target, mr_type type)
+{
+    if (is_narrowed(target, type))
+        return type == MR_F64 ? "u64" : "ulong2";
+    return mr_type_name(type == MR_F16 ? MR_U16 : register_type(type));
+}
+
+/* A format that converts an element, or NULL if registers hold it as memory does. */
+static const char *conversion(const mr_target *target, mr_type type, bool to_memory)
+{
+    if (type == MR_F16)
+        return to_memory ? "mr_bits_f16_f32(%1$s)" : "mr_f16_from_bits(%1$s)";
+    if (!is_narrowed(target, type))
+        return NULL;
+    if (type == MR_F64)
+        return to_memory ? "mr_bits_f64(%1$s)" : "mr_f64_from_bits(%1$s)";
+    return to_memory ? "(ulong2)(mr_bits_f64(%1$s.x), mr_bits_f64(%1$s.y))"
+                     : "mr_c128(mr_f64_from_bits(%1$s.x), mr_f64_from_bits(%1$s.y))";
+}
+
+/* How many neighbours along EMIT_LANE or EMIT_ROW one instruction can move. */
+static int pack_size(const emitter *self, mr_type type, const index_sum *flat, unsigned along)
+{
+    const mr_target *target = self->fusion->target;
+    int64_t factor = 0;
+    /* A CPU needs no alignment, and its compiler joins neighbouring accesses by itself. */
+    if (target->is_cpu || mr_type_is_complex(type) || !index_factor(flat, along, &factor) ||
+        factor != 1)
+        return 1;
+    uint64_t offsets = (uint64_t)flat->constant | (along == EMIT_LANE ? self->lanes : self->rows) |
+                       MAX(16 / mr_type_size(type), 1);
+    for (int place = 0; place < flat->count; place++) {
+        if (flat->terms[place].atom->uses != along)
+            offsets |= (uint64_t)flat->terms[place].factor;
+    }
+    return 1 << __builtin_ctzll(offsets);
+}
+
+static const char *opencl_name(const char *storage)
+{
+    static const char *const names[][2] = {
+        {"u8", "uchar"}, {"i8", "char"},   {"u16", "ushort"}, {"i16", "short"}, {"u32", "uint"},
+        {"i32", "int"},  {"u64", "ulong"}, {"i64", "long"},   {"f32", "float"}, {"f64", "double"},
+    };
+    size_t place = 0;
+    while (place + 1 < G_N_ELEMENTS(names) && strcmp(names[place][0], storage) != 0)
+        place++;
+    return names[place][1];
+}
+
+/* Moves the block between memory and `element`, which is in the storage type. */
+static void emit_move(emitter *self, node *value, const index_sum *flat, term element, bool storing)
+{
+    const char *buffer = emitter_buffer(self, value, storing);
+    const unsigned along = pack_size(self, value->type, flat, EMIT_LANE) > 1 ? EMIT_LANE : EMIT_ROW;
+    const int size = pack_size(self, value->type, flat, along);
+    const term index = emit_index(self, flat);
+    if (size == 1) {
+        const char *cell = emitter_text(self, "%s[%s]", buffer, index.text);
+        emit_statement(self, index.uses | element.uses,
+                       emitter_text(self, "%s = %s;", storing ? cell : element.text,
+                                    storing ? element.text : cell));
+        return;
+    }
+    const char *name = along == EMIT_LANE ? "lane" : "row";
+    const char *storage = storage_type(self->fusion->target, value->type);
+    g_autoptr(GString) part = g_string_new(element.text);
+    g_string_replace(part, emitter_text(self, "[%s]", name), emitter_text(self, "[%s + part]", name),
+                     0);
+    emit_statement(self, (index.uses | element.uses) & ~along,
+                   emitter_text(self, "MR_EVERY(%s, %d, %d) MR_%s_PACK(%s, %s, %d, %s + (%s), %s)",
+                                name, along == EMIT_LANE ? self->lanes : self->rows, size,
+                                storing ? "STORE" : "LOAD", storage, opencl_name(storage), size,
+                                buffer, index.text, part->str));
+}
+
+term emit_load(emitter *self, node *value, const index_sum *flat)
+{
+    const mr_target *target = self->fusion->target;
+    const term raw = emit_declaration(self, storage_type(target, value->type), index_uses(flat));
+    emit_move(self, value, flat, raw, false);
+    const char *format = conversion(target, value->type, false);
+    if (!format)
+        return raw;
+    return emit_variable(self, mr_type_name(register_type(value->type)), raw.uses,
+                         emitter_text(self, format, raw.text));
+}
+
+void emit_store(emitter *self, node *value, const index_sum *flat, term element)
+{
+    const char *format = conversion(self->fusion->target, value->type, true);
+    if (format)
+        element.text = emitter_text(self, format, element.text);
+    emit_move(self, value, flat, element, true);
+}

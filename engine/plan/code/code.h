@@ -1,0 +1,36 @@
+/* The source and the launch of a group's kernel. */
+#pragma once
+
+#include "engine/plan/code/emit.h"
+
+typedef struct {
+    const char *name;
+    int64_t groups;
+    int threads;
+    GString *text; /* what follows the generated functions: constants, and the MR_KERNEL */
+} kernel_code;
+
+/* One for each kind of group. They write the functions with `out`. */
+void code_map(emitter *out, kernel_code *code);
+void code_rows(emitter *out, kernel_code *code);
+void code_template(emitter *out, kernel_code *code);
+
+void code_define(kernel_code *code, const char *name, int64_t number);
+
+/* The whole source, but for the prelude. The kernel does nothing unless all `guards` hold. Its
+ * arguments are out->reads, the fault word if it has checks, and out->writes. */
+char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, int guard_count);
+
+static inline int64_t divide_up(int64_t count, int64_t size)
+{
+    return (count + size - 1) / size;
+}
+
+/* The least power of two that reaches `count`, or `limit` if that is less. */
+static inline int power_of_two(int64_t count, int limit)
+{
+    int power = 1;
+    while (power < count && power * 2 <= limit)
+        power *= 2;
+    return power;
+}

@@ -1,0 +1,351 @@
+/* Writes the statements that compute a block of elements of fused nodes. */
+#include "engine/plan/code/emit.h"
+
+#include "engine/plan/code/operations.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    emit_access key; /* without an index for a given value */
+    term element;
+} known_element;
+
+static guint access_hash(const void *key)
+{
+    const emit_access *access = key;
+    return (guint)access->value->id * 8191 + g_direct_hash(access->flat);
+}
+
+static gboolean access_equal(const void *first, const void *second)
+{
+    return memcmp(first, second, sizeof(emit_access)) == 0;
+}
+
+emitter *emitter_new(const fusion *fused, const group *host)
+{
+    emitter *self = g_new(emitter, 1);
+    *self = (emitter){
+        .fusion = fused,
+        .group = host,
+        .reads = g_ptr_array_new(),
+        .writes = g_ptr_array_new(),
+        .checks = g_ptr_array_new(),
+        .units = g_ptr_array_new(),
+        .formulas = g_ptr_array_new(),
+        .functions = g_string_new(NULL),
+        .texts = g_string_chunk_new(1024),
+        .indices = index_table_new(),
+        .body = g_string_new(NULL),
+        .accesses = g_array_new(FALSE, FALSE, sizeof(emit_access)),
+        .known = g_hash_table_new_full(access_hash, access_equal, g_free, NULL),
+    };
+    return self;
+}
+
+void emitter_free(emitter *self)
+{
+    g_ptr_array_unref(self->reads);
+    g_ptr_array_unref(self->writes);
+    g_ptr_array_unref(self->checks);
+    g_ptr_array_unref(self->units);
+    g_ptr_array_unref(self->formulas);
+    g_string_free(self->functions, TRUE);
+    g_string_chunk_free(self->texts);
+    index_table_free(self->indices);
+    g_string_free(self->body, TRUE);
+    g_array_unref(self->accesses);
+    g_hash_table_unref(self->known);
+    g_free(self);
+}
+
+/* Takes over `text`. Equal texts are kept once, so their pointers compare. */
+static const char *keep(emitter *self, char *text)
+{
+    const char *kept = g_string_chunk_insert_const(self->texts, text);
+    g_free(text);
+    return kept;
+}
+
+const char *emitter_text(emitter *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return keep(self, text);
+}
+
+static guint place_in(GPtrArray *list, const void *item)
+{
+    guint place = list->len;
+    if (!g_ptr_array_find(list, item, &place))
+        g_ptr_array_add(list, (void *)item);
+    return place;
+}
+
+void emitter_note_unit(emitter *self, const node *value)
+{
+    if (value->unit)
+        place_in(self->units, value->unit);
+}
+
+const char *emitter_buffer(emitter *self, node *value, bool written)
+{
+    self->largest = MAX(self->largest, node_count(value));
+    return emitter_text(self, written ? "mr_out%u" : "mr_in%u",
+                        place_in(written ? self->writes : self->reads, value));
+}
+
+void emitter_begin(emitter *self, int rows, int lanes)
+{
+    index_table_free(self->indices);
+    self->indices = index_table_new();
+    self->rows = rows;
+    self->lanes = lanes;
+    self->row = index_variable(self->indices, "row", rows, EMIT_ROW);
+    self->lane = index_variable(self->indices, "lane", lanes, EMIT_LANE);
+    self->variable_count = 0;
+    g_string_truncate(self->body, 0);
+    g_array_set_size(self->accesses, 0);
+    g_hash_table_remove_all(self->known);
+}
+
+void emitter_end(emitter *self, const char *signature)
+{
+    g_string_append_printf(self->functions, "MR_FUNCTION %s\n{\n%s}\n\n", signature, self->body->str);
+}
+
+static term remember(emitter *self, node *value, const index_sum *flat, term element)
+{
+    const known_element entry = {{value, flat}, element};
+    g_hash_table_add(self->known, g_memdup2(&entry, sizeof entry));
+    return element;
+}
+
+void emitter_give(emitter *self, node *value, const char *text, unsigned uses)
+{
+    remember(self, value, NULL, (term){text, uses});
+}
+
+const index_sum *emitter_parameter(emitter *self, const char *name, int64_t extent, unsigned along,
+                                   bool aligned)
+{
+    index_table *table = self->indices;
+    const int size = along == EMIT_LANE ? self->lanes : along == EMIT_ROW ? self->rows : 1;
+    if (size == 1)
+        return index_variable(table, name, extent, 0);
+    const index_sum *within = along == EMIT_LANE ? self->lane : self->row;
+    if (!aligned)
+        return index_add(table, within, 1, index_variable(table, name, extent - size + 1, 0));
+    const char *block = emitter_text(self, "(%s >> %d)", name, __builtin_ctz(size));
+    return index_add(table, within, size, index_variable(table, block, extent / size, 0));
+}
+
+void emit_statement(emitter *self, unsigned uses, const char *text)
+{
+    g_string_append(self->body, "    ");
+    if (uses & EMIT_ROW)
+        g_string_append_printf(self->body, "MR_EACH(row, %d) ", self->rows);
+    if (uses & EMIT_LANE)
+        g_string_append_printf(self->body, "MR_EACH(lane, %d) ", self->lanes);
+    g_string_append_printf(self->body, "%s\n", text);
+}
+
+term emit_declaration(emitter *self, const char *type, unsigned uses)
+{
+    const char *name = emitter_text(self, "t%d", self->variable_count++);
+    g_string_append_printf(self->body, "    %s %s", type, name);
+    if (uses & EMIT_ROW)
+        g_string_append_printf(self->body, "[%d]", self->rows);
+    if (uses & EMIT_LANE)
+        g_string_append_printf(self->body, "[%d]", self->lanes);
+    g_string_append(self->body, ";\n");
+    return (term){emitter_text(self, "%s%s%s", name, uses & EMIT_ROW ? "[row]" : "",
+                               uses & EMIT_LANE ? "[lane]" : ""),
+                  uses};
+}
+
+term emit_variable(emitter *self, const char *type, unsigned uses, const char *text)
+{
+    if (uses & (EMIT_ROW | EMIT_LANE)) {
+        const term array = emit_declaration(self, type, uses);
+        emit_statement(self, uses, emitter_text(self, "%s = %s;", array.text, text));
+        return array;
+    }
+    const char *name = emitter_text(self, "t%d", self->variable_count++);
+    emit_statement(self, 0, emitter_text(self, "const %s %s = %s;", type, name, text));
+    return (term){name, uses};
+}
+
+term emit_index(emitter *self, const index_sum *sum)
+{
+    GString *text = g_string_new(NULL);
+    for (int place = 0; place < sum->count; place++) {
+        index_atom *atom = sum->terms[place].atom;
+        if (!atom->text) {
+            const char *division = emitter_text(
+                self, "(mr_unsigned)(%s) %c %" PRId64, emit_index(self, atom->dividend).text,
+                atom->kind == ATOM_QUOTIENT ? '/' : '%', atom->divisor);
+            atom->text = emit_variable(self, "mr_index", atom->uses, division).text;
+        }
+        g_string_append_printf(text, "%s%s", place ? " + " : "", atom->text);
+        if (sum->terms[place].factor != 1)
+            g_string_append_printf(text, " * (mr_index)%" PRId64, sum->terms[place].factor);
+    }
+    if (sum->constant || !sum->count)
+        g_string_append_printf(text, "%s%" PRId64, sum->count ? " + " : "", sum->constant);
+    return (term){keep(self, g_string_free(text, FALSE)), index_uses(sum)};
+}
+
+static const char *type_in_registers(const node *value)
+{
+    return mr_type_name(register_type(value->type));
+}
+
+static term emit_view(emitter *self, node *value, const coordinates *at)
+{
+    coordinates inner = index_operand(self->indices, value, 0, at);
+    const mr_shape shape = value->operands[0]->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (inner.at[axis])
+            continue;
+        const int operand = value->places[axis].operand;
+        const coordinates index_at = index_operand(self->indices, value, operand, at);
+        const term index = emit_element(self, value->operands[operand], &index_at);
+        const term held = emit_variable(
+            self, "mr_index", index.uses,
+            emitter_text(self, "mr_within(%s, %" PRId64 ")", index.text, shape.extent[axis]));
+        inner.at[axis] =
+            index_variable(self->indices, held.text, shape.extent[axis], held.uses | EMIT_LOOKUP);
+    }
+    return emit_element(self, value->operands[0], &inner);
+}
+
+static const char *formula_call(emitter *self, const node *value, const char *const *operands)
+{
+    g_autoptr(GString) parameters = g_string_new(NULL);
+    g_autoptr(GString) types = g_string_new(NULL);
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    for (int place = 0; place < value->operand_count; place++) {
+        const char *type = type_in_registers(value->operands[place]);
+        g_string_append_printf(parameters, "%s%s %c", place ? ", " : "", type, 'a' + place);
+        g_string_append_printf(types, " typedef %s %c_type;", type, 'a' + place);
+        g_string_append_printf(arguments, "%s%s", place ? ", " : "", operands[place]);
+    }
+    const char *helpers = value->formula.helpers;
+    const char *function = emitter_text(self, "(%s)\n{\n    typedef %s result;%s\n    {\n%s\n    }\n}",
+                                        parameters->len ? parameters->str : "void",
+                                        type_in_registers(value), types->str, value->formula.body);
+    if (helpers)
+        place_in(self->formulas, emitter_text(self, "%s", helpers));
+    const guint name = g_str_hash(function);
+    place_in(self->formulas, emitter_text(self, "MR_FUNCTION %s mr_formula_%x%s",
+                                          type_in_registers(value), name, function));
+    return keep(self, rounded_text(value->type,
+                                   emitter_text(self, "mr_formula_%x(%s)", name, arguments->str)));
+}
+
+/* A CPU's compiler does not vectorise calls of maths functions, so they are asked for as vectors. */
+static term emit_vector_call(emitter *self, const node *value, const term *operands, unsigned uses)
+{
+    const char *type = type_in_registers(value);
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    for (int place = 0; place < value->operand_count; place++) {
+        const term array = emit_variable(self, type, uses, operands[place].text);
+        g_string_append_printf(arguments, "%svload%d(0, &%s)", place ? ", " : "", self->lanes,
+                               array.text);
+    }
+    const term result = emit_declaration(self, type, uses);
+    emit_statement(self, uses & EMIT_ROW,
+                   emitter_text(self, "{ const int lane = 0; vstore%d(%s(%s), 0, &%s); }", self->lanes,
+                                operation_function(value), arguments->str, result.text));
+    return result;
+}
+
+static term emit_function(emitter *self, node *value, const coordinates *at)
+{
+    g_autofree term *operands = g_new0(term, value->operand_count + 1);
+    g_autofree const char **texts = g_new0(const char *, value->operand_count + 1);
+    unsigned uses = 0;
+    for (int place = 0; place < value->operand_count; place++) {
+        const coordinates inner = index_operand(self->indices, value, place, at);
+        operands[place] = emit_element(self, value->operands[place], &inner);
+        texts[place] = operands[place].text;
+        uses |= operands[place].uses;
+    }
+    if (value->kind == NODE_CHECK) {
+        place_in(self->checks, value);
+        emit_statement(self, operands[1].uses,
+                       emitter_text(self, "if (!%s) *mr_fault = %d;", texts[1], value->id + 1));
+    }
+    if (value->kind == NODE_CHECK || value->kind == NODE_COPY)
+        return operands[0];
+    if (value->kind == NODE_FORMULA)
+        return emit_variable(self, type_in_registers(value), uses, formula_call(self, value, texts));
+    if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value))
+        return emit_vector_call(self, value, operands, uses);
+    return emit_variable(self, type_in_registers(value), uses,
+                         keep(self, operation_text(value, texts)));
+}
+
+static void note_access(emitter *self, node *value, const index_sum *flat)
+{
+    const emit_access access = {value, flat};
+    g_array_append_val(self->accesses, access);
+}
+
+term emit_computed(emitter *self, node *value, const coordinates *at)
+{
+    if (value->kind == NODE_CONSTANT)
+        return (term){keep(self, literal_text(&value->constant->array, 0)), 0};
+    emitter_note_unit(self, value);
+    if (value->kind == NODE_ARGUMENT)
+        return (term){emitter_text(self, "arguments[%d]", value->port), 0};
+    if (value->kind == NODE_COORDINATE) {
+        note_access(self, value, at->at[value->axis]);
+        const term index = emit_index(self, at->at[value->axis]);
+        return emit_variable(self, "i64", index.uses, index.text);
+    }
+    if (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE)
+        return emit_view(self, value, at);
+    return emit_function(self, value, at);
+}
+
+term emit_element(emitter *self, node *value, const coordinates *at)
+{
+    if (node_count(value) == 0)
+        return (term){emitter_text(self, "MR_ZERO_%s", mr_type_name(value->type)), 0};
+    self->largest = MAX(self->largest, node_count(value));
+    const index_sum *flat = index_flatten(self->indices, value->shape, at);
+    const known_element *known = g_hash_table_lookup(self->known, &(emit_access){value, flat});
+    if (known)
+        return known->element;
+    known = g_hash_table_lookup(self->known, &(emit_access){value, NULL});
+    if (!known && !fusion_loads(self->fusion, self->group, value))
+        return remember(self, value, flat, emit_computed(self, value, at));
+    note_access(self, value, flat);
+    return remember(self, value, flat, known ? known->element : emit_load(self, value, flat));
+}
+
+void emit_members(emitter *self, const node *site, const index_sum *flat)
+{
+    const GArray *members = self->group->members;
+    for (guint place = 0; place < members->len; place++) {
+        const group_member *member = &g_array_index(members, group_member, place);
+        node *value = member->value;
+        if (member->site != site || !self->fusion->needed[value->id])
+            continue;
+        coordinates at = {{0}};
+        for (int axis = 0; axis < value->shape.rank; axis++) {
+            const int64_t stride = MAX(member->strides[axis], 1);
+            const int64_t extent = value->shape.extent[axis];
+            at.at[axis] = index_divide(self->indices, flat, stride);
+            if (extent == 1 || stride * extent < node_count(value))
+                at.at[axis] = index_remainder(self->indices, at.at[axis], extent);
+        }
+        const term element = emit_element(self, value, &at);
+        const index_sum *own = index_flatten(self->indices, value->shape, &at);
+        note_access(self, value, own);
+        emit_store(self, value, own, element);
+    }
+}

@@ -1,0 +1,86 @@
+/* Writes the statements that compute a block of elements of fused nodes.
+ *
+ * A block has `rows` times `lanes` elements, and `row` and `lane` are symbolic in its indices. So a
+ * value that depends on only one of them is computed only for that one, which keeps broadcast
+ * operands in registers, and a load or store that is contiguous in either becomes a vector. */
+#pragma once
+
+#include "engine/plan/fusion.h"
+#include "engine/plan/index.h"
+
+/* The bits of index_uses(). EMIT_LOOKUP marks an index that comes from data. */
+enum { EMIT_LANE = 1, EMIT_ROW = 2, EMIT_LOOKUP = 4, EMIT_AXIS = 8 };
+
+/* An expression that is valid inside loops over the `row` and `lane` that it uses. */
+typedef struct {
+    const char *text;
+    unsigned uses;
+} term;
+
+typedef struct {
+    node *value;
+    const index_sum *flat;
+} emit_access;
+
+typedef struct {
+    const fusion *fusion;
+    const group *group;
+
+    /* Of the whole kernel. */
+    GPtrArray *reads, *writes; /* nodes, in the order of their buffers' numbers */
+    GPtrArray *checks;         /* NODE_CHECKs */
+    GPtrArray *units;          /* whose nodes it computes */
+    GPtrArray *formulas;       /* the texts of their helpers and functions */
+    GString *functions;
+    GStringChunk *texts;
+    int64_t largest; /* array */
+
+    /* Of the function being written. */
+    int rows, lanes;
+    const index_sum *row, *lane;
+    index_table *indices;
+    GString *body;
+    GArray *accesses;  /* emit_access: loads, stores, and uses of given values and coordinates */
+    GHashTable *known; /* terms, by emit_access */
+    int variable_count;
+} emitter;
+
+emitter *emitter_new(const fusion *fused, const group *host);
+void emitter_free(emitter *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(emitter, emitter_free)
+
+/* Text that lasts as long as the emitter. */
+const char *emitter_text(emitter *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void emitter_note_unit(emitter *self, const node *value);
+
+void emitter_begin(emitter *self, int rows, int lanes);
+/* Adds the function, with this signature, to `functions`. */
+void emitter_end(emitter *self, const char *signature);
+/* Says that the kernel holds the block's elements of a value already. */
+void emitter_give(emitter *self, node *value, const char *text, unsigned uses);
+/* A parameter from 0 to `extent`, plus the block's EMIT_LANE or EMIT_ROW if `along` is one. Then
+ * `aligned` promises that the parameter is a multiple of the block's size that way. */
+const index_sum *emitter_parameter(emitter *self, const char *name, int64_t extent, unsigned along,
+                                   bool aligned);
+
+/* A statement, for each row and lane that it uses. */
+void emit_statement(emitter *self, unsigned uses, const char *text);
+term emit_variable(emitter *self, const char *type, unsigned uses, const char *text);
+/* The same, for the caller to fill. */
+term emit_declaration(emitter *self, const char *type, unsigned uses);
+term emit_index(emitter *self, const index_sum *sum);
+
+term emit_element(emitter *self, node *value, const coordinates *at);
+/* The same for a pure node, but computed even if it is stored. */
+term emit_computed(emitter *self, node *value, const coordinates *at);
+/* Computes and stores the needed members that go with `site`, for its elements at `flat`. */
+void emit_members(emitter *self, const node *site, const index_sum *flat);
+
+/* ---- Memory */
+
+/* The name of the kernel's pointer to a value. */
+const char *emitter_buffer(emitter *self, node *value, bool written);
+/* The element type of that pointer. */
+const char *storage_type(const mr_target *target, mr_type type);
+term emit_load(emitter *self, node *value, const index_sum *flat);
+void emit_store(emitter *self, node *value, const index_sum *flat, term element);

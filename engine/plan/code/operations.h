@@ -1,0 +1,18 @@
+/* Operations and foldings as text in the kernel dialect. */
+#pragma once
+
+#include "engine/graph/task.h"
+
+/* A NODE_OPERATION as an expression, given its operands as expressions without side effects. */
+char *operation_text(const node *value, const char *const *operands);
+/* The name of the C function that it is, if it is one. OpenCL has these for vectors too. */
+const char *operation_function(const node *value);
+/* About how many instructions it takes. */
+double operation_cost(const node *value);
+
+/* An expression in the type's register type, held to the values that the type itself has. */
+char *rounded_text(mr_type type, const char *text);
+
+/* Defines NAME_state, with members s0 and maybe s1, NAME_empty() and NAME_merge(a, b), and where
+ * there are warps NAME_across(a, mask), the state of another thread. */
+char *folding_source(const char *name, const mr_folding *folding, node *const *values);

@@ -1,0 +1,117 @@
+/* The load and store functions of a unit's own kernel. */
+#include "engine/plan/code/code.h"
+#include "engine/plan/code/operations.h"
+
+/* One generated function: load_NAME, store_NAME, or their wide forms. */
+typedef struct {
+    const char *name;
+    coordinates at;
+    GString *parameters;
+} accessor;
+
+static accessor accessor_begin(emitter *out, const char *name, const node *value, int width)
+{
+    accessor self = {.name = name, .parameters = g_string_new(NULL)};
+    emitter_begin(out, 1, width);
+    for (int axis = 0; axis < value->shape.rank; axis++) {
+        const char *index = emitter_text(out, "i%c", 'a' + axis);
+        const unsigned along = axis == value->shape.rank - 1 ? EMIT_LANE : 0;
+        self.at.at[axis] = emitter_parameter(out, index, value->shape.extent[axis], along, true);
+        g_string_append_printf(self.parameters, ", mr_index %s", index);
+    }
+    return self;
+}
+
+static void accessor_end(emitter *out, kernel_code *code, accessor *self, const char *result)
+{
+    emitter_end(out, emitter_text(out, "%s mr_%s(MR_BUFFERS%s)", result, self->name,
+                                  self->parameters->str));
+    g_string_append_printf(code->text,
+                           self->parameters->len ? "#define %1$s(...) mr_%1$s(MR_PASS, __VA_ARGS__)\n"
+                                                 : "#define %1$s() mr_%1$s(MR_PASS)\n",
+                           self->name);
+    g_string_free(self->parameters, TRUE);
+}
+
+static void write_load(emitter *out, kernel_code *code, const kernel_binding *binding, bool wide)
+{
+    node *value = out->group->root->operands[binding->operand];
+    const char *type = mr_type_name(register_type(value->type));
+    const char *name = emitter_text(out, "load_%s%s", binding->name, wide ? "_wide" : "");
+    accessor self = accessor_begin(out, name, value, wide ? binding->width : 1);
+    const term element = emit_element(out, value, &self.at);
+    if (wide) {
+        emit_statement(out, EMIT_LANE, emitter_text(out, "elements[lane] = %s;", element.text));
+        g_string_prepend(self.parameters, emitter_text(out, ", %s *elements", type));
+    } else {
+        emit_statement(out, 0, emitter_text(out, "return %s;", element.text));
+    }
+    if (binding->takes_arguments)
+        g_string_append_printf(self.parameters, ", const %s *arguments", type);
+    accessor_end(out, code, &self, wide ? "void" : type);
+}
+
+static void write_store(emitter *out, kernel_code *code, const kernel_binding *binding, bool wide)
+{
+    node *value = out->group->root->results[binding->port];
+    const char *type = mr_type_name(register_type(value->type));
+    const char *name = emitter_text(out, "store_%s%s", binding->name, wide ? "_wide" : "");
+    accessor self = accessor_begin(out, name, value, wide ? binding->width : 1);
+    g_string_append_printf(self.parameters, wide ? ", const %s *elements" : ", %s element", type);
+    const unsigned uses = out->lanes > 1 ? EMIT_LANE : 0;
+    g_autofree char *rounded =
+        rounded_text(value->type, !wide ? "element" : uses ? "elements[lane]" : "elements[0]");
+    const term element = emit_variable(out, type, uses, rounded);
+    const index_sum *flat = index_flatten(out->indices, value->shape, &self.at);
+    emitter_give(out, value, element.text, uses);
+    if (out->fusion->needed[value->id])
+        emit_store(out, value, flat, element);
+    emit_members(out, value, flat);
+    accessor_end(out, code, &self, "void");
+}
+
+/* Whether the source can call the wide function, perhaps by pasting its name together. */
+static bool wants_wide(const kernel_info *kernel, const kernel_binding *binding)
+{
+    return binding->width > 1 || strstr(kernel->source, "_wide") ||
+           strstr(kernel->includes->str, "_wide") || strstr(kernel->constants->str, "_wide");
+}
+
+static void write_binding(emitter *out, kernel_code *code, const kernel_binding *binding)
+{
+    const node *kernel = out->group->root;
+    const bool is_load = binding->kind == BIND_LOAD;
+    node *value = is_load ? kernel->operands[binding->operand] : kernel->results[binding->port];
+    out->largest = MAX(out->largest, node_count(value));
+    g_string_append_printf(code->text, "typedef %s %s_type;\n",
+                           mr_type_name(register_type(value->type)), binding->name);
+    for (int axis = 0; axis < value->shape.rank; axis++)
+        code_define(code, emitter_text(out, "%s_extent%d", binding->name, axis),
+                    value->shape.extent[axis]);
+    if (!is_load && binding->kind != BIND_STORE) {
+        g_string_append_printf(code->text, "#define %s %s\n", binding->name,
+                               emitter_buffer(out, value, true));
+        return;
+    }
+    for (int wide = 0; wide <= wants_wide(&kernel->task->kernel, binding); wide++)
+        (is_load ? write_load : write_store)(out, code, binding, wide);
+}
+
+void code_template(emitter *out, kernel_code *code)
+{
+    const kernel_info *kernel = &out->group->root->task->kernel;
+    code->name = kernel->name;
+    code->groups = kernel->groups;
+    code->threads = kernel->threads;
+    for (int place = 0; place < kernel->binding_count; place++) {
+        if (kernel->bindings[place].kind == BIND_LOAD)
+            write_binding(out, code, &kernel->bindings[place]);
+    }
+    emitter_note_unit(out, out->group->root);
+    for (int place = 0; place < kernel->binding_count; place++) {
+        if (kernel->bindings[place].kind != BIND_LOAD)
+            write_binding(out, code, &kernel->bindings[place]);
+    }
+    g_string_append_printf(code->text, "%s%s#line 1 \"%s\"\n%s\n", kernel->constants->str,
+                           kernel->includes->str, kernel->name, kernel->source);
+}

@@ -1,0 +1,172 @@
+/* Puts each stored map and each task in a group, joining earlier groups wherever that is legal. */
+#include "engine/plan/fusion.h"
+
+enum { MAX_MEMBERS = 24 };
+
+/* What computing a node takes: the nodes on the way, and the values that it loads. */
+typedef struct {
+    GHashTable *seen;
+    GPtrArray *loads;
+} reach;
+
+static void reach_from(const fusion *self, const group *reader, const node *value, reach *found)
+{
+    for (int place = 0; place < value->operand_count; place++) {
+        node *operand = value->operands[place];
+        if (!g_hash_table_add(found->seen, operand))
+            continue;
+        if (fusion_loads(self, reader, operand))
+            g_ptr_array_add(found->loads, operand);
+        else
+            reach_from(self, reader, operand, found);
+    }
+}
+
+static reach reach_new(void)
+{
+    return (reach){g_hash_table_new(NULL, NULL), g_ptr_array_new()};
+}
+
+static void reach_clear(reach *found)
+{
+    g_hash_table_unref(found->seen);
+    g_ptr_array_unref(found->loads);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(reach, reach_clear)
+
+/* The last group in the node's own loop that makes something that it loads. */
+static group *last_producer(const fusion *self, const node *value, const reach *found)
+{
+    group *last = NULL;
+    for (guint place = 0; place < found->loads->len; place++) {
+        const node *loaded = found->loads->pdata[place];
+        group *home = self->homes[loaded->id];
+        if (home && loaded->loop == value->loop && (!last || home->position > last->position))
+            last = home;
+    }
+    return last && last->position >= 0 ? last : NULL;
+}
+
+static bool is_control(const node *value)
+{
+    return value->kind == NODE_COPY && value->is_control;
+}
+
+static bool runs_with(const fusion *self, const group *host, const node *value)
+{
+    const node *root = host->root;
+    return host->kind != GROUP_TASK && root->loop == value->loop &&
+           self->gates[root->id] == self->gates[value->id] &&
+           is_control(root) == is_control(value) && (self->fuse || root->unit == value->unit);
+}
+
+static bool has_room(const fusion *self, const group *host, const node *value)
+{
+    g_auto(reach) all = reach_new();
+    reach_from(self, host, host->root, &all);
+    for (guint place = 0; place < host->members->len; place++)
+        reach_from(self, host, g_array_index(host->members, group_member, place).value, &all);
+    reach_from(self, host, value, &all);
+    return host->members->len < MAX_MEMBERS && g_hash_table_size(all.seen) <= FUSION_MAX_NODES &&
+           all.loads->len + 2 * host->members->len + host->root->result_count < FUSION_MAX_BUFFERS;
+}
+
+static void settle(fusion *self, group *home, const group_member *member)
+{
+    const node *value = member->value;
+    self->homes[value->id] = home;
+    for (int place = 0; place < value->result_count; place++)
+        self->homes[value->results[place]->id] = home;
+    if (home->kind == GROUP_ROWS || node_is_pure(value))
+        g_array_append_val(home->members, *member);
+}
+
+static bool try_joining(fusion *self, group *host, node *value)
+{
+    group_member member = {.value = value};
+    if (!host || !runs_with(self, host, value) || !has_room(self, host, value))
+        return false;
+    if (host->kind == GROUP_ROWS ? !rows_fit(self, host, value)
+                                 : !node_is_pure(value) || !epilogue_fits(self, host, &member))
+        return false;
+    settle(self, host, &member);
+    return true;
+}
+
+/* Work that does not depend on a group may still share its launch, if that saves loading the same
+ * data twice or if the launch would cost more than the work. */
+static bool gains_beside(const fusion *self, const group *host, const node *value, const reach *own)
+{
+    if (!host || host->kind == GROUP_KERNEL)
+        return false;
+    if (node_is_pure(value) && node_count(value) <= 1 << 16)
+        return true;
+    g_auto(reach) theirs = reach_new();
+    reach_from(self, host, host->root, &theirs);
+    for (guint place = 0; place < own->loads->len; place++) {
+        if (g_hash_table_contains(theirs.seen, own->loads->pdata[place]))
+            return true;
+    }
+    return false;
+}
+
+static bool join_earlier(fusion *self, node *value)
+{
+    const group outsider = {0};
+    g_auto(reach) own = reach_new();
+    reach_from(self, &outsider, value, &own);
+    group *producer = last_producer(self, value, &own);
+    if (try_joining(self, producer, value))
+        return true;
+    group *last = self->groups->len ? self->groups->pdata[self->groups->len - 1] : NULL;
+    return last != producer && gains_beside(self, last, value, &own) &&
+           try_joining(self, last, value);
+}
+
+static void group_free(void *memory)
+{
+    g_array_unref(((group *)memory)->members);
+    g_free(memory);
+}
+
+static void found_group(fusion *self, node *root)
+{
+    group *fresh = g_new(group, 1);
+    /* Files are read before anything else, so that they never keep a map from its kernel. */
+    const bool is_file = node_is_source(root) && root->task->host.has_grain && !root->gate;
+    *fresh = (group){
+        .kind = node_is_pure(root)          ? GROUP_MAP
+                : root->kind == NODE_KERNEL ? GROUP_KERNEL
+                : root->kind == NODE_FOLD   ? GROUP_ROWS
+                                            : GROUP_TASK,
+        .root = root,
+        .members = g_array_new(FALSE, FALSE, sizeof(group_member)),
+        .position = is_file ? -1 : (int)self->groups->len,
+    };
+    group_member member = {root, root};
+    for (int axis = 0; axis < root->shape.rank; axis++)
+        member.strides[axis] = mr_shape_span(root->shape, axis + 1, root->shape.rank);
+    settle(self, fresh, &member);
+    g_ptr_array_add(self->groups, fresh);
+}
+
+static int by_position(const void *first, const void *second)
+{
+    return (*(group *const *)first)->position - (*(group *const *)second)->position;
+}
+
+void fusion_form_groups(fusion *self)
+{
+    self->groups = g_ptr_array_new_with_free_func(group_free);
+    for (guint place = 0; place < self->order->len; place++) {
+        node *value = self->order->pdata[place];
+        const bool is_map =
+            node_is_pure(value) && value->kind != NODE_CONSTANT && self->stored[value->id];
+        if ((is_map || value->kind == NODE_FOLD) && join_earlier(self, value))
+            continue;
+        if (is_map || node_is_task(value))
+            found_group(self, value);
+    }
+    g_ptr_array_sort(self->groups, by_position);
+}

@@ -1,0 +1,166 @@
+/* Lowers a graph for one device. */
+#include "engine/plan/lower.h"
+
+#include "base/error.h"
+
+/* A device task may be made of device tasks, but not without end. */
+enum { MAX_ROUNDS = 32 };
+
+static node *empty_constant(mr_unit *unit, const node *value)
+{
+    constant_info *nothing = graph_allocate(unit->graph, sizeof(constant_info), NULL);
+    nothing->array = (mr_array){value->type, value->shape, nothing};
+    return node_new(unit, &(node){.kind = NODE_CONSTANT,
+                                  .type = value->type,
+                                  .shape = value->shape,
+                                  .constant = nothing});
+}
+
+static void lower_device_task(mr_unit *unit, const node *task, node **results)
+{
+    g_autofree mr_shape *shapes = g_new(mr_shape, task->result_count);
+    for (int port = 0; port < task->result_count; port++)
+        shapes[port] = task->results[port]->shape;
+    const device_info *info = &task->task->device;
+    info->lower(unit, &(mr_lowering){&unit->lowering->traits->target, info->data, task->operands,
+                                     shapes, results});
+    for (int port = 0; port < task->result_count && !mr_failed(unit); port++) {
+        if (!results[port] || results[port]->type != task->results[port]->type)
+            mr_fail(unit, "lowering did not give output %d as %s", port,
+                    mr_type_name(task->results[port]->type));
+        results[port] = mr_reshape(unit, results[port], shapes[port]);
+    }
+}
+
+static bool needs_lowering(const node *value)
+{
+    return value->kind == NODE_DEVICE || (value->kind == NODE_FOLD && !value->task->fold.threads);
+}
+
+typedef enum { ROUND_STENCILS, ROUND_TASKS, ROUND_LOOPS } round_kind;
+
+typedef struct {
+    graph *into;
+    struct lowering lowering;
+    const mr_listener *listener;
+    mr_error *error;
+} lowerer;
+
+static bool counter_is_used(const node *loop, const int *uses)
+{
+    /* The counter's next is the counter plus one. */
+    const node *next = loop_next(loop, loop->task->loop.carried_count - 1);
+    for (int place = 0; place < next->operand_count; place++) {
+        if (next->operands[place]->kind == NODE_CARRIED && uses[next->operands[place]->id] > 1)
+            return true;
+    }
+    return false;
+}
+
+static void lower_node(mr_unit *unit, rewrite *copying, const node *original, round_kind round,
+                       const int *uses)
+{
+    if (!node_is_task(original) && node_count(original) == 0 && original->kind != NODE_CARRIED) {
+        copying->copies[original->id] = empty_constant(unit, original);
+        return;
+    }
+    node *copy = rewrite_copy(copying, original);
+    unit->gate = copy->gate;
+    g_autofree node **results = g_new0(node *, copy->result_count + 1);
+    if (round == ROUND_STENCILS && copy->kind == NODE_LOOP)
+        lower_stencil_loop(unit, copy, results);
+    else if (round == ROUND_LOOPS && copy->kind == NODE_LOOP)
+        lower_loop(unit, copy, counter_is_used(original, uses));
+    else if (round == ROUND_TASKS && needs_lowering(copy))
+        (copy->kind == NODE_FOLD ? lower_fold : lower_device_task)(unit, copy, results);
+    for (int port = 0; port < copy->result_count && results[port]; port++)
+        copying->copies[original->results[port]->id] = results[port];
+}
+
+/* Tasks whose results are all empty are never reached, so no unit has to lower one. */
+static bool makes_nothing(const node *task)
+{
+    for (int port = 0; port < task->result_count; port++) {
+        if (node_count(task->results[port]) > 0)
+            return false;
+    }
+    return needs_lowering(task);
+}
+
+/* Takes over `roots`, and gives their copies. */
+static GPtrArray *run_round(lowerer *self, const graph *from, GPtrArray *roots, round_kind round)
+{
+    g_autoptr(GPtrArray) originals = roots;
+    g_autoptr(GPtrArray) order = graph_order(from, originals);
+    g_autofree int *uses = NODE_TABLE(int, from);
+    g_auto(rewrite) copying = rewrite_begin(from, self->into);
+    for (guint place = 0; place < order->len; place++) {
+        const node *user = order->pdata[place];
+        for (int operand = 0; operand < user->operand_count; operand++)
+            uses[user->operands[operand]->id]++;
+    }
+    for (guint place = 0; place < order->len && !self->error; place++) {
+        const node *original = order->pdata[place];
+        mr_unit unit = {.instance = original->unit,
+                        .graph = self->into,
+                        .failure = MR_INVALID,
+                        .listener = self->listener,
+                        .lowering = &self->lowering};
+        if (!makes_nothing(original))
+            lower_node(&unit, &copying, original, round, uses);
+        self->error = unit.error;
+    }
+    return rewrite_roots(&copying, originals);
+}
+
+static const node *find_node(const graph *from, const GPtrArray *roots, bool (*test)(const node *))
+{
+    g_autoptr(GPtrArray) order = graph_order(from, roots);
+    for (guint place = 0; place < order->len; place++) {
+        if (test(order->pdata[place]))
+            return order->pdata[place];
+    }
+    return NULL;
+}
+
+static bool is_loop(const node *value)
+{
+    return value->kind == NODE_LOOP;
+}
+
+GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
+                       const device_traits *traits, bool fuse, const mr_listener *listener,
+                       mr_error **error)
+{
+    lowerer self = {into, {traits}, listener};
+    g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
+    g_ptr_array_set_free_func(current, NULL);
+    const bool has_loops = find_node(from, roots, is_loop);
+    if (has_loops && fuse) {
+        current = run_round(&self, from, current, ROUND_STENCILS);
+        from = into;
+    }
+    for (int round = 0; !self.error && (!round || find_node(into, current, needs_lowering)); round++) {
+        if (round == MAX_ROUNDS)
+            error_set(&self.error, MR_INVALID, "unit '%s': its device tasks nest without end",
+                      unit_instance_name(find_node(into, current, needs_lowering)->unit));
+        current = run_round(&self, round ? into : from, current, ROUND_TASKS);
+    }
+    if (has_loops && !self.error)
+        current = run_round(&self, into, current, ROUND_LOOPS);
+    if (self.error) {
+        error_move(error, self.error);
+        return NULL;
+    }
+    return g_steal_pointer(&current);
+}
+
+int64_t mr_tuned(mr_unit *unit, mr_type type, const char *parameter, int64_t fallback)
+{
+    const device_traits *traits = unit->lowering ? unit->lowering->traits : NULL;
+    int64_t value = 0;
+    if (traits && traits->tuned &&
+        traits->tuned(traits->owner, unit_instance_type(unit->instance), type, parameter, &value))
+        return value;
+    return fallback;
+}

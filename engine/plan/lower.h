@@ -1,0 +1,24 @@
+/* Lowering: a copy of the graph in which every device task and fold has become kernels that suit
+ * one device, and every loop is ready to be replayed. */
+#pragma once
+
+#include "engine/graph/rewrite.h"
+
+struct lowering {
+    const device_traits *traits;
+};
+
+/* Gives the copies of the roots, in `into`. */
+GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
+                       const device_traits *traits, bool fuse, const mr_listener *listener,
+                       mr_error **error);
+
+/* The steps of lowering. Each puts the values that replace a task's results in `results`. */
+void lower_fold(mr_unit *unit, const node *fold, node **results);
+/* Rewrites a loop of stencils so that one kernel runs several passes. False if it is none. */
+bool lower_stencil_loop(mr_unit *unit, const node *loop, node **results);
+/* Changes a loop, and its sinks, in place. */
+void lower_loop(mr_unit *unit, node *loop, bool counter_is_used);
+
+/* The bytes in an element of the largest array behind a value. */
+size_t layout_element_size(node *value);

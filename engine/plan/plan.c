@@ -1,0 +1,69 @@
+/* The stages of planning, in their order. */
+#include "engine/plan/lower.h"
+#include "engine/plan/steps.h"
+
+plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits *traits,
+               const plan_options *options, mr_error **error)
+{
+    g_autoptr(plan) self = g_new0(plan, 1);
+    self->graph = graph_new();
+    self->constants = g_ptr_array_new();
+    self->slots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    g_autoptr(GPtrArray) roots =
+        lower_graph(source, sinks, self->graph, traits, !options->no_fuse, options->listener, error);
+    if (!roots)
+        return NULL;
+
+    g_autoptr(GPtrArray) order = graph_order(self->graph, roots);
+    g_autofree bool *stored = NODE_TABLE(bool, self->graph);
+    g_autofree bool *needed = NODE_TABLE(bool, self->graph);
+    g_autofree node **gates = NODE_TABLE(node *, self->graph);
+    g_autofree group **homes = NODE_TABLE(group *, self->graph);
+    fusion fused = {self->graph, order, &traits->target, !options->no_fuse, stored, needed, gates, homes};
+    fusion_share_gates(&fused);
+    fusion_choose_stored(&fused);
+    fusion_form_groups(&fused);
+    plan_schedule(self, &fused);
+    g_ptr_array_unref(fused.groups);
+    plan_place_values(self, options->keep_sources);
+    return g_steal_pointer(&self);
+}
+
+void plan_free(plan *self)
+{
+    if (!self)
+        return;
+    g_clear_pointer(&self->steps, g_ptr_array_unref);
+    g_ptr_array_unref(self->constants);
+    g_array_unref(self->slots);
+    g_free(self->places);
+    graph_free(self->graph);
+    g_free(self);
+}
+
+static void add_steps(GPtrArray *all, const GPtrArray *steps)
+{
+    for (guint place = 0; place < steps->len; place++) {
+        step *next = steps->pdata[place];
+        g_ptr_array_add(all, next);
+        if (next->body)
+            add_steps(all, next->body);
+    }
+}
+
+GPtrArray *plan_all_steps(const plan *self)
+{
+    GPtrArray *all = g_ptr_array_new();
+    add_steps(all, self->steps);
+    return all;
+}
+
+uint64_t step_bytes(const step *self)
+{
+    uint64_t bytes = 0;
+    for (guint place = 0; place < self->reads->len; place++)
+        bytes += node_bytes(self->reads->pdata[place]);
+    for (guint place = 0; place < self->writes->len; place++)
+        bytes += node_bytes(self->writes->pdata[place]);
+    return bytes;
+}

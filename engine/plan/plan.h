@@ -1,0 +1,68 @@
+/* A plan: the kernels, transfers and memory with which one device computes some sinks. It is a pure
+ * function of the graph and the device's traits. */
+#pragma once
+
+#include "engine/graph/task.h"
+
+typedef enum { STEP_KERNEL, STEP_PRODUCT, STEP_UPLOAD, STEP_HOST, STEP_LOOP } step_kind;
+
+typedef struct {
+    step_kind kind;
+    node *root; /* the task, a kernel's first map, or the value to upload */
+    /* Of a host task or a loop: it runs only if this is true. A kernel tests its own gate. */
+    node *gate;
+    /* The values in device memory that it uses. For a loop, those from outside. */
+    GPtrArray *reads, *writes;
+    GPtrArray *units; /* unit_instance: whose work it does */
+    /* A kernel. Its arguments are the reads, the fault word if it has checks, and the writes. */
+    const char *name;
+    char *entry, *source;
+    int64_t groups;
+    int threads;
+    bool has_checks;
+    /* A loop. */
+    GPtrArray *body;
+    GPtrArray *carried; /* the NODE_CARRIED of each place, or NULL where nothing reads it */
+} step;
+
+typedef struct {
+    bool no_fuse;
+    bool keep_sources; /* their memory is not reused, so that the rest can run again */
+    const mr_listener *listener;
+} plan_options;
+
+/* Where one value lives. */
+typedef struct {
+    int slot;            /* of device memory, from 1, or 0 */
+    int other_slot;      /* of a loop's next value: the carried one's, with which it is swapped */
+    bool on_host;        /* it has a place in the host block */
+    uint64_t host_start; /* in that block */
+} value_place;
+
+typedef struct {
+    graph *graph; /* lowered; a fault word holds the id of the NODE_CHECK that failed, plus 1 */
+    GPtrArray *steps;
+    GPtrArray *constants; /* nodes that are uploaded once */
+    value_place *places;  /* by node id */
+    GArray *slots;        /* uint64_t bytes; slot 0 is the fault word */
+    bool has_checks;
+    uint64_t device_bytes, host_bytes;
+    const node *largest; /* in device memory, or NULL */
+} plan;
+
+plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits *traits,
+               const plan_options *options, mr_error **error);
+void plan_free(plan *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
+
+/* Every step, those inside loops too, in order. */
+GPtrArray *plan_all_steps(const plan *self);
+/* The bytes of device memory that a step reads and writes, if it touches each value once. */
+uint64_t step_bytes(const step *self);
+
+/* Constants and the results of host tasks are on the host without a download. */
+static inline bool value_starts_on_host(const node *value)
+{
+    return value->kind == NODE_CONSTANT ||
+           (value->kind == NODE_RESULT && value->operands[0]->kind == NODE_HOST);
+}

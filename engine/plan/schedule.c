@@ -1,0 +1,192 @@
+/* Turns fused groups into steps. */
+#include "engine/plan/code/code.h"
+#include "engine/plan/steps.h"
+
+typedef struct {
+    plan *plan;
+    fusion *fused;
+    GHashTable *loops;   /* NODE_LOOP, by frame */
+    GHashTable *carried; /* list of NODE_CARRIED by place, by frame */
+    GHashTable *bodies;  /* list of steps, by frame */
+} scheduler;
+
+static step *step_new(step_kind kind, node *root)
+{
+    step *self = g_new(step, 1);
+    *self = (step){.kind = kind,
+                   .root = root,
+                   .reads = g_ptr_array_new(),
+                   .writes = g_ptr_array_new(),
+                   .units = g_ptr_array_new()};
+    if (kind != STEP_KERNEL && root->unit)
+        g_ptr_array_add(self->units, (void *)root->unit);
+    return self;
+}
+
+void step_free(void *memory)
+{
+    step *self = memory;
+    g_ptr_array_unref(self->reads);
+    g_ptr_array_unref(self->writes);
+    g_ptr_array_unref(self->units);
+    g_clear_pointer(&self->body, g_ptr_array_unref);
+    g_clear_pointer(&self->carried, g_ptr_array_unref);
+    g_free(self->entry);
+    g_free(self->source);
+    g_free(self);
+}
+
+static GPtrArray *list_of(GHashTable *lists, const loop_frame *frame, GDestroyNotify release)
+{
+    if (!g_hash_table_contains(lists, frame))
+        g_hash_table_insert(lists, (void *)frame, g_ptr_array_new_with_free_func(release));
+    return g_hash_table_lookup(lists, frame);
+}
+
+static void find_loops(scheduler *self)
+{
+    for (guint place = 0; place < self->fused->order->len; place++) {
+        node *value = self->fused->order->pdata[place];
+        if (value->kind == NODE_LOOP)
+            g_hash_table_insert(self->loops, (void *)value->task->loop.frame, value);
+        if (value->kind != NODE_CARRIED)
+            continue;
+        GPtrArray *list = list_of(self->carried, value->carried.loop, NULL);
+        g_ptr_array_set_size(list, MAX((int)list->len, value->carried.place + 1));
+        list->pdata[value->carried.place] = value;
+    }
+}
+
+static int find_guards(scheduler *self, const node *root, node *guards[2])
+{
+    int count = 0;
+    const node *loop = g_hash_table_lookup(self->loops, root->loop);
+    if (loop && loop->task->loop.is_guarded && !(root->kind == NODE_COPY && root->is_control))
+        guards[count++] =
+            list_of(self->carried, root->loop, NULL)->pdata[loop->task->loop.carried_count - 1];
+    if (self->fused->gates[root->id])
+        guards[count++] = node_base(self->fused->gates[root->id]);
+    return count;
+}
+
+/* Gives NULL if nothing needs what the kernel would write. */
+static step *kernel_step(scheduler *self, const group *host)
+{
+    g_autoptr(emitter) out = emitter_new(self->fused, host);
+    g_autoptr(GString) text = g_string_new(NULL);
+    kernel_code code = {.text = text};
+    (host->kind == GROUP_MAP    ? code_map
+     : host->kind == GROUP_ROWS ? code_rows
+                                : code_template)(out, &code);
+    if (out->writes->len == 0)
+        return NULL;
+    node *guards[2];
+    const int guard_count = find_guards(self, host->root, guards);
+    step *fresh = step_new(STEP_KERNEL, host->root);
+    fresh->name = code.name;
+    fresh->entry = g_strdup_printf("mr_%s_kernel", code.name);
+    fresh->source = code_assemble(out, &code, guards, guard_count);
+    fresh->groups = code.groups;
+    fresh->threads = code.threads;
+    fresh->has_checks = out->checks->len > 0;
+    self->plan->has_checks |= fresh->has_checks;
+    g_ptr_array_extend(fresh->reads, out->reads, NULL, NULL);
+    g_ptr_array_extend(fresh->writes, out->writes, NULL, NULL);
+    g_ptr_array_extend(fresh->units, out->units, NULL, NULL);
+    /* The copies that it changes in place are needed, though it reaches them as its results. */
+    for (int place = 0; host->kind == GROUP_KERNEL && place < host->root->operand_count; place++)
+        self->fused->needed[host->root->operands[place]->id] |=
+            host->root->operands[place]->kind == NODE_COPY;
+    return fresh;
+}
+
+static step *task_step(scheduler *self, node *task)
+{
+    step *fresh = step_new(task->kind == NODE_HOST   ? STEP_HOST
+                           : task->kind == NODE_LOOP ? STEP_LOOP
+                                                     : STEP_PRODUCT,
+                           task);
+    if (task->kind != NODE_PRODUCT && self->fused->gates[task->id])
+        fresh->gate = node_base(self->fused->gates[task->id]);
+    if (fresh->gate && !value_starts_on_host(fresh->gate))
+        g_ptr_array_add(fresh->reads, fresh->gate);
+    for (int place = 0; place < task->operand_count; place++) {
+        node *operand = node_base(task->operands[place]);
+        if (task->kind == NODE_LOOP && place >= task->task->loop.carried_count)
+            self->fused->needed[operand->id] = true;
+        else if (task->kind != NODE_HOST || !value_starts_on_host(operand))
+            g_ptr_array_add(fresh->reads, operand);
+    }
+    if (task->kind == NODE_PRODUCT)
+        g_ptr_array_add(fresh->writes, task->results[0]);
+    return fresh;
+}
+
+/* Backwards, since a kernel stores only what later steps turn out to read. */
+static GPtrArray *make_steps(scheduler *self)
+{
+    GPtrArray *backwards = g_ptr_array_new();
+    for (guint place = self->fused->groups->len; place-- > 0;) {
+        const group *host = self->fused->groups->pdata[place];
+        step *fresh = host->kind == GROUP_TASK ? task_step(self, host->root) : kernel_step(self, host);
+        if (!fresh)
+            continue;
+        for (guint read = 0; read < fresh->reads->len; read++)
+            self->fused->needed[((node *)fresh->reads->pdata[read])->id] = true;
+        g_ptr_array_add(backwards, fresh);
+    }
+    return backwards;
+}
+
+static void close_loop(scheduler *self, step *loop)
+{
+    const loop_info *info = &loop->root->task->loop;
+    loop->body = g_ptr_array_ref(list_of(self->bodies, info->frame, step_free));
+    loop->carried = g_ptr_array_ref(list_of(self->carried, info->frame, NULL));
+    g_ptr_array_set_size(loop->carried, info->carried_count);
+    for (guint place = 0; place < loop->body->len; place++) {
+        const GPtrArray *reads = ((step *)loop->body->pdata[place])->reads;
+        for (guint read = 0; read < reads->len; read++) {
+            if (((node *)reads->pdata[read])->loop != info->frame)
+                g_ptr_array_add(loop->reads, reads->pdata[read]);
+        }
+    }
+}
+
+/* A value goes to the device just before its first use, but outside the loops that leave it alone. */
+static void add_uploads(scheduler *self, const step *reader, bool *uploaded)
+{
+    for (guint place = 0; place < reader->reads->len; place++) {
+        node *value = reader->reads->pdata[place];
+        if (!value_starts_on_host(value) || uploaded[value->id])
+            continue;
+        uploaded[value->id] = true;
+        if (value->kind == NODE_CONSTANT) {
+            g_ptr_array_add(self->plan->constants, value);
+            continue;
+        }
+        step *upload = step_new(STEP_UPLOAD, value);
+        g_ptr_array_add(upload->writes, value);
+        g_ptr_array_add(list_of(self->bodies, value->loop, step_free), upload);
+    }
+}
+
+void plan_schedule(plan *self, fusion *fused)
+{
+    const GDestroyNotify unref = (GDestroyNotify)g_ptr_array_unref;
+    g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) carried = g_hash_table_new_full(NULL, NULL, NULL, unref);
+    g_autoptr(GHashTable) bodies = g_hash_table_new_full(NULL, NULL, NULL, unref);
+    g_autofree bool *uploaded = NODE_TABLE(bool, self->graph);
+    scheduler all = {self, fused, loops, carried, bodies};
+    find_loops(&all);
+    g_autoptr(GPtrArray) backwards = make_steps(&all);
+    for (guint place = backwards->len; place-- > 0;) {
+        step *next = backwards->pdata[place];
+        if (next->kind == STEP_LOOP)
+            close_loop(&all, next);
+        add_uploads(&all, next, uploaded);
+        g_ptr_array_add(list_of(bodies, next->root->loop, step_free), next);
+    }
+    self->steps = g_ptr_array_ref(list_of(bodies, NULL, step_free));
+}

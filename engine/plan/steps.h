@@ -1,0 +1,12 @@
+/* The last stages of planning. */
+#pragma once
+
+#include "engine/plan/fusion.h"
+#include "engine/plan/plan.h"
+
+/* Turns the groups into self->steps, with their source code and uploads. */
+void plan_schedule(plan *self, fusion *fused);
+/* Gives every value its place, reusing device memory once a value is dead. */
+void plan_place_values(plan *self, bool keep_sources);
+
+void step_free(void *self);

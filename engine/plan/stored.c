@@ -1,0 +1,200 @@
+/* Chooses the pure nodes that get memory. Every other one is computed where it is used. */
+#include "engine/plan/code/operations.h"
+#include "engine/plan/fusion.h"
+
+/* Costs count instructions. These two are the ratios of a large GPU. */
+static const double byte_cost = 10;
+static const double launch_cost = 6e7;
+
+enum { MAX_USES = 8 };
+
+/* One place where a node would be computed: a kernel, and a way through views to get there. */
+typedef struct {
+    const node *anchor;
+    uint64_t path;
+    double evaluations;
+} use;
+
+typedef struct {
+    /* Of computing one element with nothing below it stored. */
+    double work, bytes;
+    bool follows_kernel; /* storing it would be part of a launch that is there anyway */
+    bool has_arguments;
+    bool too_many_uses, crosses_units;
+    int use_count;
+    use *uses;
+    /* Of an anchor: the nodes in its kernel, and those that they load so far. */
+    int size, frontier;
+} estimate;
+
+static bool computes(const node *value)
+{
+    return value->kind == NODE_OPERATION || value->kind == NODE_FORMULA ||
+           value->kind == NODE_CHECK;
+}
+
+static double own_work(const node *value)
+{
+    if (value->kind == NODE_OPERATION)
+        return operation_cost(value);
+    if (value->kind != NODE_FORMULA)
+        return computes(value);
+    /* Longer code does more, roughly. */
+    const char *helpers = value->formula.helpers;
+    return (double)(strlen(value->formula.body) + (helpers ? strlen(helpers) : 0)) / 8;
+}
+
+static void estimate_node(estimate *table, const node *value)
+{
+    estimate *own = &table[value->id];
+    const double count = (double)MAX(node_count(value), 1);
+    if (!node_is_pure(value) || value->kind == NODE_CONSTANT) {
+        const node_kind maker = value->kind == NODE_RESULT ? value->operands[0]->kind : NODE_HOST;
+        own->bytes = count > 1 ? (double)mr_type_size(value->type) : 0;
+        own->follows_kernel = maker == NODE_KERNEL || maker == NODE_FOLD;
+        return;
+    }
+    own->work = own_work(value);
+    own->has_arguments = value->kind == NODE_ARGUMENT;
+    for (int place = 0; place < value->operand_count; place++) {
+        const node *operand = value->operands[place];
+        const estimate *below = &table[operand->id];
+        if (place && operand == value->operands[place - 1])
+            continue;
+        const double share = MIN((double)node_count(operand) / count, 1);
+        own->work = MIN(own->work + below->work * share, 1e6);
+        own->bytes = MIN(own->bytes + below->bytes * share, 1e6);
+        own->follows_kernel |= below->follows_kernel && value->kind != NODE_VIEW &&
+                               node_count(operand) == node_count(value);
+        own->has_arguments |= below->has_arguments;
+    }
+}
+
+static void add_use(estimate *table, const node *user, const node *value, use fresh)
+{
+    estimate *own = &table[value->id];
+    own->crosses_units |= user->unit != value->unit;
+    bool known_to_anchor = value->kind == NODE_CONSTANT && node_count(value) == 1;
+    for (int place = 0; place < own->use_count; place++) {
+        const use *known = &own->uses[place];
+        if (known->anchor == fresh.anchor && known->path == fresh.path)
+            return;
+        known_to_anchor |= known->anchor == fresh.anchor;
+    }
+    table[fresh.anchor->id].frontier += !known_to_anchor;
+    if (own->use_count == MAX_USES) {
+        own->too_many_uses = true;
+        return;
+    }
+    own->uses = g_renew(use, own->uses, own->use_count + 1);
+    own->uses[own->use_count++] = fresh;
+}
+
+static bool fits_in_kernels(const estimate *table, const node *value)
+{
+    const estimate *own = &table[value->id];
+    for (int place = 0; place < own->use_count; place++) {
+        const estimate *kernel = &table[own->uses[place].anchor->id];
+        if (kernel->size >= FUSION_MAX_NODES || kernel->frontier >= FUSION_MAX_BUFFERS / 2)
+            return false;
+    }
+    return !own->too_many_uses;
+}
+
+static bool worth_storing(const estimate *own, const node *value)
+{
+    const double count = (double)node_count(value);
+    const double size = (double)mr_type_size(value->type);
+    double evaluations = 0;
+    for (int place = 0; place < own->use_count; place++) {
+        if (own->uses[place].anchor->loop != value->loop && own->bytes > 0)
+            return true; /* once, instead of in every pass */
+        evaluations += own->uses[place].evaluations;
+    }
+    if (evaluations < 1.5 * count)
+        return false;
+    if (own->follows_kernel && size <= own->bytes)
+        return true;
+    /* One kernel's repeated loads come from the cache, and separate kernels' do not. */
+    const double saved = (evaluations - count) * own->work +
+                         (own->use_count - 1) * count * (own->bytes - size) * byte_cost;
+    return saved > 2 * count * size * byte_cost + launch_cost;
+}
+
+static bool should_store(const fusion *self, const estimate *table, const node *value)
+{
+    const estimate *own = &table[value->id];
+    if (value->kind == NODE_COPY)
+        return true;
+    if (value->kind == NODE_CONSTANT || value->kind == NODE_RESHAPE || own->has_arguments)
+        return false;
+    if (!self->fuse && own->crosses_units)
+        return true;
+    if (value->operand_count == 0)
+        return false;
+    return !fits_in_kernels(table, value) || (computes(value) && worth_storing(own, value));
+}
+
+static void pass_uses_down(estimate *table, const node *value)
+{
+    const estimate *own = &table[value->id];
+    for (int place = 0; place < own->use_count; place++) {
+        const use outer = own->uses[place];
+        table[outer.anchor->id].size++;
+        table[outer.anchor->id].frontier -= place == 0 || outer.anchor != own->uses[place - 1].anchor;
+        for (int operand = 0; operand < value->operand_count; operand++) {
+            use inner = outer;
+            if (operand == 0 && (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE))
+                inner.path = (inner.path + value->id + 1) * UINT64_C(0x9e3779b97f4a7c15);
+            add_use(table, value, value->operands[operand], inner);
+        }
+    }
+    if (value->kind == NODE_RESHAPE) {
+        table[value->operands[0]->id].too_many_uses |= own->too_many_uses;
+        table[value->operands[0]->id].crosses_units |= own->crosses_units;
+    }
+}
+
+static void use_operands(fusion *self, estimate *table, const node *task)
+{
+    if (task->gate)
+        self->stored[node_base(task->gate)->id] = true;
+    for (int place = 0; task->kind == NODE_KERNEL && place < task->task->kernel.binding_count;
+         place++) {
+        const kernel_binding *binding = &task->task->kernel.bindings[place];
+        if (binding->kind != BIND_LOAD)
+            continue;
+        const node *operand = task->operands[binding->operand];
+        add_use(table, task, operand, (use){task, 0, binding->rereads * (double)node_count(operand)});
+    }
+    for (int place = 0; task->kind != NODE_KERNEL && place < task->operand_count; place++) {
+        node *operand = task->operands[place];
+        if (task->kind == NODE_FOLD)
+            add_use(table, task, operand, (use){task, 0, (double)node_count(operand)});
+        else
+            self->stored[node_base(operand)->id] = true;
+    }
+}
+
+void fusion_choose_stored(fusion *self)
+{
+    g_autofree estimate *table = NODE_TABLE(estimate, self->graph);
+    for (guint place = 0; place < self->order->len; place++)
+        estimate_node(table, self->order->pdata[place]);
+    for (guint place = self->order->len; place-- > 0;) {
+        const node *value = self->order->pdata[place];
+        estimate *own = &table[value->id];
+        if (node_is_task(value)) {
+            use_operands(self, table, value);
+        } else if (node_is_pure(value)) {
+            self->stored[value->id] = self->stored[value->id] || should_store(self, table, value);
+            if (self->stored[value->id]) {
+                own->uses = g_renew(use, own->uses, 1);
+                own->uses[0] = (use){value, 0, (double)node_count(value)};
+                own->use_count = 1;
+            }
+            pass_uses_down(table, value);
+        }
+        g_free(own->uses);
+    }
+}
