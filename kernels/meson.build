@@ -14,7 +14,6 @@ foreach file : [
   'project_layout.cl',
   'columns.cl',
   'map.cl',
-  'operations.cl',
   'rows-fold.cl',
   'rows.cl',
   'product.cl',

@@ -199,6 +199,7 @@ mr_task *mr_host_task(mr_unit *unit, const mr_host_functions *functions, void *d
         return NULL;
     options_take(&task->info->host.functions, sizeof(mr_host_functions), functions);
     task->info->host.data = data;
+    task->info->host.original = task->node;
     node_enter_loop(task->node, unit->loop);
     if (unit->sinks)
         g_ptr_array_add(unit->sinks, task->node);

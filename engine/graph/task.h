@@ -43,6 +43,12 @@ typedef struct {
     void *state;
     const void *first_state;
     size_t state_bytes;
+    /* A copy that moves one block of the array stands for the task that its unit made. */
+    const node *original;
+    int64_t origin[MR_MAX_RANK];
+    int window; /* from 1: which of a chunk's origins is added along `window_axis`. Or 0 */
+    int window_axis;
+    bool is_concurrent; /* takes its blocks in any order, and several at once */
 } host_info;
 
 typedef struct {

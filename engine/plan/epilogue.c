@@ -6,7 +6,7 @@
 enum { MAX_SCATTERED = 1 << 20 };
 
 /* Whether `flat` is the C-order index of some permutation of the member's axes. */
-static bool find_strides(const index_sum *flat, group_member *member)
+static bool find_strides(const index_sum *flat, fused_member *member)
 {
     const mr_shape shape = member->value->shape;
     unsigned unplaced = 0;
@@ -42,7 +42,7 @@ static bool is_stored_by_function(const node *kernel, const node *result)
     return false;
 }
 
-bool epilogue_fits(const fusion *self, const group *host, group_member *member)
+bool epilogue_fits(const fusion *self, const group *host, fused_member *member)
 {
     node *value = member->value;
     g_autoptr(emitter) probe = emitter_new(self, host);

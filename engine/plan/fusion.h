@@ -17,7 +17,7 @@ typedef struct {
      * group of rows there is none: a map has an element for each row, or for each column too. */
     node *site;
     int64_t strides[MR_MAX_RANK];
-} group_member;
+} fused_member;
 
 /* One launch in the making. */
 typedef struct {
@@ -49,7 +49,7 @@ void fusion_choose_stored(fusion *self);
 void fusion_form_groups(fusion *self);
 
 /* Whether a value can join a group, and how. They are the rules of fusion_form_groups(). */
-bool epilogue_fits(const fusion *self, const group *host, group_member *member);
+bool epilogue_fits(const fusion *self, const group *host, fused_member *member);
 bool rows_fit(const fusion *self, const group *host, node *value);
 
 /* Whether a group takes the node from memory rather than computing it. */

@@ -66,13 +66,13 @@ static bool has_room(const fusion *self, const group *host, const node *value)
     g_auto(reach) all = reach_new();
     reach_from(self, host, host->root, &all);
     for (guint place = 0; place < host->members->len; place++)
-        reach_from(self, host, g_array_index(host->members, group_member, place).value, &all);
+        reach_from(self, host, g_array_index(host->members, fused_member, place).value, &all);
     reach_from(self, host, value, &all);
     return host->members->len < MAX_MEMBERS && g_hash_table_size(all.seen) <= FUSION_MAX_NODES &&
            all.loads->len + 2 * host->members->len + host->root->result_count < FUSION_MAX_BUFFERS;
 }
 
-static void settle(fusion *self, group *home, const group_member *member)
+static void settle(fusion *self, group *home, const fused_member *member)
 {
     const node *value = member->value;
     self->homes[value->id] = home;
@@ -84,7 +84,7 @@ static void settle(fusion *self, group *home, const group_member *member)
 
 static bool try_joining(fusion *self, group *host, node *value)
 {
-    group_member member = {.value = value};
+    fused_member member = {.value = value};
     if (!host || !runs_with(self, host, value) || !has_room(self, host, value))
         return false;
     if (host->kind == GROUP_ROWS ? !rows_fit(self, host, value)
@@ -141,10 +141,10 @@ static void found_group(fusion *self, node *root)
                 : root->kind == NODE_FOLD   ? GROUP_ROWS
                                             : GROUP_TASK,
         .root = root,
-        .members = g_array_new(FALSE, FALSE, sizeof(group_member)),
+        .members = g_array_new(FALSE, FALSE, sizeof(fused_member)),
         .position = is_file ? -1 : (int)self->groups->len,
     };
-    group_member member = {root, root};
+    fused_member member = {root, root};
     for (int axis = 0; axis < root->shape.rank; axis++)
         member.strides[axis] = mr_shape_span(root->shape, axis + 1, root->shape.rank);
     settle(self, fresh, &member);

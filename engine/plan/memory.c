@@ -1,7 +1,8 @@
 /* Gives each value a slot of device memory, and a place on the host if it needs one. */
 #include "engine/plan/steps.h"
 
-/* In a loop, sharing a slot orders kernels that could run side by side, so small values never do. */
+/* In a loop, sharing a slot orders kernels that could run side by side, so small values never do.
+ */
 enum { SMALL_BYTES = 1 << 18, HOST_ALIGNMENT = 256 };
 
 typedef struct {
@@ -111,8 +112,8 @@ static void hold_for_host(placer *self, const node *loop)
 {
     if (loop_until(loop))
         hold(self, loop_until(loop));
-    for (int place = loop_first_sink(loop); loop->task->loop.is_guarded && place < loop->operand_count;
-         place++) {
+    for (int place = loop_first_sink(loop);
+         loop->task->loop.is_guarded && place < loop->operand_count; place++) {
         const node *sink = loop->operands[place];
         hold(self, sink->gate);
         for (int operand = 0; operand < sink->operand_count; operand++)
@@ -139,7 +140,8 @@ static void place_loop(placer *self, const step *loop)
     hold_for_host(self, task);
     place_steps(self, loop->body, info->frame);
     const int passes = task->result_count - 1;
-    place_of(self, task->results[passes])->slot = new_slot(self, task->results[passes]);
+    if (self->last_readers[task->results[passes]->id])
+        hold(self, task->results[passes]);
     for (int place = 0; place < passes; place++) {
         const value_place *next = place_of(self, loop_next(task, place));
         place_of(self, task->results[place])->slot = next->other_slot;

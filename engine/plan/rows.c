@@ -9,7 +9,7 @@ static int count_folds(const group *host)
 {
     int count = 0;
     for (guint place = 0; place < host->members->len; place++)
-        count += g_array_index(host->members, group_member, place).value->kind == NODE_FOLD;
+        count += g_array_index(host->members, fused_member, place).value->kind == NODE_FOLD;
     return count;
 }
 

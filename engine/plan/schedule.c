@@ -72,6 +72,8 @@ static int find_guards(scheduler *self, const node *root, node *guards[2])
 /* Gives NULL if nothing needs what the kernel would write. */
 static step *kernel_step(scheduler *self, const group *host)
 {
+    if (host->kind == GROUP_MAP && node_count(host->root) == 0)
+        return NULL;
     g_autoptr(emitter) out = emitter_new(self->fused, host);
     g_autoptr(GString) text = g_string_new(NULL);
     kernel_code code = {.text = text};
@@ -128,7 +130,8 @@ static GPtrArray *make_steps(scheduler *self)
     GPtrArray *backwards = g_ptr_array_new();
     for (guint place = self->fused->groups->len; place-- > 0;) {
         const group *host = self->fused->groups->pdata[place];
-        step *fresh = host->kind == GROUP_TASK ? task_step(self, host->root) : kernel_step(self, host);
+        step *fresh =
+            host->kind == GROUP_TASK ? task_step(self, host->root) : kernel_step(self, host);
         if (!fresh)
             continue;
         for (guint read = 0; read < fresh->reads->len; read++)
@@ -153,7 +156,8 @@ static void close_loop(scheduler *self, step *loop)
     }
 }
 
-/* A value goes to the device just before its first use, but outside the loops that leave it alone. */
+/* A value goes to the device just before its first use, but outside the loops that leave it alone.
+ */
 static void add_uploads(scheduler *self, const step *reader, bool *uploaded)
 {
     for (guint place = 0; place < reader->reads->len; place++) {

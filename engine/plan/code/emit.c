@@ -331,7 +331,7 @@ void emit_members(emitter *self, const node *site, const index_sum *flat)
 {
     const GArray *members = self->group->members;
     for (guint place = 0; place < members->len; place++) {
-        const group_member *member = &g_array_index(members, group_member, place);
+        const fused_member *member = &g_array_index(members, fused_member, place);
         node *value = member->value;
         if (member->site != site || !self->fusion->needed[value->id])
             continue;

@@ -7,7 +7,7 @@
 
 static node *member_at(const emitter *out, guint place)
 {
-    return g_array_index(out->group->members, group_member, place).value;
+    return g_array_index(out->group->members, fused_member, place).value;
 }
 
 static const char *known_name(emitter *out, guint member, int port)

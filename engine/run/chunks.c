@@ -1,0 +1,96 @@
+/* Shares a stage's chunks among workers. Each worker has a queue, buffers and pinned memory of its
+ * own, and takes a chunk from reading to writing, so one's transfers overlap the others' kernels.
+ */
+#include "engine/run/run.h"
+
+typedef struct {
+    mr_run *run;
+    const stage *stage;
+    atomic_llong next, done;
+    mr_error *error; /* the first, under the session's lock */
+} crew;
+
+typedef struct {
+    crew *crew;
+    int device, number;
+    GThread *thread;
+} worker;
+
+static bool run_chunk(const crew *self, executor *runner, int place, int64_t number,
+                      mr_error **error)
+{
+    const chunk *work = &g_array_index(self->stage->chunks, chunk, number);
+    return executor_load(runner, stage_plan(self->run->staging, self->stage, work->variant, place),
+                         error) &&
+           executor_run(runner, work, number, RUN_ALL, error) && executor_finish(runner, error);
+}
+
+static void *work_on_chunks(void *user)
+{
+    const worker *self = user;
+    crew *all = self->crew;
+    session *shared = &all->run->session;
+    const int64_t count = all->stage->chunks->len;
+    mr_error *error = NULL;
+    g_autoptr(executor) runner = executor_new(shared, all->run->devices->pdata[self->device],
+                                              self->number, all->stage->host_bytes, true, &error);
+    for (int64_t number = runner ? all->next++ : count; number < count; number = all->next++) {
+        if (!run_chunk(all, runner, self->device, number, &error))
+            break;
+        session_progress(shared, all->stage->split, ++all->done, count);
+    }
+    if (error) {
+        g_mutex_lock(&shared->lock);
+        error_move(&all->error, error);
+        g_mutex_unlock(&shared->lock);
+        session_fail(shared);
+    }
+    return NULL;
+}
+
+static bool run_whole(const crew *self, mr_error **error)
+{
+    mr_run *run = self->run;
+    if (!run->kept)
+        run->kept = executor_new(&run->session, run->devices->pdata[0], 0, self->stage->host_bytes,
+                                 false, error);
+    const bool done = run->kept && run_chunk(self, run->kept, 0, 0, error);
+    if (!done || run->staging->stages->len > 1)
+        g_clear_pointer(&run->kept, executor_free);
+    return done;
+}
+
+/* Outputs are written in order, so a slow device holds the others up while it has a chunk. It helps
+ * only if it is done before they have run out of workers. */
+static bool pulls_its_weight(const mr_run *self, const stage *work, int place)
+{
+    const double rating = g_array_index(self->ratings, double, place);
+    return rating == 0 || rating * (work->workers + 1) >= g_array_index(self->ratings, double, 0);
+}
+
+bool run_chunks(mr_run *self, const stage *work, mr_error **error)
+{
+    crew all = {self, work};
+    self->chunks += work->chunks->len;
+    self->peak_device_bytes = MAX(self->peak_device_bytes, work->device_bytes * work->workers);
+    if (work->chunks->len == 1)
+        return run_whole(&all, error);
+
+    const int device_count = self->staging->device_count;
+    g_autofree worker *workers = g_new0(worker, device_count * work->workers);
+    int count = 0;
+    for (int number = 0; number < work->workers; number++) {
+        for (int place = 0; place < device_count && count < (int)work->chunks->len; place++) {
+            if (pulls_its_weight(self, work, place))
+                workers[count++] = (worker){&all, place, number};
+        }
+    }
+    for (int place = 1; place < count; place++)
+        workers[place].thread = g_thread_try_new("chunks", work_on_chunks, &workers[place], NULL);
+    work_on_chunks(&workers[0]);
+    for (int place = 1; place < count; place++) {
+        if (workers[place].thread)
+            g_thread_join(workers[place].thread);
+    }
+    return !all.error || error_move(error, all.error);
+}

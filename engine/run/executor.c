@@ -1,0 +1,213 @@
+/* An executor's memory, and the order of its steps. */
+#include "engine/run/executor.h"
+
+#include <inttypes.h>
+
+bool executor_check(const executor *self, bool done, GError **cause, mr_error **error)
+{
+    if (!done)
+        error_set(error, MR_FAILED, "%s: %s", self->device->id, (*cause)->message);
+    return done;
+}
+
+executor *executor_new(session *shared, device *target, int number, uint64_t host_bytes,
+                       bool pinned, mr_error **error)
+{
+    g_autoptr(executor) self = g_new0(executor, 1);
+    g_autoptr(GError) cause = NULL;
+    self->session = shared;
+    self->device = target;
+    self->track = g_strdup_printf("%s queue %d", target->id, number);
+    self->kernels = g_hash_table_new(NULL, NULL);
+    self->recordings =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                              (GDestroyNotify)target->call->recording_free);
+    self->queue = target->call->queue_new(target, shared->options.profile, &cause);
+    if (!executor_check(self, self->queue, &cause, error))
+        return NULL;
+    if (pinned && !target->traits.shares_host_memory) {
+        self->pinned =
+            target->call->pinned_new(target, host_bytes + 1, (void **)&self->host, &cause);
+        return executor_check(self, self->pinned, &cause, error) ? g_steal_pointer(&self) : NULL;
+    }
+    self->host = g_try_malloc(host_bytes + 1);
+    if (!self->host)
+        error_set(error, MR_FAILED, "the host has no %" PRIu64 " bytes of memory free", host_bytes);
+    return self->host ? g_steal_pointer(&self) : NULL;
+}
+
+static void unload(executor *self)
+{
+    if (!self->plan)
+        return;
+    g_autoptr(GError) ignored = NULL;
+    self->device->call->finish(self->queue, &ignored);
+    g_hash_table_remove_all(self->recordings);
+    g_hash_table_remove_all(self->kernels);
+    for (guint slot = 0; slot < self->plan->slots->len; slot++)
+        self->device->call->buffer_free(self->device, self->buffers[slot]);
+    g_clear_pointer(&self->buffers, g_free);
+    self->plan = NULL;
+}
+
+void executor_free(executor *self)
+{
+    if (!self)
+        return;
+    unload(self);
+    if (self->pinned)
+        self->device->call->pinned_free(self->device, self->pinned);
+    else
+        g_free(self->host);
+    self->device->call->queue_free(self->queue);
+    g_hash_table_unref(self->kernels);
+    g_hash_table_unref(self->recordings);
+    g_free(self->track);
+    g_free(self);
+}
+
+device_buffer **executor_slot(const executor *self, const node *value)
+{
+    return &self->buffers[self->plan->places[value->id].slot];
+}
+
+static bool fill(executor *self, GError **cause)
+{
+    static const int32_t no_fault = 0;
+    const device_functions *call = self->device->call;
+    for (guint slot = 0; slot < self->plan->slots->len; slot++) {
+        const uint64_t bytes = g_array_index(self->plan->slots, uint64_t, slot);
+        self->buffers[slot] = call->buffer_new(self->device, bytes, cause);
+        if (!self->buffers[slot])
+            return false;
+    }
+    for (guint place = 0; place < self->plan->constants->len; place++) {
+        const node *value = self->plan->constants->pdata[place];
+        if (!call->upload(self->queue, *executor_slot(self, value), value->constant->array.data,
+                          node_bytes(value), cause))
+            return false;
+    }
+    g_autoptr(GPtrArray) steps = plan_all_steps(self->plan);
+    for (guint place = 0; place < steps->len; place++) {
+        step *work = steps->pdata[place];
+        bool compiled = false;
+        if (work->kind != STEP_KERNEL)
+            continue;
+        device_kernel *kernel =
+            device_kernel_get(self->device, work->source, work->entry, &compiled, cause);
+        if (!kernel)
+            return false;
+        g_hash_table_insert(self->kernels, work, kernel);
+    }
+    return !self->plan->has_checks ||
+           call->upload(self->queue, self->buffers[0], &no_fault, sizeof no_fault, cause);
+}
+
+bool executor_load(executor *self, const plan *next, mr_error **error)
+{
+    if (self->plan == next)
+        return true;
+    unload(self);
+    self->plan = next;
+    self->buffers = g_new0(device_buffer *, next->slots->len);
+    g_autoptr(GError) cause = NULL;
+    if (executor_check(self, fill(self, &cause), &cause, error))
+        return true;
+    unload(self);
+    return false;
+}
+
+bool executor_finish(executor *self, mr_error **error)
+{
+    const device_functions *call = self->device->call;
+    g_autoptr(GError) cause = NULL;
+    int32_t fault = 0;
+    const bool done =
+        (!self->plan->has_checks ||
+         call->download(self->queue, &fault, self->buffers[0], sizeof fault, &cause)) &&
+        call->finish(self->queue, &cause);
+    if (!executor_check(self, done, &cause, error) || fault <= 0 ||
+        (guint)fault > self->plan->graph->nodes->len)
+        return done;
+    const node *check = self->plan->graph->nodes->pdata[fault - 1];
+    mr_unit unit = {.instance = check->unit, .failure = MR_FAILED};
+    mr_fail(&unit, "%s",
+            check->kind == NODE_CHECK ? check->message : "a kernel wrote out of range");
+    return error_move(error, unit.error);
+}
+
+bool executor_fetch(executor *self, const node *value, void *into, mr_error **error)
+{
+    g_autoptr(GError) cause = NULL;
+    const bool queued = self->device->call->download(self->queue, into, *executor_slot(self, value),
+                                                     node_bytes(value), &cause);
+    return executor_check(self, queued, &cause, error) && executor_finish(self, error);
+}
+
+bool executor_put(executor *self, const node *value, const void *from, mr_error **error)
+{
+    g_autoptr(GError) cause = NULL;
+    const bool queued = self->device->call->upload(self->queue, *executor_slot(self, value), from,
+                                                   node_bytes(value), &cause);
+    return executor_check(self, queued, &cause, error) && executor_finish(self, error);
+}
+
+static bool upload(executor *self, const step *work, mr_error **error)
+{
+    const node *value = work->root;
+    const uint8_t *from = self->host + self->plan->places[value->id].host_start;
+    g_autoptr(GError) cause = NULL;
+    if (!self->session->options.profile)
+        return executor_check(self,
+                              self->device->call->upload(self->queue, *executor_slot(self, value),
+                                                         from, node_bytes(value), &cause),
+                              &cause, error);
+    const double start = session_seconds(self->session);
+    const bool done = executor_put(self, value, from, error);
+    session_record(self->session, self->track, "upload", work, start,
+                   session_seconds(self->session) - start, node_bytes(value));
+    return done;
+}
+
+static bool is_in_part(const step *work, run_part part)
+{
+    const node *task = work->kind == STEP_UPLOAD ? work->root->operands[0] : work->root;
+    const bool is_source = node_is_source(task) && !task->loop && !task->gate;
+    return part == RUN_ALL || (!node_is_sink(task) && is_source == (part == RUN_SOURCES));
+}
+
+bool executor_run_steps(executor *self, const GPtrArray *steps, mr_error **error)
+{
+    g_autoptr(GPtrArray) commands = g_ptr_array_new();
+    for (guint place = 0; place <= steps->len; place++) {
+        step *work = place < steps->len ? steps->pdata[place] : NULL;
+        if (work && !is_in_part(work, self->part))
+            continue;
+        if (work && step_is_command(work)) {
+            g_ptr_array_add(commands, work);
+            continue;
+        }
+        if (!session_goes_on(self->session, error) ||
+            !commands_queue(self, (step **)commands->pdata, (int)commands->len, NULL, 1, error))
+            return false;
+        g_ptr_array_set_size(commands, 0);
+        if (work && !(work->kind == STEP_UPLOAD ? upload
+                      : work->kind == STEP_HOST ? executor_run_host
+                                                : executor_run_loop)(self, work, error))
+            return false;
+    }
+    return true;
+}
+
+bool executor_run(executor *self, const chunk *work, int64_t chunk_number, run_part part,
+                  mr_error **error)
+{
+    self->chunk = work;
+    self->chunk_number = chunk_number;
+    self->part = part;
+    if (executor_run_steps(self, self->plan->steps, error))
+        return true;
+    /* Copies may be in flight, and the fault word may be set. */
+    unload(self);
+    return false;
+}

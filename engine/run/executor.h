@@ -1,0 +1,66 @@
+/* Runs plans on one queue of one device, with buffers of its own. */
+#pragma once
+
+#include "engine/run/session.h"
+
+/* A benchmark runs the sources once, and then only the work between them and the sinks. */
+typedef enum { RUN_ALL, RUN_SOURCES, RUN_WORK } run_part;
+
+typedef struct {
+    session *session;
+    device *device;
+    device_queue *queue;
+    char *track; /* in the timeline */
+    device_pinned *pinned;
+    uint8_t *host; /* the block in which a plan places its host values */
+
+    /* Of the plan that is loaded. */
+    const plan *plan;
+    device_buffer **buffers; /* by slot. A loop swaps its entries */
+    GHashTable *kernels;     /* by step */
+    GHashTable *recordings;  /* by what was recorded; NULL for work that has come only once */
+
+    /* Of the chunk that is running. */
+    const chunk *chunk;
+    int64_t chunk_number;
+    run_part part;
+} executor;
+
+/* Pinning the host block costs time, which it repays if the block is used many times. */
+executor *executor_new(session *shared, device *target, int number, uint64_t host_bytes,
+                       bool pinned, mr_error **error);
+void executor_free(executor *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(executor, executor_free)
+
+/* Allocates a plan's memory in place of the last one's. Its kernels must have been built. */
+bool executor_load(executor *self, const plan *next, mr_error **error);
+/* Runs the loaded plan. Device work may still be under way when it returns. */
+bool executor_run(executor *self, const chunk *work, int64_t chunk_number, run_part part,
+                  mr_error **error);
+/* Waits for the device, and reports a check that failed there. */
+bool executor_finish(executor *self, mr_error **error);
+
+/* ---- For the files that make up an executor */
+
+/* Gives `done`. If that is false, `*cause` becomes an error that names the device. */
+bool executor_check(const executor *self, bool done, GError **cause, mr_error **error);
+device_buffer **executor_slot(const executor *self, const node *value);
+/* Both wait for the copy. */
+bool executor_fetch(executor *self, const node *value, void *into, mr_error **error);
+bool executor_put(executor *self, const node *value, const void *from, mr_error **error);
+bool executor_run_steps(executor *self, const GPtrArray *steps, mr_error **error);
+bool executor_run_host(executor *self, const step *work, mr_error **error);
+bool executor_run_loop(executor *self, const step *loop, mr_error **error);
+bool executor_gate_is_open(executor *self, const step *work, bool *open, mr_error **error);
+
+static inline bool step_is_command(const step *work)
+{
+    return work->kind == STEP_KERNEL || work->kind == STEP_PRODUCT;
+}
+
+/* Queues the commands among `count` steps, as a replay if the same have come before. With `loop`,
+ * does so for several passes, and swaps its carried values after each. */
+bool commands_queue(executor *self, step *const *steps, int count, const node *loop, int64_t passes,
+                    mr_error **error);
+/* Swaps the first `count` carried values of a loop with their next ones. */
+void commands_swap(executor *self, const node *loop, int count);

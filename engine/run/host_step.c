@@ -1,0 +1,89 @@
+/* Runs a host task of a plan: fetches its inputs, and hands it its block of the array. */
+#include "engine/run/executor.h"
+
+static mr_array host_array(const executor *self, node *value)
+{
+    const node *base = node_base(value);
+    void *data = base->kind == NODE_CONSTANT ? base->constant->array.data
+                                             : self->host + self->plan->places[base->id].host_start;
+    return (mr_array){value->type, value->shape, data};
+}
+
+bool executor_gate_is_open(executor *self, const step *work, bool *open, mr_error **error)
+{
+    uint8_t flag = 1;
+    if (work->gate && value_starts_on_host(work->gate))
+        flag = *(const uint8_t *)host_array(self, work->gate).data;
+    else if (work->gate && !executor_fetch(self, work->gate, &flag, error))
+        return false;
+    *open = flag;
+    return true;
+}
+
+static void record(executor *self, const step *work, const char *kind, double start, uint64_t bytes)
+{
+    if (self->session->options.profile && bytes)
+        session_record(self->session, self->track, kind, work, start,
+                       session_seconds(self->session) - start, bytes);
+}
+
+static bool fetch_inputs(executor *self, const step *work, mr_error **error)
+{
+    const double start = session_seconds(self->session);
+    for (guint place = 0; place < work->reads->len; place++) {
+        node *value = work->reads->pdata[place];
+        g_autoptr(GError) cause = NULL;
+        if (!executor_check(self,
+                            self->device->call->download(self->queue, host_array(self, value).data,
+                                                         *executor_slot(self, value),
+                                                         node_bytes(value), &cause),
+                            &cause, error))
+            return false;
+    }
+    /* This also lets an upload of the task's last results end before they are overwritten. */
+    const bool done = executor_finish(self, error);
+    record(self, work, "download", start, step_bytes(work));
+    return done;
+}
+
+bool executor_run_host(executor *self, const step *work, mr_error **error)
+{
+    const node *task = work->root;
+    const host_info *info = &task->task->host;
+    bool open = true;
+    if (!executor_gate_is_open(self, work, &open, error) ||
+        (open && !fetch_inputs(self, work, error)))
+        return false;
+    int64_t origin[MR_MAX_RANK];
+    memcpy(origin, info->origin, sizeof origin);
+    if (info->window)
+        origin[info->window_axis] += self->chunk->origins[info->window - 1];
+
+    g_autofree mr_array *arrays = g_new0(mr_array, info->input_count + task->result_count + 1);
+    mr_array *outputs = arrays + info->input_count;
+    uint64_t bytes = 0;
+    for (int port = 0; port < task->result_count; port++) {
+        outputs[port] = host_array(self, task->results[port]);
+        bytes += mr_array_bytes(&outputs[port]);
+        if (!open)
+            memset(outputs[port].data, 0, mr_array_bytes(&outputs[port]));
+    }
+    if (!open)
+        return true;
+    for (int place = 0; place < info->input_count; place++) {
+        const host_input *input = &info->inputs[place];
+        mr_array *array = &arrays[place];
+        *array = host_array(self, task->operands[input->operand]);
+        if (input->length) {
+            const int64_t *length = host_array(self, task->operands[input->length]).data;
+            array->shape.extent[0] = CLAMP(*length - origin[0], 0, array->shape.extent[0]);
+        }
+        bytes += mr_array_bytes(array);
+    }
+    const double start = session_seconds(self->session);
+    const bool done =
+        hosts_run(self->session, task, &(mr_call){info->data, arrays, outputs, origin},
+                  self->chunk_number, error);
+    record(self, work, "host", start, bytes);
+    return done;
+}

@@ -1,0 +1,109 @@
+/* Calls the functions of host tasks: one at a time for each task, and a sink's blocks in order. */
+#include "engine/run/session.h"
+
+typedef struct {
+    const node *task;
+    GMutex running;
+    int64_t next_chunk;
+    bool is_pending; /* a sink that has run, and is not committed */
+} host_state;
+
+static mr_unit context_for(session *self, const node *task, mr_status failure)
+{
+    return (mr_unit){.instance = task->unit, .failure = failure, .listener = &self->listener};
+}
+
+static bool call(session *self, const node *task, void (*function)(mr_unit *, void *),
+                 mr_status failure, mr_error **error)
+{
+    mr_unit unit = context_for(self, task, failure);
+    if (function)
+        function(&unit, task->task->host.data);
+    return !unit.error || error_move(error, unit.error);
+}
+
+bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error)
+{
+    for (guint place = 0; place < nodes->len; place++) {
+        const node *task = nodes->pdata[place];
+        if (task->kind != NODE_HOST ||
+            g_hash_table_contains(self->hosts, task->task->host.original))
+            continue;
+        const host_info *info = &task->task->host;
+        host_state *state = g_new0(host_state, 1);
+        state->task = task;
+        g_mutex_init(&state->running);
+        g_hash_table_insert(self->hosts, (void *)info->original, state);
+        g_ptr_array_add(self->host_order, state);
+        if (info->state)
+            memcpy(info->state, info->first_state, info->state_bytes);
+        if (!call(self, task, info->functions.start, MR_INVALID, error))
+            return false;
+    }
+    return true;
+}
+
+static bool await_turn(session *self, const host_state *state, int64_t chunk_number,
+                       mr_error **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    while (state->next_chunk != chunk_number && !self->failed)
+        g_cond_wait(&self->turn_changed, &self->lock);
+    return session_goes_on(self, error);
+}
+
+bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_t chunk_number,
+               mr_error **error)
+{
+    const host_info *info = &task->task->host;
+    mr_unit unit = context_for(self, task, MR_FAILED);
+    if (info->is_concurrent) {
+        info->functions.run(&unit, arguments);
+        return !unit.error || error_move(error, unit.error);
+    }
+    host_state *state = g_hash_table_lookup(self->hosts, info->original);
+    const bool takes_turns = node_is_sink(task) && info->window;
+    if (takes_turns && !await_turn(self, state, chunk_number, error))
+        return false;
+    g_mutex_lock(&state->running);
+    info->functions.run(&unit, arguments);
+    state->is_pending = node_is_sink(task);
+    g_mutex_unlock(&state->running);
+    if (unit.error)
+        return error_move(error, unit.error);
+    if (takes_turns) {
+        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+        state->next_chunk++;
+        g_cond_broadcast(&self->turn_changed);
+    }
+    return true;
+}
+
+bool hosts_commit(session *self, const loop_frame *loop, mr_error **error)
+{
+    for (int committing = 0; committing <= 1; committing++) {
+        for (guint place = 0; place < self->host_order->len; place++) {
+            host_state *state = self->host_order->pdata[place];
+            if (state->task->loop != loop || !state->is_pending)
+                continue;
+            const mr_host_functions *functions = &state->task->task->host.functions;
+            if (!call(self, state->task, committing ? functions->commit : functions->finish,
+                      MR_FAILED, error))
+                return false;
+            state->is_pending = !committing;
+        }
+    }
+    return true;
+}
+
+void hosts_stop(session *self)
+{
+    for (guint place = 0; place < self->host_order->len; place++) {
+        host_state *state = self->host_order->pdata[place];
+        call(self, state->task, state->task->task->host.functions.stop, MR_FAILED, NULL);
+        g_mutex_clear(&state->running);
+        g_free(state);
+    }
+    g_ptr_array_set_size(self->host_order, 0);
+    g_hash_table_remove_all(self->hosts);
+}

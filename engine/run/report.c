@@ -1,0 +1,75 @@
+/* A run's report, plan and timeline, as JSON. */
+#include "engine/run/run.h"
+#include "engine/workflow/json.h"
+
+static void put_device(JsonObject *object, const mr_run *run)
+{
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint place = 0; place < run->devices->len; place++)
+        g_string_append_printf(ids, "%s%s", place ? "," : "",
+                               ((device *)run->devices->pdata[place])->id);
+    json_put_text(object, "device", ids->str);
+}
+
+char *mr_run_report(const mr_run *run)
+{
+    JsonObject *report = json_object_new();
+    put_device(report, run);
+    json_object_set_double_member(report, "seconds", run->seconds);
+    json_object_set_int_member(report, "launches", run->session.launches);
+    json_object_set_int_member(report, "compiled", run->session.compiled);
+    json_object_set_int_member(report, "peak_device_bytes", (gint64)run->peak_device_bytes);
+    json_object_set_int_member(report, "chunks", run->chunks);
+    json_object_set_object_member(report, "results", json_object_ref(run->session.results));
+    return json_finish(json_of_object(report));
+}
+
+char *mr_run_timeline(const mr_run *run)
+{
+    return json_finish(json_of_array(json_array_ref(run->session.timeline)));
+}
+
+static void describe_step(JsonObject *entry, const step *work)
+{
+    static const char *const kinds[] = {[STEP_KERNEL] = "kernel",
+                                        [STEP_PRODUCT] = "library",
+                                        [STEP_UPLOAD] = "upload",
+                                        [STEP_HOST] = "host",
+                                        [STEP_LOOP] = "loop"};
+    json_put_text(entry, "kind", kinds[work->kind]);
+    json_put_text(entry, "name", step_name(work));
+    step_put_units(entry, work);
+    if (work->root->loop)
+        json_put_text(entry, "loop", unit_instance_name(work->root->loop->unit));
+    json_object_set_int_member(entry, "bytes", (gint64)step_bytes(work));
+    if (work->kind != STEP_KERNEL)
+        return;
+    json_object_set_int_member(entry, "groups", work->groups);
+    json_object_set_int_member(entry, "threads", work->threads);
+    /* What comes before this line is the same in every kernel. */
+    json_put_text(entry, "source", strstr(work->source, "#line 1 \"generated\""));
+}
+
+char *mr_run_plan(const mr_run *run)
+{
+    JsonObject *root = json_object_new();
+    put_device(root, run);
+    JsonArray *stages = json_put_array(root, "stages");
+    uint64_t peak = 0;
+    for (guint number = 0; number < run->staging->stages->len; number++) {
+        const stage *work = run->staging->stages->pdata[number];
+        JsonObject *entry = json_add_object(stages);
+        peak = MAX(peak, work->device_bytes * work->workers);
+        json_object_set_int_member(entry, "chunks", work->chunks->len);
+        json_object_set_int_member(entry, "workers", work->workers);
+        json_put_text(entry, "split", work->split);
+        json_object_set_int_member(entry, "device_bytes",
+                                   (gint64)work->device_bytes * work->workers);
+        JsonArray *list = json_put_array(entry, "steps");
+        g_autoptr(GPtrArray) steps = plan_all_steps(work->plans->pdata[0]);
+        for (guint place = 0; place < steps->len; place++)
+            describe_step(json_add_object(list), steps->pdata[place]);
+    }
+    json_object_set_int_member(root, "peak_device_bytes", (gint64)peak);
+    return json_finish(json_of_object(root));
+}

@@ -1,0 +1,168 @@
+/* The life of a run: planning, building, and executing its stages. */
+#include "engine/run/run.h"
+
+static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_benchmark,
+                          const mr_listener *listener, mr_error **error)
+{
+    g_autofree const device_traits **traits = g_new(const device_traits *, devices->len);
+    for (guint place = 0; place < devices->len; place++)
+        traits[place] = &((device *)devices->pdata[place])->traits;
+    const mr_run_options *options = &self->session.options;
+    return staging_new(self->workflow->graph, self->sinks,
+                       &(staging_options){
+                           .devices = traits,
+                           .device_count = for_benchmark ? 1 : (int)devices->len,
+                           .memory = options->memory,
+                           .whole = for_benchmark,
+                           .plan = {options->no_fuse, for_benchmark, listener},
+                       },
+                       error);
+}
+
+staging *run_stage(mr_run *self, bool for_benchmark, mr_error **error)
+{
+    return stage_for(self, self->devices, for_benchmark,
+                     for_benchmark ? NULL : &self->session.listener, error);
+}
+
+mr_run *mr_run_new(mr_workflow *workflow, mr_devices *devices, const mr_run_options *options,
+                   mr_error **error)
+{
+    if (workflow->is_partial) {
+        error_set(error, MR_INVALID,
+                  "the workflow was loaded without its plugins, so it cannot run");
+        return NULL;
+    }
+    mr_run *self = g_new0(mr_run, 1);
+    self->workflow = workflow;
+    session_init(&self->session, options);
+    self->sinks = g_ptr_array_ref(workflow->sinks);
+    self->places = g_array_new(FALSE, TRUE, sizeof(int));
+    self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
+    self->devices = g_ptr_array_new();
+    if (run_choose_devices(self, devices, error))
+        self->staging = run_stage(self, false, error);
+    if (!self->staging)
+        g_clear_pointer(&self, mr_run_free);
+    return self;
+}
+
+void mr_run_free(mr_run *run)
+{
+    if (!run)
+        return;
+    executor_free(run->kept);
+    staging_free(run->staging);
+    session_clear(&run->session);
+    g_ptr_array_unref(run->sinks);
+    g_array_unref(run->places);
+    g_array_unref(run->ratings);
+    g_ptr_array_unref(run->devices);
+    g_free(run);
+}
+
+int mr_run_device(const mr_run *run, int place)
+{
+    return place >= 0 && place < (int)run->places->len ? g_array_index(run->places, int, place)
+                                                       : -1;
+}
+
+static workflow_port *find_port(const GPtrArray *ports, const char *name)
+{
+    for (guint place = 0; place < ports->len; place++) {
+        workflow_port *port = ports->pdata[place];
+        if (strcmp(port->name, name) == 0)
+            return port;
+    }
+    return NULL;
+}
+
+bool mr_run_bind(mr_run *run, const char *input, const mr_array *array, mr_error **error)
+{
+    workflow_port *port = find_port(run->workflow->inputs, input);
+    if (!port)
+        return error_set(error, MR_INVALID, "the workflow has no input '%s'", input);
+    if (array->type != port->array.type || !mr_shape_equal(array->shape, port->array.shape))
+        return error_set(error, MR_INVALID,
+                         "the input '%s' was declared as %s %s, and must stay so", input,
+                         mr_type_name(port->array.type), mr_shape_text(port->array.shape).text);
+    port->array.data = array->data;
+    return true;
+}
+
+const mr_array *mr_run_output(const mr_run *run, const char *output)
+{
+    const workflow_port *port = find_port(run->workflow->outputs, output);
+    return port && port->array.data ? &port->array : NULL;
+}
+
+void mr_run_cancel(mr_run *run)
+{
+    run->session.cancelled = true;
+}
+
+static bool build_for(mr_run *self, const staging *stages, const GPtrArray *devices,
+                      mr_error **error)
+{
+    for (int place = 0; place < stages->device_count; place++) {
+        g_autoptr(GPtrArray) plans = g_ptr_array_new();
+        for (guint number = 0; number < stages->stages->len; number++) {
+            const stage *work = stages->stages->pdata[number];
+            for (guint each = place; each < work->plans->len; each += stages->device_count)
+                g_ptr_array_add(plans, work->plans->pdata[each]);
+        }
+        if (!kernels_build(&self->session, devices->pdata[place], plans, error))
+            return false;
+    }
+    return true;
+}
+
+/* Lets tests prove that the kernels compile for a GPU that is not there. */
+static bool compile_elsewhere(mr_run *self, const char *architecture, mr_error **error)
+{
+    GError *cause = NULL;
+    device *absent = device_for_compiling(architecture, &cause);
+    if (!absent)
+        return error_from_glib(error, MR_FAILED, cause);
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
+    g_ptr_array_add(devices, absent);
+    g_autoptr(staging) stages = stage_for(self, devices, false, NULL, error);
+    const int64_t compiled = self->session.compiled;
+    const bool built = stages && build_for(self, stages, devices, error);
+    self->session.compiled = compiled;
+    return built;
+}
+
+bool run_build(mr_run *self, const staging *stages, mr_error **error)
+{
+    const char *architecture = g_getenv("MILLRACE_ALSO_COMPILE");
+    return build_for(self, stages, self->devices, error) &&
+           (!architecture || !*architecture || compile_elsewhere(self, architecture, error));
+}
+
+static bool execute(mr_run *self, mr_error **error)
+{
+    g_autoptr(GPtrArray) order = graph_order(self->workflow->graph, self->sinks);
+    if (!hosts_start(&self->session, order, error))
+        return false;
+    self->is_built = self->is_built || run_build(self, self->staging, error);
+    if (!self->is_built)
+        return false;
+    for (guint place = 0; place < self->staging->stages->len; place++) {
+        if (!run_chunks(self, self->staging->stages->pdata[place], error))
+            return false;
+    }
+    return session_goes_on(&self->session, error) && hosts_commit(&self->session, NULL, error);
+}
+
+bool mr_run_execute(mr_run *run, mr_error **error)
+{
+    session_reset(&run->session);
+    run->chunks = 0;
+    const bool done = execute(run, error);
+    hosts_stop(&run->session);
+    run->seconds = session_seconds(&run->session);
+    if (!done)
+        run->session.cancelled = false;
+    return done;
+}

@@ -1,0 +1,29 @@
+/* The inside of a run. */
+#pragma once
+
+#include "engine/graph/workflow.h"
+#include "engine/run/executor.h"
+
+struct mr_run {
+    mr_workflow *workflow;
+    session session;
+    GPtrArray *sinks;
+    GArray *places;     /* int: of its devices in the mr_devices, the best first */
+    GPtrArray *devices; /* device */
+    GArray *ratings;    /* double: 0 where there is none */
+    staging *staging;
+    bool is_built;
+    executor *kept; /* of a run that is one chunk: its memory and recordings serve the next time */
+
+    /* Of the last execution. */
+    double seconds;
+    int64_t chunks;
+    uint64_t peak_device_bytes;
+};
+
+/* Fills in places, devices and ratings, and opens the devices. */
+bool run_choose_devices(mr_run *self, mr_devices *devices, mr_error **error);
+staging *run_stage(mr_run *self, bool for_benchmark, mr_error **error);
+bool run_build(mr_run *self, const staging *stages, mr_error **error);
+/* Runs one stage's chunks on all the devices. */
+bool run_chunks(mr_run *self, const stage *work, mr_error **error);

@@ -1,0 +1,57 @@
+/* What all the threads of one run share. */
+#pragma once
+
+#include "base/error.h"
+#include "engine/stream/staging.h"
+
+#include <json-glib/json-glib.h>
+#include <millrace/run.h>
+#include <stdatomic.h>
+
+typedef struct {
+    mr_run_options options;
+    mr_listener listener; /* passes events on to the options' own, and keeps the results */
+    atomic_bool cancelled;
+    atomic_bool failed; /* so that other threads stop waiting */
+
+    /* Of one execution. */
+    gint64 started; /* g_get_monotonic_time() */
+    atomic_llong launches, compiled;
+    GMutex lock; /* for the rest */
+    GCond turn_changed;
+    GHashTable *hosts;     /* host_state, by original task */
+    GPtrArray *host_order; /* the same, in the order in which they started */
+    JsonObject *results;
+    JsonArray *timeline;
+} session;
+
+void session_init(session *self, const mr_run_options *options);
+void session_clear(session *self);
+/* Forgets the last execution. */
+void session_reset(session *self);
+double session_seconds(const session *self);
+/* False, with an error, once the run is cancelled or another thread has failed. */
+bool session_goes_on(session *self, mr_error **error);
+void session_fail(session *self);
+void session_progress(session *self, const char *work, int64_t done, int64_t total);
+/* Adds to the timeline. */
+void session_record(session *self, const char *track, const char *kind, const step *work,
+                    double start, double seconds, uint64_t bytes);
+
+/* ---- Host tasks */
+
+/* Resets and starts the host tasks among `nodes`. */
+bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error);
+/* Runs one. A sink that takes blocks waits until those of all earlier chunks have been taken. */
+bool hosts_run(session *self, const node *task, const mr_call *call, int64_t chunk_number,
+               mr_error **error);
+/* Finishes, and then commits, the sinks that have run in `loop`, or outside all loops. */
+bool hosts_commit(session *self, const loop_frame *loop, mr_error **error);
+void hosts_stop(session *self);
+
+/* Builds the kernels of some plans for a device, several at a time. */
+bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_error **error);
+
+/* JSON of a step's name and units. */
+const char *step_name(const step *work);
+void step_put_units(JsonObject *object, const step *work);

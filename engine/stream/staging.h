@@ -1,0 +1,42 @@
+/* A workflow as stages that each fit in memory. One that fits whole is one stage of one chunk. */
+#pragma once
+
+#include "engine/plan/plan.h"
+
+typedef struct {
+    int variant;      /* chunks of the same shapes share their plans */
+    int64_t *origins; /* of its windows: see host_info */
+} chunk;
+
+typedef struct {
+    GArray *chunks;
+    GPtrArray *plans; /* for each variant, one for each device */
+    char *split;      /* in words, or NULL */
+    int workers;      /* chunks in flight on each device, each with memory of its own */
+    uint64_t device_bytes, host_bytes; /* the most that one worker needs */
+} stage;
+
+typedef struct {
+    GPtrArray *stages;
+    int device_count;
+    graph *graph;      /* owns the host tasks that chunks use */
+    GPtrArray *stores; /* the arrays that one stage leaves for others */
+} staging;
+
+typedef struct {
+    const device_traits *const *devices;
+    int device_count;
+    uint64_t memory; /* for each device, or 0 */
+    bool whole;      /* refuse to split */
+    plan_options plan;
+} staging_options;
+
+staging *staging_new(const graph *source, const GPtrArray *sinks, const staging_options *options,
+                     mr_error **error);
+void staging_free(staging *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
+
+static inline const plan *stage_plan(const staging *all, const stage *self, int variant, int place)
+{
+    return self->plans->pdata[variant * all->device_count + place];
+}
