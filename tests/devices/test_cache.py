@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rigs import FAULTY_POCL, POCL, cold_cache, rig
-
 from harness import close, millrace, run, workflow
+from rigs import FAULTY_POCL, POCL, cold_cache, rig
 
 X = np.arange(6, dtype="f4")
 

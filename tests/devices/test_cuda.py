@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rigs import POCL, cold_cache, ids, listed, rig, take_log
-
 from harness import BUILD, close, millrace, run
+from rigs import POCL, cold_cache, ids, listed, rig, take_log
 
 X = np.arange(6, dtype="f4")
 

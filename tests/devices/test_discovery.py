@@ -4,9 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
-from rigs import FAULTY_POCL, PLATFORMS, POCL, ids, listed, rig, take_log
-
 from harness import close, millrace, run, workflow
+from rigs import FAULTY_POCL, PLATFORMS, POCL, ids, listed, rig, take_log
 
 X = np.arange(6, dtype="f4")
 
@@ -62,7 +61,9 @@ def test_spec(spec, named):
     assert ids(spec, env=rig(POCL, platforms="twins", cuda=True)) == named.split()
 
 
-@pytest.mark.parametrize("spec", ["opencl:7", "opencl:", "cuda", "cpu", "voodoo", "gpu,voodoo", ","])
+@pytest.mark.parametrize(
+    "spec", ["opencl:7", "opencl:", "cuda", "cpu", "voodoo", "gpu,voodoo", ","]
+)
 def test_spec_that_names_nothing(spec):
     said = millrace("devices", spec, env=rig(platforms="plain"), status=2).stderr
     assert "no device matches" in said and "opencl:0 (Stand-in Card)" in said

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rigs import FAULTY_POCL, cold_cache, rig, take_log
-
 from harness import close, millrace, workflow
+from rigs import FAULTY_POCL, cold_cache, rig, take_log
 
 # A run may get over these: it builds a cached kernel again, and it waits while cleaning up.
 SURVIVABLE = {

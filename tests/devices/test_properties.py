@@ -8,9 +8,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from rigs import POCL, listed, rig
-
 from harness import PROGRAM, millrace, run
+from rigs import POCL, listed, rig
 
 CLINFO_NAMES = {
     "name": "CL_DEVICE_NAME",

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from rigs import PLATFORMS, POCL, listed, register, rig, take_log
-
 from harness import millrace, workflow
+from rigs import PLATFORMS, POCL, listed, register, rig, take_log
 
 USUAL = {
     "CUDA_CACHE_DISABLE": "1",
