@@ -130,6 +130,10 @@ static void print_descriptions(mr_devices *devices, const int *places, int count
 
 static int find(mr_devices *devices, const char *spec, int *places, mr_error **error)
 {
+    if (g_ascii_strcasecmp(spec, "best") == 0) {
+        places[0] = mr_devices_select(devices, spec, MR_F32, &terminal, error);
+        return places[0] >= 0;
+    }
     const int count = mr_devices_find(devices, spec, places, MOST_DEVICES, error);
     return MIN(count, MOST_DEVICES);
 }

@@ -69,6 +69,12 @@ def test_spec_that_names_nothing(spec):
     assert "no device matches" in said and "opencl:0 (Stand-in Card)" in said
 
 
+def test_best_is_a_device_that_works():
+    assert [device["type"] for device in listed("best", env=rig(POCL, platforms="plain"))] == [
+        "cpu"
+    ]
+
+
 def test_variable_sets_the_default():
     env = rig(POCL, platforms="plain", MILLRACE_DEVICE="voodoo")
     file = workflow("y: x * 2", ["y"], x=X)
