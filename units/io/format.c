@@ -131,9 +131,10 @@ bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block
     if (count > 0 && !reader->format->read(reader, origin, block, error))
         return false;
     /* Files may hold any byte for true, and kernels count on 1. */
+    uint8_t *flags = block->data;
     if (block->type == MR_BOOL)
-        for (uint8_t *flag = block->data, *end = flag + count; flag < end; flag++)
-            *flag = *flag != 0;
+        for (int64_t place = 0; place < count; place++)
+            flags[place] = flags[place] != 0;
     return true;
 }
 

@@ -207,6 +207,8 @@ static guint find_stretch(const GArray *stretches, int64_t frame)
 
 bool series_read(file_series *series, const int64_t *origin, const mr_array *block, GError **error)
 {
+    if (mr_shape_count(block->shape) == 0)
+        return true;
     const int rank = block->shape.rank;
     int64_t corner[MR_MAX_RANK] = {0};
     for (int axis = 0; axis < rank; axis++)
