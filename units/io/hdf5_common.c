@@ -48,8 +48,9 @@ bool hdf5_fail(GError **error)
         return file_fail(error, "another program has it open for writing");
     /* A failed system call comes with the time, addresses and sizes, which help nobody. */
     const char *number = strstr(cause, "errno = ");
-    return file_fail(error, "%s",
-                     number ? g_strerror((int)g_ascii_strtoll(number + 8, NULL, 10)) : cause);
+    if (number)
+        return file_fail(error, "%s", g_strerror((int)g_ascii_strtoll(number + 8, NULL, 10)));
+    return file_fail(error, "it is truncated or damaged (%s)", cause);
 }
 
 hid_t hdf5_open_file(const char *path, GError **error)

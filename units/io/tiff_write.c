@@ -1,4 +1,4 @@
-/* Writing an array as uncompressed TIFF pages. The first page's description gives the whole shape,
+/* Writing an array as TIFF pages. The first page's description gives the whole shape,
  * as tifffile does it, and other programs see a plain stack. */
 #include "units/io/tiff_common.h"
 
@@ -22,8 +22,9 @@ static page_layout layout_of(const file_writer *writer)
 {
     const mr_shape shape = writer->shape;
     const int64_t last = shape.rank ? shape.extent[shape.rank - 1] : 1;
-    const bool is_colour = shape.rank >= 3 && (last == 3 || last == 4) &&
-                           (writer->type == MR_U8 || writer->type == MR_U16);
+    const bool is_colour =
+        shape.rank >= 3 && (last == 1 || ((last == 3 || last == 4) &&
+                                          (writer->type == MR_U8 || writer->type == MR_U16)));
     page_layout layout = {.row_axis = shape.rank - 2 - is_colour, .samples = is_colour ? last : 1};
     layout.pages = mr_shape_span(shape, 0, layout.row_axis);
     layout.height = layout.row_axis >= 0 ? shape.extent[layout.row_axis] : 1;
@@ -95,6 +96,10 @@ static void begin_page(const file_writer *writer, tiff_output *output)
                  layout->samples > 1 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
     if (layout->samples == 4)
         TIFFSetField(library, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
+    /* tifffile takes pages to be contiguous if they all fit between the first two directories. */
+    if (layout->pages > 1 &&
+        (layout->pages - 1) * layout->height * layout->row_bytes < DIRECTORY_BYTES)
+        TIFFSetField(library, TIFFTAG_COMPRESSION, COMPRESSION_PACKBITS);
     if (output->rows == 0) {
         g_autofree char *description =
             g_strdup_printf("{\"shape\": %s}", mr_shape_text(writer->shape).text);

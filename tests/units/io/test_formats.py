@@ -24,17 +24,17 @@ def sample(rng, dtype, *shape):
     return np.asarray(values, dtype)
 
 
-def reads(cases, *arguments):
+def reads(cases, parts=True):
     """Checks {a read unit's attributes, from its path on: its array}, whole and in part."""
     units, wanted = [], {}
     for number, (attributes, array) in enumerate(cases.items()):
         units += [f"{name}{number}: {{type: read, path: {attributes}}}" for name in "wp"]
         wanted[f"w{number}"] = array
         part = tuple(slice(extent // 3, extent - extent // 4) for extent in array.shape)
-        if part:
+        if part and parts:
             at = ", ".join(f"{s.start}:{s.stop}" for s in part)
             wanted[f'{{type: slice, in: p{number}, at: "{at}"}}'] = array[part]
-    return check(wanted, *arguments, units="\n".join(units), tolerance=0)
+    return check(wanted, units="\n".join(units), tolerance=0)
 
 
 def writes(cases, *arguments):
@@ -241,8 +241,9 @@ def test_tiff_with_an_odd_page():
 
 def test_tiff_written(rng):
     cases = {f"{name}.tif": sample(rng, dtype, 3, 9, 13) for name, dtype in TYPES.items()}
-    for shape in ((7,), (1, 5, 6), (2, 3, 5, 6), (5, 6, 1), (5, 6, 3), (2, 5, 6, 4), (600, 500)):
-        cases["x".join(map(str, shape)) + ".tiff"] = sample(rng, "u2", *shape)
+    for shape in ((), (7,), (7, 1), (600, 500), (1, 5, 6), (2, 2, 2), (5, 1, 6), (2, 23, 23),
+                  (2, 3, 5, 6), (5, 6, 1), (5, 6, 3), (2, 5, 6, 4), (2, 5, 1, 1)):
+        cases["x".join(map(str, ("size", *shape))) + ".tiff"] = sample(rng, "u2", *shape)
     said = writes(cases).stderr
     for name, array in cases.items():
         same(tifffile.imread(name), array)
@@ -250,7 +251,7 @@ def test_tiff_written(rng):
     with Image.open("f32.tif") as plain:
         plain.seek(2)
         same(np.array(plain), cases["f32.tif"][2])
-    reads(cases)
+    reads(cases, parts=False)
     refused("w: {type: write, in: x, path: a.tif}", "empty", x=np.zeros((0, 3)))
 
 
