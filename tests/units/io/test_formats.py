@@ -9,9 +9,8 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
-
 from harness import TYPES, check, millrace, refused, run
+from PIL import Image
 
 
 def sample(rng, dtype, *shape):
@@ -79,11 +78,13 @@ def test_raw(rng):
     stack = sample(rng, "i2", 5, 6, 7)
     Path("a.raw").write_bytes(stack.tobytes())
     Path("a.vol").write_bytes(bytes(3) + stack.tobytes())
-    reads({
-        "a.raw, dtype: i16, shape: [5, -1, 7]": stack,
-        "a.raw, dtype: i16": stack.ravel(),
-        "a.vol, dtype: i16, shape: [5, 6, 7], offset: 3": stack,
-    })
+    reads(
+        {
+            "a.raw, dtype: i16, shape: [5, -1, 7]": stack,
+            "a.raw, dtype: i16": stack.ravel(),
+            "a.vol, dtype: i16, shape: [5, 6, 7], offset: 3": stack,
+        }
+    )
     refuses_to_read("a.raw", "dtype")
     refuses_to_read("a.raw, dtype: i16, shape: [5, 6, 6]", "360 of its 420 bytes")
     refuses_to_read("a.raw, dtype: i32, shape: [5, 6, 7]", "truncated")
@@ -103,7 +104,9 @@ def test_idx(rng):
     Path("images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(images, 8)))
     data = idx(floats, 13)
     Path("two-members.idx.gz").write_bytes(gzip.compress(data[:50]) + gzip.compress(data[50:]))
-    reads({"images-idx3-ubyte": images, "images-idx3-ubyte.gz": images, "two-members.idx.gz": floats})
+    reads(
+        {"images-idx3-ubyte": images, "images-idx3-ubyte.gz": images, "two-members.idx.gz": floats}
+    )
 
 
 def test_hdf5_of_every_type_and_layout(rng):
@@ -153,15 +156,17 @@ def linked_scan(rng):
 
 def test_hdf5_links_virtual_datasets_and_keys(rng):
     stack = linked_scan(rng)
-    out = reads({
-        "scan/all.nxs, dataset: /virtual": stack,
-        "scan/all.nxs, dataset: /linked": stack[1::2],
-        "scan/all.nxs, dataset: /group/frames": stack[::2],
-        "scan/part0.h5": stack[::2],
-        '"scan/part*.h5"': np.concatenate([stack[::2], stack[1::2]]),
-        "scan/all.nxs, dataset: /virtual, key: /key, key_value: 0": stack[[2, 3, 5]],
-        "scan/all.nxs, dataset: /virtual, key: /key, key_value: 3": stack[:0],
-    })
+    out = reads(
+        {
+            "scan/all.nxs, dataset: /virtual": stack,
+            "scan/all.nxs, dataset: /linked": stack[1::2],
+            "scan/all.nxs, dataset: /group/frames": stack[::2],
+            "scan/part0.h5": stack[::2],
+            '"scan/part*.h5"': np.concatenate([stack[::2], stack[1::2]]),
+            "scan/all.nxs, dataset: /virtual, key: /key, key_value: 0": stack[[2, 3, 5]],
+            "scan/all.nxs, dataset: /virtual, key: /key, key_value: 3": stack[:0],
+        }
+    )
     assert "no frame has" in out.stderr
 
 
@@ -202,7 +207,9 @@ def test_tiff_read(rng):
 
     def save(array, stored=None, photometric="minisblack", **options):
         name = f"{len(cases)}.tif"
-        tifffile.imwrite(name, array if stored is None else stored, photometric=photometric, **options)
+        tifffile.imwrite(
+            name, array if stored is None else stored, photometric=photometric, **options
+        )
         cases[name] = array
 
     for dtype in TYPES.values():
@@ -241,8 +248,21 @@ def test_tiff_with_an_odd_page():
 
 def test_tiff_written(rng):
     cases = {f"{name}.tif": sample(rng, dtype, 3, 9, 13) for name, dtype in TYPES.items()}
-    for shape in ((), (7,), (7, 1), (600, 500), (1, 5, 6), (2, 2, 2), (5, 1, 6), (2, 23, 23),
-                  (2, 3, 5, 6), (5, 6, 1), (5, 6, 3), (2, 5, 6, 4), (2, 5, 1, 1)):
+    for shape in (
+        (),
+        (7,),
+        (7, 1),
+        (600, 500),
+        (1, 5, 6),
+        (2, 2, 2),
+        (5, 1, 6),
+        (2, 23, 23),
+        (2, 3, 5, 6),
+        (5, 6, 1),
+        (5, 6, 3),
+        (2, 5, 6, 4),
+        (2, 5, 1, 1),
+    ):
         cases["x".join(map(str, ("size", *shape))) + ".tiff"] = sample(rng, "u2", *shape)
     said = writes(cases).stderr
     for name, array in cases.items():
@@ -282,7 +302,9 @@ def test_png_is_scaled_to_its_finite_range():
         same(np.array(Image.open(name)), np.array([shades], "u1"))
 
 
-@pytest.mark.parametrize("ending", ["npy", "h5", "tif", "zip.tif", "ij.tif", "png", "idx", "idx.gz"])
+@pytest.mark.parametrize(
+    "ending", ["npy", "h5", "tif", "zip.tif", "ij.tif", "png", "idx", "idx.gz"]
+)
 def test_truncated_files_are_refused(rng, ending):
     stack, path = sample(rng, "u1", 4, 40, 50), Path(f"cut.{ending}")
     if ending == "npy":

@@ -11,7 +11,6 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-
 from harness import PROGRAM, millrace, refused, run, workflow
 
 X = np.arange(24, dtype="f4").reshape(3, 2, 4)
@@ -19,7 +18,9 @@ X = np.arange(24, dtype="f4").reshape(3, 2, 4)
 
 def names(folder="."):
     own = ("case.yaml", "report.json")
-    return sorted(p.name for p in Path(folder).iterdir() if p.name not in own and "in-" not in p.name)
+    return sorted(
+        p.name for p in Path(folder).iterdir() if p.name not in own and "in-" not in p.name
+    )
 
 
 def write(path):
@@ -192,7 +193,9 @@ def test_streaming_from_and_to_every_format(rng, axes):
         b: {{type: read, path: scan.tif}}
         y: {{type: transpose, in: f32(a + b + x), axes: {list(axes)}}}
         """
-        + "\n        ".join(f'w{n}: {{type: write, in: y, path: "{p}"}}' for n, p in enumerate(paths)),
+        + "\n        ".join(
+            f'w{n}: {{type: write, in: y, path: "{p}"}}' for n, p in enumerate(paths)
+        ),
         "--memory",
         "1M",
         outputs=[],

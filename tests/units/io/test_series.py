@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
-
 from harness import check, refused
+from PIL import Image
 
 SHOW = "x: {type: read, path: scan}\nshow: {type: print, in: x}"
 

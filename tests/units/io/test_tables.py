@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from harness import check, millrace, refused, run
 
 TABLE = [[1.5, -2, 3000], [0.125, 5e-7, 1234.5]]
@@ -32,10 +31,14 @@ def test_tables_as_they_are_saved():
     for number, (text, table) in enumerate(SAVED.items()):
         for encoding in ("utf-8", "utf-16"):
             path = Path(f"{number}-{encoding}.csv")
-            path.write_bytes((text if encoding == "utf-8" else text.lstrip("\ufeff")).encode(encoding))
+            path.write_bytes(
+                (text if encoding == "utf-8" else text.lstrip("\ufeff")).encode(encoding)
+            )
             cases[f"{{type: read, path: {path}}}"] = np.array(table, "f8")
     Path("latin.TSV").write_bytes("Länge\n1,5\n2\n".encode("latin-1"))
-    said = check(cases | {"{type: read, path: latin.TSV}": np.array([[1.5], [2]])}, tolerance=0).stderr
+    said = check(
+        cases | {"{type: read, path: latin.TSV}": np.array([[1.5], [2]])}, tolerance=0
+    ).stderr
     assert "read as NaN" in said and "'nm'" in said
     assert "'ca. 3'" in said and "line 4 has no number" in said
 
