@@ -23,7 +23,7 @@ const mr_unit_type fft_unit = {
             {"axes", MR_INTEGERS, "The axes to transform.", .fallback = "[-1]"},
             {"inverse", MR_FLAG, "Transform back, and divide by the length.", .fallback = "false"},
             {"out", MR_OUTPUT, "The transform: c128 for f64 or c128, and else c64."},
-            {0},
+            {NULL},
         },
     .define = define_fft,
 };
@@ -55,7 +55,7 @@ const mr_unit_type fftshift_unit = {
             {"axes", MR_INTEGERS, "The axes to shift. All, if left out.", .optional = true},
             {"inverse", MR_FLAG, "Move the middle back to the start.", .fallback = "false"},
             {"out", MR_OUTPUT, "The shifted array."},
-            {0},
+            {NULL},
         },
     .define = define_fftshift,
 };

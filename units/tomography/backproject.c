@@ -117,7 +117,7 @@ const mr_unit_type backproject_unit = {
             {"size", MR_INTEGER, "A slice's side in pixels, by default the number of columns.",
              .optional = true, .range = "1.." G_STRINGIFY(LARGEST_SIDE)},
             {"out", MR_OUTPUT, "The slices as floats, with the axis at [size // 2, size // 2]."},
-            {0},
+            {NULL},
         },
     .define = define_backproject,
 };

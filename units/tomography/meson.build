@@ -1,6 +1,8 @@
 sources += files(
   'backproject.c',
+  'find_centre.c',
   'geometry.c',
+  'paganin.c',
   'phantom.c',
   'project.c',
   'ramp_filter.c',

@@ -38,7 +38,7 @@ const mr_unit_type phantom_unit = {
             {"shape", MR_INTEGERS, "[rows, columns], or [slices, rows, columns].", .range = "1.."},
             {"dtype", MR_DTYPE, "f32 or f64.", .fallback = "f32"},
             {"out", MR_OUTPUT, "The phantom."},
-            {0},
+            {NULL},
         },
     .define = define_phantom,
 };

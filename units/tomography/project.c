@@ -81,7 +81,7 @@ const mr_unit_type project_unit = {
             {"size", MR_INTEGER, "The detector's columns, by default as many as a slice has.",
              .optional = true, .range = "1.." G_STRINGIFY(LARGEST_SIDE)},
             {"out", MR_OUTPUT, "The sinograms as floats: [..., angles, size]."},
-            {0},
+            {NULL},
         },
     .define = define_project,
 };

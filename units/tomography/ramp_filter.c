@@ -57,7 +57,7 @@ const mr_unit_type ramp_filter_unit = {
              "one before, and all but `parzen` are scikit-image's.",
              .fallback = "none", .choices = "none shepp-logan cosine hamming hann parzen"},
             {"out", MR_OUTPUT, "The filtered rows, as floats."},
-            {0},
+            {NULL},
         },
     .define = define_ramp_filter,
 };

@@ -1,0 +1,271 @@
+/* The unit `find_centre`: where the rotation axis falls on the detector.
+ *
+ * Half a turn on, a projection is its own mirror image about that column. So the sinogram is
+ * correlated with its mirror image, half a turn on, at every shift at once by Fourier transforms.
+ * In a whole turn, the two overlap. In half a turn they only meet, and the right shift is the one
+ * with no seam: the least energy at frequencies that no object within the detector's view can give
+ * (Vo, Drakopoulos, Atwood and Reinhard 2014, here by least squares). */
+#include "units/fourier/fourier.h"
+#include "units/tomography/geometry.h"
+
+#include <glib.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    BLUR = 2,      /* columns: the deviation of a Gaussian that damps noise */
+    REACH = 5,     /* columns: where that Gaussian ends */
+    FINENESS = 16, /* shifts tried to a column */
+    FEWEST_ANGLES = 4,
+    FEWEST_COLUMNS = 16,
+};
+
+/* ---- The sinogram at evenly spaced angles around the circle */
+
+enum { ROWS, WEIGHTS, WHOLE_TURN };
+
+typedef struct {
+    double angle;
+    int32_t row;
+} view;
+
+static int by_angle(const void *a, const void *b)
+{
+    const view *first = a, *second = b;
+    return first->angle != second->angle ? (first->angle > second->angle ? 1 : -1)
+                                         : first->row - second->row;
+}
+
+/* Sorts the views around the circle from the end of the widest gap, which becomes angle 0. The
+ * first is repeated at the end, a turn later. */
+static void order_views(view *views, int64_t count)
+{
+    qsort(views, count, sizeof *views, by_angle);
+    double start = views[0].angle, widest = start + 2 * G_PI - views[count - 1].angle;
+    for (int64_t i = 1; i < count; i++) {
+        if (views[i].angle - views[i - 1].angle > widest) {
+            start = views[i].angle;
+            widest = start - views[i - 1].angle;
+        }
+    }
+    for (int64_t i = 0; i < count; i++)
+        views[i].angle += (views[i].angle < start ? 2 * G_PI : 0) - start;
+    qsort(views, count, sizeof *views, by_angle);
+    views[count] = (view){2 * G_PI, views[0].row};
+}
+
+/* For each of the even angles, the two rows between which it lies and their weights. Of less than a
+ * whole turn, only the first half is used, and the other weights are zero. */
+static void plan_angles(mr_unit *unit, const mr_call *call)
+{
+    const int64_t count = call->inputs[0].shape.extent[0];
+    const int64_t steps = call->outputs[ROWS].shape.extent[1];
+    g_autofree view *views = g_new(view, count + 1);
+    for (int32_t row = 0; row < count; row++) {
+        const double turns = mr_array_real(&call->inputs[0], row) / (2 * G_PI);
+        if (!isfinite(turns)) {
+            mr_fail(unit, "angle %d is not a finite number", row);
+            return;
+        }
+        views[row] = (view){2 * G_PI * (turns - floor(turns)), row};
+    }
+    order_views(views, count);
+    const double span = views[count - 1].angle, step = 2 * G_PI / (double)steps;
+    const bool whole = span > G_PI * 5 / 3;
+    if (span * (double)(count + 2) / (double)(count - 1) < G_PI)
+        mr_warn(unit, "the angles span only %.0f degrees, so the centre may be wrong",
+                span * 180 / G_PI);
+
+    int32_t *rows = call->outputs[ROWS].data;
+    float *weights = call->outputs[WEIGHTS].data;
+    const double start = whole ? 0 : (fmin(span, G_PI) - G_PI + step) / 2;
+    for (int64_t i = 0, at = 0; i < steps; i++) {
+        const double angle = start + (double)i * step;
+        while (at + 2 < count + whole && views[at + 1].angle <= angle)
+            at++;
+        const double gap = fmax(views[at + 1].angle - views[at].angle, 1e-9);
+        const double share = CLAMP((angle - views[at].angle) / gap, -0.5, 1.5);
+        const bool used = whole || i < steps / 2;
+        rows[i] = views[at].row;
+        rows[steps + i] = views[at + 1].row;
+        weights[i] = used ? (float)(1 - share) : 0;
+        weights[steps + i] = used ? (float)share : 0;
+    }
+    *(float *)call->outputs[WHOLE_TURN].data = whole;
+}
+
+static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, mr_value *angles, mr_value **whole)
+{
+    static const mr_host_functions functions = {sizeof functions, .run = plan_angles};
+    const mr_shape shape = mr_value_shape(sinogram);
+    const int64_t steps = 2 * fourier_fast_length(shape.extent[0]);
+    mr_task *task = mr_host_task(unit, &functions, NULL);
+    mr_task_input(task, angles);
+    mr_value *rows = mr_task_output(task, MR_I32, MR_SHAPE(2, steps, 1));
+    mr_value *weights = mr_task_output(task, MR_F32, MR_SHAPE(2, steps, 1));
+    *whole = mr_task_output(task, MR_F32, MR_SCALAR);
+
+    mr_value *parts[2];
+    for (int i = 0; i < 2; i++) {
+        const mr_place places[] = {{.index = mr_slice(unit, rows, 0, i, 1, 1)},
+                                   {.axis = 2, .step = 1}};
+        mr_value *taken = mr_view(unit, sinogram, MR_SHAPE(1, steps, shape.extent[1]), places);
+        parts[i] = MR_EXPR(unit, "a * b", taken, mr_slice(unit, weights, 0, i, 1, 1));
+    }
+    return mr_reshape(unit, MR_EXPR(unit, "a + b", parts[0], parts[1]),
+                      MR_SHAPE(steps, shape.extent[1]));
+}
+
+/* ---- The correlation */
+
+/* The smoothed slope along the detector, of the mean sinogram. Slopes ignore the background's
+ * level, and do not jump where an object is wider than the detector. Column 0 is at REACH + 0.5. */
+static mr_value *mean_slopes(mr_unit *unit, mr_value *sinograms)
+{
+    const mr_shape shape = mr_value_shape(sinograms);
+    const int last = shape.rank - 1;
+    const int64_t count = shape.extent[last] - 1;
+    mr_value *slopes = MR_EXPR(unit, "f32(a - b)", mr_slice(unit, sinograms, last, 1, 1, count),
+                               mr_slice(unit, sinograms, last, 0, 1, count));
+    slopes = MR_EXPR(unit, "where(isfinite(a), a / b, 0)", slopes,
+                     mr_literal_integer(unit, mr_shape_span(shape, 0, last - 1)));
+    slopes = mr_fold(unit, MR_FOLD_SUM, (1U << (last - 1)) - 1, slopes);
+    slopes = mr_reshape(unit, slopes, MR_SHAPE(shape.extent[last - 1], count));
+    mr_value *smooth = mr_literal(unit, 0);
+    for (int k = -REACH; k <= REACH; k++)
+        smooth = MR_EXPR(unit, "a + b * c", smooth,
+                         mr_slice(unit, slopes, 1, REACH + k, 1, count - 2 * REACH),
+                         mr_literal(unit, exp(-0.5 * k * k / (BLUR * BLUR))));
+    return smooth;
+}
+
+/* The spectrum of the correlation, over `period` shifts. The blur has left only the low half. */
+static mr_value *mirror_spectrum(mr_unit *unit, mr_value *slopes, mr_value *whole, int64_t period)
+{
+    const int64_t steps = mr_value_shape(slopes).extent[0];
+    const int64_t columns = mr_value_shape(slopes).extent[1];
+    const mr_shape shape = MR_SHAPE(steps, period / 4);
+    mr_value *spectrum = mr_pad(unit, slopes, 1, 0, period - columns, MR_CONSTANT);
+    spectrum = mr_slice(unit, fourier_transform(unit, spectrum, 1, false), 1, 0, 1, period / 4);
+    spectrum = fourier_transform(unit, spectrum, 0, false);
+
+    mr_value *m = mr_coordinate(unit, shape, 0), *all = mr_literal_integer(unit, steps);
+    const mr_place opposite[] = {{.index = MR_EXPR(unit, "(b - a) % b", m, all)},
+                                 {.axis = 1, .step = 1}};
+    /* Half a turn flips the odd harmonics, and mirroring flips the slopes. */
+    mr_value *product = MR_EXPR(unit, "a * b * (c % 2 * 2 - 1)", spectrum,
+                                mr_view(unit, spectrum, shape, opposite), m);
+    /* A point at radius r gives no harmonic above r times the frequency along the detector. */
+    mr_value *frequency = MR_EXPR(unit, "a * b", mr_coordinate(unit, shape, 1),
+                                  mr_literal(unit, 2 * G_PI / (double)period));
+    mr_value *highest =
+        MR_EXPR(unit, "a * b / 2 + 2", frequency, mr_literal_integer(unit, columns + 2 * REACH));
+    mr_value *seam =
+        MR_EXPR(unit, "clip((min(a, b - a) - c) / (1 + 0.3 * c), 0, 1)", m, all, highest);
+    mr_value *weight =
+        MR_EXPR(unit, "where(b > 0, where(a > 0, 1, -c / b), a / 2)", whole, frequency, seam);
+    return mr_fold(unit, MR_FOLD_SUM, 1, MR_EXPR(unit, "a * b", product, weight));
+}
+
+/* The sum of the first `count` columns, given the sums at whole counts. */
+static double sum_up_to(const double *sums, int64_t columns, double count)
+{
+    count = CLAMP(count, 0, (double)columns);
+    const int64_t at = MIN((int64_t)count, columns - 1);
+    return sums[at] + (count - (double)at) * (sums[at + 1] - sums[at]);
+}
+
+/* In a whole turn the axis may lie near an edge, so a shift's score is its share of the energy that
+ * overlaps there. */
+static void pick_centre(mr_unit *unit, const mr_call *call)
+{
+    const mr_array *spectrum = &call->inputs[0], *energies = &call->inputs[1];
+    const bool whole = mr_array_real(&call->inputs[2], 0) > 0;
+    const int64_t known = mr_shape_count(spectrum->shape), shifts = 4 * known * FINENESS;
+    const int64_t columns = mr_shape_count(energies->shape);
+    g_autofree double complex *scores = g_new0(double complex, shifts);
+    for (int64_t k = 0; k < known; k++)
+        scores[k] = mr_array_real(spectrum, k) - I * mr_array_imaginary(spectrum, k);
+    fourier_transform_table(scores, shifts);
+    g_autofree double *sums = g_new0(double, columns + 1);
+    for (int64_t i = 0; i < columns; i++)
+        sums[i + 1] = sums[i] + mr_array_real(energies, i);
+
+    const int64_t middle = (columns + 2 * REACH + 1) / 2;
+    double best = 0, centre = (double)middle;
+    for (int64_t i = 0; i <= 2 * (columns - 1) * FINENESS; i++) {
+        const double shift = (double)i / FINENESS;
+        const double overlap = sum_up_to(sums, columns, shift + 1) -
+                               sum_up_to(sums, columns, shift + 1 - (double)columns);
+        const double score = creal(scores[i]) / (whole ? overlap + 0.003 * sums[columns] : 1);
+        if (score > best) {
+            best = score;
+            centre = shift / 2 + REACH + 0.5;
+        }
+    }
+    if (best == 0)
+        mr_warn(unit, "the sinograms show nothing to find the centre by, so it is the middle");
+    *(float *)call->outputs[0].data = (float)centre;
+}
+
+static mr_value *find_centre(mr_unit *unit, mr_value *slopes, mr_value *angles)
+{
+    static const mr_host_functions functions = {sizeof functions, .run = pick_centre};
+    mr_value *whole = NULL;
+    slopes = even_angles(unit, slopes, angles, &whole);
+    if (!slopes)
+        return NULL;
+    const mr_shape shape = mr_value_shape(slopes);
+    /* A stripe matches itself, so damp all that stands still. Some stays, for a centred cylinder.
+     */
+    slopes =
+        MR_EXPR(unit, "a - 0.8 * b * c / d", slopes, whole, mr_fold(unit, MR_FOLD_SUM, 1, slopes),
+                mr_literal_integer(unit, shape.extent[0]));
+    int64_t period = 64;
+    while (period < 2 * shape.extent[1])
+        period *= 2;
+    mr_value *spectrum = mirror_spectrum(unit, slopes, whole, period);
+    mr_value *energies = mr_fold(unit, MR_FOLD_SUM, 1, MR_EXPR(unit, "a * a", slopes));
+
+    mr_task *task = mr_host_task(unit, &functions, NULL);
+    mr_task_input(task, spectrum);
+    mr_task_input(task, energies);
+    mr_task_input(task, whole);
+    return mr_task_output(task, MR_F32, MR_SCALAR);
+}
+
+static void define_find_centre(mr_unit *unit)
+{
+    mr_value *sinograms = real_input(unit, "in", 2, "[..., angles, columns]");
+    if (!sinograms)
+        return;
+    const mr_shape shape = mr_value_shape(sinograms);
+    const int64_t count = shape.extent[shape.rank - 2], columns = shape.extent[shape.rank - 1];
+    mr_value *angles = angles_input(unit, count);
+    if (count < FEWEST_ANGLES || columns < FEWEST_COLUMNS || MAX(count, columns) > LARGEST_SIDE ||
+        mr_shape_count(shape) == 0)
+        mr_fail_at(unit, "in",
+                   "it needs a sinogram of at least %d angles and %d columns, and at most %d of "
+                   "each, but has %s",
+                   FEWEST_ANGLES, FEWEST_COLUMNS, LARGEST_SIDE, mr_shape_text(shape).text);
+    mr_value *slopes = mr_failed(unit) ? NULL : mean_slopes(unit, sinograms);
+    if (slopes)
+        mr_output(unit, "out",
+                  mr_cast(unit, find_centre(unit, slopes, angles), mr_value_type(sinograms)));
+}
+
+const mr_unit_type find_centre_unit = {
+    .name = "find_centre",
+    .help = "Finds the column on which the rotation axis falls, for `backproject`. It matches the "
+            "mean of the sinograms with its mirror image, half a turn on. The angles must cover "
+            "half a turn. A whole turn stands more noise, and lets the axis lie near an edge. "
+            "Values that are not finite are left out.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "Sinograms of absorption, not filtered: [..., angles, columns]."},
+            {"angles", MR_INPUT, "Each row's angle in radians, in any order."},
+            {"out", MR_OUTPUT, "The centre: one float, in steps of 1/32 column."},
+            {NULL},
+        },
+    .define = define_find_centre,
+};
