@@ -1,0 +1,69 @@
+millrace: 1
+description: >
+  Reconstruct from few projections by SIRT, the simultaneous iterative reconstruction technique.
+  Without a scan it simulates one of a phantom, and prints the root-mean-square errors of SIRT and of
+  filtered backprojection.
+params:
+  scan: ""             # The HDF5 file, or a folder or glob of TIFF files. Left empty: a phantom.
+  format: exchange     # exchange (Data Exchange), nexus (NXtomo, with image_key) or tiff.
+  entry: /entry        # The NXtomo group of a NeXus file.
+  flats: ""            # A file, folder or glob of flat frames. TIFF scans need it.
+  darks: ""            # The same for dark frames, or none to do without.
+  span: auto           # The degrees that even steps cover. auto: the stored angles, or 180 for TIFF.
+  endpoint: false      # Whether the last projection is at the very end of the span.
+  rows: ":"            # The detector rows to reconstruct, such as 100:200. Only these are read.
+  centre: auto         # The column on which the rotation axis falls, or auto to find it.
+  size: 256            # The phantom's side, in pixels.
+  angles: 30           # The number of the phantom's projections, over half a turn.
+  passes: 200          # The number of iterations. More sharpen the slices, and bring up noise.
+  positive: true       # Whether to hold the attenuation at zero or above.
+  output: slices.tif   # The slices: .tif, .h5 or .npy.
+  preview: preview.png # A picture of the middle slice: filtered backprojection left, SIRT right.
+units:
+  scan:
+    type: workflow
+    path: parts/scan.yaml
+    with: {scan: $scan, format: $format, entry: $entry, flats: $flats, darks: $darks, span: $span,
+           endpoint: $endpoint, rows: $rows}
+  measured:  {type: transpose, in: -log(scan.transmission), axes: [1, 0, 2]}
+  found:     {type: find_centre, in: measured, angles: theta}
+  phantom:   {type: phantom, shape: [1, $size, $size]}
+  half_turn: {type: linspace, start: 0, stop: pi, count: $angles, endpoint: false}
+  simulated: {type: project, in: phantom, angles: theta, centre: axis}
+
+  sinograms: {type: select, by: $scan, cases: {"": simulated}, otherwise: measured}
+  theta:     {type: select, by: $scan, cases: {"": half_turn}, otherwise: scan.angles}
+  estimate:  {type: select, by: $scan, cases: {"": $size // 2}, otherwise: found}
+  axis:      {type: select, by: $centre, cases: {auto: estimate}, otherwise: $centre}
+
+  # Each ray's misfit is divided by the ray's length, and each pixel takes the mean over its rays.
+  field:    {type: full, shape: ["size(sinograms, 2)", "size(sinograms, 2)"], value: 1}
+  lengths:  {type: project, in: field, angles: theta, centre: axis}
+  coverage: {type: backproject, in: lengths > 0, angles: theta, centre: axis}
+  empty:    {type: full, shape: ["size(sinograms, 0)", "size(field, 0)", "size(field, 1)"], value: 0}
+  sirt:
+    type: loop
+    count: $passes
+    carry:
+      slices: {start: empty, next: "where($positive, max(better, 0), better)"}
+    units:
+      guess:  {type: project, in: slices, angles: theta, centre: axis}
+      misfit: where(lengths > 0, (sinograms - guess) / max(lengths, 1), 0)
+      spread: {type: backproject, in: misfit, angles: theta, centre: axis}
+      better: slices + where(coverage > 0, spread / coverage, 0)
+  save: {type: write, in: sirt.slices, path: $output}
+
+  middle_row: {type: take, in: sinograms, indices: "size(sinograms, 0) // 2"}
+  filtered:   {type: ramp_filter, in: middle_row}
+  direct:     {type: backproject, in: filtered, angles: theta, centre: axis}
+  iterated:   {type: take, in: sirt.slices, indices: "size(sinograms, 0) // 2"}
+  white:      {type: reduce, in: iterated, op: max}
+  both:       {type: concat, in: [direct, iterated], axis: 1}
+  show:       {type: write, in: u8(both * 255 / white), path: $preview}
+
+  has_truth:    {type: select, by: $scan, cases: {"": 1}, otherwise: 0}
+  truth:        {type: select, by: $scan, cases: {"": phantom}, otherwise: 0}
+  fbp_squares:  {type: reduce, in: (direct - truth) ** 2, op: mean}
+  sirt_squares: {type: reduce, in: (iterated - truth) ** 2, op: mean}
+  fbp_error:    {type: print, in: sqrt(fbp_squares), when: has_truth > 0}
+  sirt_error:   {type: print, in: sqrt(sirt_squares), when: has_truth > 0}
