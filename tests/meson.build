@@ -26,6 +26,8 @@ python_tests = [
   'units/test_fft',
   'units/test_generate',
   'units/test_tomography',
+  'workflows/test_ct_workflows',
+  'workflows/test_signal_workflows',
   'units/test_reduce',
   'units/test_views',
 ]

@@ -23,10 +23,8 @@ units:
   im:      {type: slice, in: numbers, at: ":, 1"}
   signal:  {type: select, by: $dtype, cases: {complex: stored}, otherwise: "complex(re - zero, im - zero)"}
 
-  times:   size(signal, 0) // ($integrate * $channels)
-  used:    {type: linspace, start: 0, stop: times * $integrate * $channels, count: times * $integrate * $channels, endpoint: false, dtype: i64}
-  whole:   {type: take, in: signal, indices: used}
-  blocks:  {type: reshape, in: whole, shape: [times, $integrate, $channels]}
+  runs:    {type: segment, in: signal, size: $integrate * $channels}
+  blocks:  {type: reshape, in: runs, shape: [-1, $integrate, $channels]}
 
   turn:    {type: linspace, start: 0, stop: 2 * pi, count: $channels, endpoint: false}
   window:
@@ -48,5 +46,5 @@ units:
   mean:      {type: reduce, in: spectra, op: mean, axis: 0}
   spectrum:  {type: transpose, in: "[frequency, f64(mean)]"}
   save_mean: {type: write, in: spectrum, path: $table, columns: [frequency, power]}
-  fewer:     {type: bin, in: spectra, factor: [(times + 1023) // 1024, 1]}
+  fewer:     {type: bin, in: spectra, factor: ["(size(spectra, 0) + 1023) // 1024", 1]}
   show:      {type: write, in: 10 * log10(fewer), path: $preview}

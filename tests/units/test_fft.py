@@ -1,4 +1,4 @@
-"""The units fft and fftshift, against NumPy."""
+"""The units fft, fftshift and segment, against NumPy."""
 
 import numpy as np
 
@@ -62,6 +62,19 @@ def test_fftshift():
     )
 
 
+def test_segment():
+    x = np.arange(46).reshape(2, 23)
+    windows = np.lib.stride_tricks.sliding_window_view(x, 5, -1)
+    check(
+        {
+            "{type: segment, in: x, size: 5}": windows[:, ::5],
+            "{type: segment, in: x, size: 5, step: 2}": windows[:, ::2],
+        },
+        x=x,
+    )
+
+
 def test_refusals():
+    refused("y: {type: segment, in: x, size: 5}", "only 4", x=np.zeros(4))
     refused("y: {type: fft, in: x}", "empty", x=np.zeros((3, 0)))
     refused("y: {type: fft, in: x, axes: [2]}", "axis", x=np.zeros((3, 4)))

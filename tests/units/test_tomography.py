@@ -1,10 +1,11 @@
-"""The units of filtered backprojection, against SciPy, scikit-image and closed forms."""
+"""The tomography units, against SciPy, scikit-image and closed forms."""
 
 import numpy as np
 from scipy import signal
 from skimage import data, transform
 
 from harness import check, close, refused, run
+from scans import discs_sinogram
 
 
 def ram_lak(rows):
@@ -115,6 +116,48 @@ def test_phantom():
     assert out["flat"].min() == 0 and 0 < out["solid"][1].sum() < out["flat"].sum()
 
 
+def test_find_centre(rng):
+    # All have one shape, and so share their kernels.
+    half, whole = np.arange(180) * np.pi / 180, np.arange(180) * np.pi / 90
+    scans = {
+        "half": (half, 70.3, 50),
+        "both_ends": (np.linspace(0, np.pi, 180), 58.75, 50),
+        "backwards": (1 - half, 61.1, 50),
+        "wider_than_the_view": (half, 66.6, 90),
+        "whole": (whole, 55.4, 50),
+        "shuffled": (rng.permutation(whole), 64.9, 50),
+        "axis_near_the_edge": (whole, 25.3, 90),
+    }
+    for name, (angles, centre, radius) in scans.items():
+        x = discs_sinogram(angles, 128, centre, radius) + 0.1
+        x = x + 0.01 * rng.normal(size=(2, *x.shape)) + 0.01 * rng.normal(size=(2, 1, 128))
+        x[0, :, 40] = np.nan
+        out = run("centre: {type: find_centre, in: x, angles: angles}", x=x.astype("f4"), angles=angles)
+        assert out["centre"].shape == () and abs(out["centre"] - centre) < 0.25, name
+
+
+def test_find_centre_says_when_it_cannot_know():
+    text = "centre: {type: find_centre, in: x, angles: angles}"
+    out = run(text, x=np.ones((2, 180, 128), "f4"), angles=np.linspace(0, 2, 180))
+    assert out["centre"] == 64 and "115 degrees" in out.stderr and "nothing" in out.stderr
+
+
+def test_paganin_undoes_fresnel_propagation():
+    pixel, distance, wavelength, delta_beta = 2e-6, 0.05, 1.239842e-9 / 25, 300
+    v, u = np.indices((96, 128)) - np.array([45, 70])[:, None, None]
+    absorption = 0.02 * np.exp(-(((u * u + v * v) / 300) ** 2))
+    wave = np.exp(-absorption / 2 * (1 + 1j * delta_beta))
+    squared = np.fft.fftfreq(96, pixel)[:, None] ** 2 + np.fft.fftfreq(128, pixel) ** 2
+    spread = np.exp(-1j * np.pi * wavelength * distance * squared)
+    seen = abs(np.fft.ifft2(np.fft.fft2(wave) * spread)) ** 2
+    out = run(
+        "t: {type: paganin, in: x, pixel_size: 2e-6, distance: 0.05, energy: 25, delta_beta: 300}",
+        x=seen[None, 5:90, 10:125].astype("f4"),
+    )
+    assert abs(-np.log(seen) - absorption).max() > 0.2 * absorption.max()
+    close(-np.log(out["t"][0]), absorption[5:90, 10:125], 0.02)
+
+
 def test_refusals():
     x = np.zeros((2, 3, 8), "f4")
     unit = "y: {type: backproject, in: x, angles: %s}"
@@ -123,3 +166,6 @@ def test_refusals():
     refused(unit % "[0, 1, 2]", "must be real", x=x.astype("c8"))
     refused(unit % "[0]", "[..., angles, columns]", x=x[0, 0])
     refused("y: {type: phantom, shape: [8]}", "two or three axes")
+    refused("y: {type: find_centre, in: x, angles: [0, 1, 2]}", "at least 4 angles", x=x)
+    paganin = "y: {type: paganin, in: x, pixel_size: 0, distance: 1, energy: 9, delta_beta: 9}"
+    refused(paganin, "'pixel_size' must be above zero", x=x)

@@ -1,5 +1,6 @@
 sources += files(
   'fft.c',
   'fourier.c',
+  'segment.c',
   'stockham.c',
 )
