@@ -1,7 +1,6 @@
 """The units fft, fftshift and segment, against NumPy."""
 
 import numpy as np
-
 from harness import check, close, refused, run
 
 
@@ -18,7 +17,9 @@ def test_every_radix_and_route(either_plan, rng):
 
 def test_double_inverse_of_a_long_prime(rng):
     x = noise(rng, (2053, 2), "c16")
-    check({"{type: fft, in: x, axes: 0, inverse: true}": np.fft.ifft(x, axis=0)}, tolerance=1e-14, x=x)
+    check(
+        {"{type: fft, in: x, axes: 0, inverse: true}": np.fft.ifft(x, axis=0)}, tolerance=1e-14, x=x
+    )
 
 
 def test_axes_types_and_views(either_plan, rng):

@@ -1,11 +1,10 @@
 """The tomography units, against SciPy, scikit-image and closed forms."""
 
 import numpy as np
-from scipy import signal
-from skimage import data, transform
-
 from harness import check, close, refused, run
 from scans import discs_sinogram
+from scipy import signal
+from skimage import data, transform
 
 
 def ram_lak(rows):
@@ -80,7 +79,12 @@ def test_backproject(either_plan, rng):
 def test_a_nan_reaches_only_the_pixels_that_interpolate_it(either_plan, rng):
     angles, x = np.array([0.3, 1.1, 2.5]), rng.normal(size=(2, 3, 20)).astype("f4")
     x[0, 1, 7], x[0, 2, 19] = np.nan, np.inf
-    out = run("y: {type: backproject, in: x, angles: angles, centre: c}", x=x, angles=angles, c=[9.4, np.nan])
+    out = run(
+        "y: {type: backproject, in: x, angles: angles, centre: c}",
+        x=x,
+        angles=angles,
+        c=[9.4, np.nan],
+    )
     close(out["y"], [smear(x[0], angles, 9.4, 20), np.full((20, 20), np.nan)])
 
 
@@ -95,7 +99,9 @@ def test_project_gives_the_line_integrals_of_a_gaussian(either_plan):
 
     check(
         {
-            "{type: project, in: stack, angles: angles}": (heights * integrals(24, 48)).astype("f4"),
+            "{type: project, in: stack, angles: angles}": (heights * integrals(24, 48)).astype(
+                "f4"
+            ),
             "{type: project, in: blob, angles: angles, centre: centres, size: 70}": np.array(
                 [integrals(centre, 70) for centre in centres]
             ),
@@ -109,7 +115,9 @@ def test_project_gives_the_line_integrals_of_a_gaussian(either_plan):
 
 
 def test_phantom():
-    out = run("flat: {type: phantom, shape: [400, 400]}\nsolid: {type: phantom, shape: [9, 400, 400]}")
+    out = run(
+        "flat: {type: phantom, shape: [400, 400]}\nsolid: {type: phantom, shape: [9, 400, 400]}"
+    )
     assert np.mean(abs(out["flat"] - data.shepp_logan_phantom()) > 0.01) < 0.02
     close(out["solid"][4], out["flat"], 0)
     close(out["solid"][:4], out["solid"][:4:-1], 0)
@@ -132,7 +140,9 @@ def test_find_centre(rng):
         x = discs_sinogram(angles, 128, centre, radius) + 0.1
         x = x + 0.01 * rng.normal(size=(2, *x.shape)) + 0.01 * rng.normal(size=(2, 1, 128))
         x[0, :, 40] = np.nan
-        out = run("centre: {type: find_centre, in: x, angles: angles}", x=x.astype("f4"), angles=angles)
+        out = run(
+            "centre: {type: find_centre, in: x, angles: angles}", x=x.astype("f4"), angles=angles
+        )
         assert out["centre"].shape == () and abs(out["centre"] - centre) < 0.25, name
 
 

@@ -7,9 +7,8 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
-
 from harness import ROOT, close, millrace
+from PIL import Image
 from scans import discs_sinogram, discs_slice
 
 DEGREES, COLUMNS, CENTRE, RADIUS = np.arange(64) * 180 / 64, 64, 33.4, 28
@@ -37,7 +36,9 @@ def scan(rng):
 
 def save_exchange(data, flats, darks):
     with h5py.File("scan.h5", "w") as file:
-        for name, array in dict(data=data, data_white=flats, data_dark=darks, theta=DEGREES).items():
+        for name, array in dict(
+            data=data, data_white=flats, data_dark=darks, theta=DEGREES
+        ).items():
             file[f"exchange/{name}"] = array
     return "scan.h5"
 
@@ -61,7 +62,15 @@ def test_every_format_gives_the_slices(scan):
         Path(name).mkdir()
         for number, frame in enumerate(frames):
             tifffile.imwrite(f"{name}/{number}.tif", frame, photometric="minisblack")
-    ship("reconstruct", scan="data", format="tiff", flats="flats", darks="darks", stripes=0, output="t.npy")
+    ship(
+        "reconstruct",
+        scan="data",
+        format="tiff",
+        flats="flats",
+        darks="darks",
+        stripes=0,
+        output="t.npy",
+    )
     close(np.load("t.npy"), slices, 1e-4)
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import tifffile
+from harness import ROOT, close, millrace
 from PIL import Image
 from scipy import ndimage, signal
-
-from harness import ROOT, close, millrace
 
 
 def test_drift_recovers_known_shifts(rng):
