@@ -16,7 +16,7 @@ typedef struct {
     int least, most; /* how many arguments it takes */
     /* Lists of options; unused places are NULL. Take text as G_OPTION_ARG_FILENAME, which GLib
      * leaves as it was typed. */
-    const GOptionEntry *options[6];
+    const GOptionEntry *options[8];
     /* `arguments` ends with NULL. Gives the exit status. */
     int (*main)(char **arguments);
 } command;

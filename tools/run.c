@@ -1,5 +1,6 @@
 /* millrace run: executes a workflow. */
 #include "device_table.h"
+#include "dump.h"
 #include "options.h"
 #include "output.h"
 #include "sweep.h"
@@ -99,17 +100,19 @@ static int run_point(point *job)
     options.snapshot_every = snapshot_every;
     options.resume = resume;
     options.listener = job->load.listener;
+    dump_prepare(&options);
     g_autoptr(mr_run) run = mr_run_new(workflow, job->devices, &options, &error);
-    if (!run)
-        return show_error(error);
-    if (!quiet && job->is_first)
+    if (run && !quiet && job->is_first)
         show_run_devices(job->devices, run);
-    return dry_run ? 0 : execute(run, job);
+    dump_before(workflow, run);
+    const int status = !run ? show_error(error) : dry_run ? 0 : execute(run, job);
+    dump_after(workflow, run);
+    return status;
 }
 
 static int run_main(char **arguments)
 {
-    if (check_flags())
+    if (check_flags() || dump_check_flags())
         return MR_INVALID;
     catch_interrupts();
     g_autofree char *file = find_workflow(arguments[0]);
@@ -127,6 +130,7 @@ const command run_command = {
     .summary = "Run a workflow",
     .least = 1,
     .most = 1,
-    .options = {setting_options, plugin_options, device_options, plan_options, own_options},
+    .options = {setting_options, plugin_options, device_options, plan_options, own_options,
+                dump_options},
     .main = run_main,
 };

@@ -50,6 +50,8 @@ node *expression_evaluate(mr_unit *unit, const expression *self, term_lookup loo
 size_t expression_number(const char *text, element *number);
 /* The length of the name at the start of `text`, or 0. */
 size_t expression_name_length(const char *text);
+/* Reads $name or ${name} at the start of `text`. Gives its length, or 0 for neither. */
+size_t expression_parameter(const char *text, char **name);
 /* pi, true, false, inf and nan. */
 bool expression_constant(const char *name, element *value);
 /* Whether an expression would take this for one of its own words, and not for a unit's name. */

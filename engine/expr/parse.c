@@ -46,6 +46,19 @@ size_t expression_name_length(const char *text)
     }
 }
 
+size_t expression_parameter(const char *text, char **name)
+{
+    if (*text != '$')
+        return 0;
+    const size_t braces = text[1] == '{';
+    const char *start = text + 1 + braces;
+    const size_t length = expression_name_length(start);
+    if (!length || (braces && start[length] != '}'))
+        return 0;
+    *name = g_strndup(start, length);
+    return 1 + length + 2 * braces;
+}
+
 bool expression_constant(const char *name, element *value)
 {
     if (g_ascii_strcasecmp(name, "true") == 0 || g_ascii_strcasecmp(name, "false") == 0)
@@ -199,12 +212,11 @@ static bool parse_name(parser *self)
 
 static bool parse_parameter(parser *self, position where)
 {
-    const bool has_braces = take(self, "{");
-    g_autofree char *name = take_name(self);
-    if (!name)
-        return expected(self, "the name of a parameter");
-    if (has_braces && !take(self, "}"))
-        return expected(self, "'}'");
+    g_autofree char *name = NULL;
+    const size_t length = expression_parameter(self->next, &name);
+    if (!length)
+        return expected(self, "$name or ${name}");
+    advance(self, length);
     return expression_add(self->unit, self->result, (term){TERM_PARAMETER, 0, where, .name = name});
 }
 
@@ -225,7 +237,7 @@ static bool parse_operand(parser *self)
         return count >= 0 &&
                expression_add(self->unit, self->result, (term){TERM_LIST, count, where});
     }
-    if (take(self, "$"))
+    if (comes(self, "$"))
         return parse_parameter(self, where);
     if (comes(self, ".inf") || comes(self, ".nan")) /* as YAML spells them */
         advance(self, 1);

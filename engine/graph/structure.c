@@ -55,6 +55,32 @@ void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node
             task_add_result(task, mr_value_type(starts[place]), mr_value_shape(starts[place]));
 }
 
+void loop_replace_sinks(graph *owner, node *loop, const GPtrArray *sinks)
+{
+    const int first = loop_first_sink(loop);
+    node **operands = graph_allocate(owner, (first + sinks->len) * sizeof(node *), NULL);
+    loop->operand_count = first + (int)sinks->len;
+    for (int place = 0; place < loop->operand_count; place++)
+        operands[place] = place < first ? loop->operands[place] : sinks->pdata[place - first];
+    loop->operands = operands;
+}
+
+void loop_refresh(const graph *owner, const GPtrArray *roots)
+{
+    g_autoptr(GPtrArray) order = graph_order(owner, roots);
+    for (guint place = 0; place < order->len; place++) {
+        node *each = order->pdata[place];
+        for (int operand = 0; operand < each->operand_count; operand++)
+            node_absorb_loops(each, each->operands[operand]);
+        if (each->gate)
+            node_absorb_loops(each, each->gate);
+        if (each->kind == NODE_LOOP)
+            leave_loop(each, each->task->loop.frame);
+        for (int port = 0; port < each->result_count; port++)
+            node_absorb_loops(each->results[port], each);
+    }
+}
+
 node *loop_start(const node *loop, int place)
 {
     return loop->operands[place];

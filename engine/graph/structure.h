@@ -12,5 +12,10 @@ node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node 
 void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node *const *nexts,
                 node *until, const GPtrArray *sinks, node **results);
 
+/* For a private copy of a graph: gives a closed loop other sinks. These can tie it to the loops
+ * around it, so call loop_refresh() afterwards, to find again where every node is computed. */
+void loop_replace_sinks(graph *owner, node *loop, const GPtrArray *sinks);
+void loop_refresh(const graph *owner, const GPtrArray *roots);
+
 /* `open` where the bool `gate` holds, and else `closed`. Unlike `where`, it keeps their type. */
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed);

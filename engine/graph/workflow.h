@@ -12,18 +12,9 @@ typedef struct {
     mr_array array;
 } workflow_port;
 
-/* One output of one unit. */
-typedef struct {
-    const unit_instance *unit;
-    const char *port;
-    node *value;
-    const loop_frame *loop; /* around the unit, or NULL */
-} unit_output;
-
 struct mr_workflow {
     graph *graph;
     GPtrArray *sinks;        /* nodes: all that must run, in dependency order, `after` included */
-    GArray *unit_outputs;    /* unit_output, of every unit that is kept, in dependency order */
     GPtrArray *inputs;       /* workflow_port */
     GPtrArray *outputs;      /* workflow_port */
     GPtrArray *files;        /* paths from mr_depend_on_file() */

@@ -46,7 +46,7 @@ static bool measure(executor *runner, int timings, double *milliseconds, mr_erro
 static bool bench(mr_run *self, const staging *whole, int timings, double *milliseconds,
                   mr_error **error)
 {
-    g_autoptr(GPtrArray) order = graph_order(self->workflow->graph, self->sinks);
+    g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (guint place = 0; place < order->len; place++) {
         if (!node_is_sink(order->pdata[place]))

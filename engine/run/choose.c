@@ -93,7 +93,7 @@ bool run_choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
     const int named = mr_devices_find(devices, spec, places, MAX_DEVICES, error);
     if (named == 0)
         return false;
-    g_autoptr(GPtrArray) order = graph_order(self->workflow->graph, self->sinks);
+    g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
     const node *doubles = largest_double(order);
     int count = 0;
     for (int place = 0; place < MIN(named, MAX_DEVICES); place++) {

@@ -11,4 +11,7 @@ sources += files(
   'report.c',
   'run.c',
   'session.c',
+  'finite.c',
+  'keep.c',
+  'probes.c',
 )

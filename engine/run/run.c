@@ -8,7 +8,7 @@ static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_bench
     for (guint place = 0; place < devices->len; place++)
         traits[place] = &((device *)devices->pdata[place])->traits;
     const mr_run_options *options = &self->session.options;
-    return staging_new(self->workflow->graph, self->sinks,
+    return staging_new(self->graph, self->sinks,
                        &(staging_options){
                            .devices = traits,
                            .device_count = for_benchmark ? 1 : (int)devices->len,
@@ -36,11 +36,14 @@ mr_run *mr_run_new(mr_workflow *workflow, mr_devices *devices, const mr_run_opti
     mr_run *self = g_new0(mr_run, 1);
     self->workflow = workflow;
     session_init(&self->session, options);
-    self->sinks = g_ptr_array_ref(workflow->sinks);
+    const bool is_probed = probes_wanted(&self->session.options);
+    self->probes = is_probed ? probes_new(workflow, &self->session.options, error) : NULL;
+    self->graph = self->probes ? self->probes->graph : workflow->graph;
+    self->sinks = g_ptr_array_ref(self->probes ? self->probes->sinks : workflow->sinks);
     self->places = g_array_new(FALSE, TRUE, sizeof(int));
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
-    if (run_choose_devices(self, devices, error))
+    if ((self->probes || !is_probed) && run_choose_devices(self, devices, error))
         self->staging = run_stage(self, false, error);
     if (!self->staging)
         g_clear_pointer(&self, mr_run_free);
@@ -54,6 +57,7 @@ void mr_run_free(mr_run *run)
     executor_free(run->kept);
     staging_free(run->staging);
     session_clear(&run->session);
+    probes_free(run->probes);
     g_ptr_array_unref(run->sinks);
     g_array_unref(run->places);
     g_array_unref(run->ratings);
@@ -142,7 +146,7 @@ bool run_build(mr_run *self, const staging *stages, mr_error **error)
 
 static bool execute(mr_run *self, mr_error **error)
 {
-    g_autoptr(GPtrArray) order = graph_order(self->workflow->graph, self->sinks);
+    g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
     if (!hosts_start(&self->session, order, error))
         return false;
     self->is_built = self->is_built || run_build(self, self->staging, error);

@@ -3,10 +3,13 @@
 
 #include "engine/graph/workflow.h"
 #include "engine/run/executor.h"
+#include "engine/run/probes.h"
 
 struct mr_run {
     mr_workflow *workflow;
     session session;
+    probes *probes;     /* or NULL */
+    const graph *graph; /* with its sinks: those of the probes, or else of the workflow */
     GPtrArray *sinks;
     GArray *places;     /* int: of its devices in the mr_devices, the best first */
     GPtrArray *devices; /* device */

@@ -38,7 +38,22 @@ void block_read(const mr_array *whole, const int64_t *origin, const mr_array *bl
     copy(whole, origin, block, false);
 }
 
-void block_write(const mr_array *whole, const int64_t *origin, const mr_array *block)
+void block_begin_gathering(mr_unit *unit, mr_array *whole, const node *value, bool keeps_data)
 {
-    copy(whole, origin, block, true);
+    whole->shape = value->shape;
+    if (keeps_data && !whole->data)
+        whole->data = g_try_malloc0(mr_array_bytes(whole) + 1);
+    if (keeps_data && !whole->data)
+        mr_fail(unit, "the host has no memory to keep %zu bytes", mr_array_bytes(whole));
+    if (value->length)
+        whole->shape.extent[0] = 0;
+}
+
+void block_gather(mr_array *whole, const node *value, const mr_call *call)
+{
+    const mr_array *block = &call->inputs[0];
+    if (value->length && (block->shape.extent[0] || !call->origin[0]))
+        whole->shape.extent[0] = call->origin[0] + block->shape.extent[0];
+    if (whole->data)
+        copy(whole, call->origin, block, true);
 }

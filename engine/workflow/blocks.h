@@ -1,10 +1,14 @@
 /* Moving the blocks in which host tasks stream. */
 #pragma once
 
-#include <millrace/types.h>
+#include "engine/graph/node.h"
 
 /* The grain of a task that takes blocks of any size. */
 mr_shape block_finest_grain(mr_shape shape);
-/* Both copy between a block and the part of `whole` that starts at `origin`. */
+/* Fills a block from the part of `whole` that starts at `origin`. */
 void block_read(const mr_array *whole, const int64_t *origin, const mr_array *block);
-void block_write(const mr_array *whole, const int64_t *origin, const mr_array *block);
+
+/* A sink's `start` and `run`, to gather `value` in `whole`, whose shape then has only the rows that
+ * count. The caller frees the data. Without `keeps_data`, only the shape is found. */
+void block_begin_gathering(mr_unit *unit, mr_array *whole, const node *value, bool keeps_data);
+void block_gather(mr_array *whole, const node *value, const mr_call *call);

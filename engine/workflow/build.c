@@ -32,12 +32,14 @@ static bool prepare_from_table(mr_unit *unit, entry *self)
 static bool decide_gate(mr_unit *unit, entry *self)
 {
     node *condition = self->when ? formula_condition(unit, self->when, "when") : NULL;
+    if (condition)
+        self->instance->when = formula_text(unit, self->when);
     const mr_array *known = mr_value_known(condition);
     self->instance->is_off = known && mr_array_real(known, 0) == 0;
     self->instance->is_gated = self->instance->is_off || (condition && !known);
     if (condition && !known)
         unit->gate = unit->gate ? MR_EXPR(unit, "a and b", unit->gate, condition) : condition;
-    self->instance->gate = unit->gate;
+    self->instance->inner_gate = unit->gate;
     return !mr_failed(unit);
 }
 
@@ -90,6 +92,8 @@ static void build_entry(mr_unit *unit, entry *self)
 {
     unit_instance *instance = self->instance;
     loader *owner = self->scope->loader;
+    instance->loop = unit->loop;
+    instance->outer_gate = unit->gate;
     if (instance->is_implied && self->data)
         mr_output(unit, "out", formula_evaluate(unit, self->data));
     else if (!instance->is_implied && !instance->is_unchecked)
@@ -102,12 +106,6 @@ static void build_entry(mr_unit *unit, entry *self)
     }
 
     g_ptr_array_add(owner->workflow->units, instance);
-    for (int place = 0; !instance->is_implied && place < instance->output_count; place++) {
-        const instance_output *output = &instance->outputs[place];
-        const unit_output listed = {instance, output->name, output->value, unit->loop};
-        if (output->value)
-            g_array_append_val(owner->workflow->unit_outputs, listed);
-    }
 }
 
 bool scope_build(mr_unit *unit, const scope *self)

@@ -104,7 +104,7 @@ static const tree *fallback_of(mr_unit *unit, loader *owner, const mr_attribute 
     const char *text = attribute->fallback;
     const tree *found = g_hash_table_lookup(owner->fallbacks, text);
     if (!found)
-        found = tree_parse(owner->scratch, text, strlen(text), NULL, NULL);
+        found = tree_parse(owner->trees, text, strlen(text), NULL, NULL);
     if (found)
         g_hash_table_insert(owner->fallbacks, (char *)text, (tree *)found);
     else
@@ -185,6 +185,9 @@ static bool declare_common(mr_unit *unit, entry *self)
         if (!scope_use(unit, self->scope, self, name, USE_ORDER, item->where))
             return false;
     }
+    g_autofree char *earlier = tree_count(after) ? tree_text(after) : NULL;
+    if (earlier)
+        self->instance->after = mr_format(unit, "%s", earlier);
     if (when)
         self->when = formula_declare(unit, self->scope, self, when, USE_DATA);
     return !mr_failed(unit);

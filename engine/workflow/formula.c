@@ -1,6 +1,8 @@
 /* Expressions in a workflow file: what their names mean, and their values. */
 #include "engine/workflow/scope.h"
 
+#include <millrace/inspect.h>
+
 static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
 {
     if (source->kind == TREE_MAPPING)
@@ -95,6 +97,33 @@ static node *look_up(mr_unit *unit, const term *name, void *user)
                                  : "'%s' does not make its output '%s' with these attributes",
                 name->name, output->name);
     return output ? output->value : NULL;
+}
+
+const char *formula_text(mr_unit *unit, const formula *self)
+{
+    const parameters *values = self->scope->inclusion->parameters;
+    bool is_short = true;
+    for (guint place = 0; place < self->parsed.terms->len; place++) {
+        const term *each = &g_array_index(self->parsed.terms, term, place);
+        if (each->kind == TERM_PARAMETER) {
+            const mr_shape shape = mr_value_shape(parameters_value(unit, values, each->name));
+            is_short &= mr_shape_count(shape) <= MR_DUMP_SMALL;
+        }
+    }
+    if (is_short)
+        return parameters_print(unit, values, self->source);
+    g_autofree char *text = tree_text(self->source);
+    return mr_format(unit, "%s", text);
+}
+
+bool formula_names_units(const formula *self)
+{
+    for (guint place = 0; place < self->parsed.terms->len; place++) {
+        const term *each = &g_array_index(self->parsed.terms, term, place);
+        if (each->kind == TERM_NAME && each->target)
+            return true;
+    }
+    return false;
 }
 
 void formula_credit(const formula *self, const unit_instance *user)

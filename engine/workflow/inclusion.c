@@ -8,19 +8,28 @@ void loader_note(loader *self, const document *file)
     g_checksum_update(self->text_checksum, (const guchar *)file->text, (gssize)file->length + 1);
 }
 
-const document *loader_read(loader *self, const char *path, mr_error **error)
+static const document *read_anew(loader *self, const char *path, mr_error **error)
 {
-    g_autofree char *real = realpath(path, NULL);
-    const document *file = real ? g_hash_table_lookup(self->documents, real) : NULL;
-    if (file)
-        return file;
     /* Positions point at the name for as long as the workflow lives. */
     const char *name = graph_copy_bytes(self->workflow->graph, path, strlen(path) + 1);
-    file = document_read(self->scratch, name, error);
+    const document *file = document_read(self->trees, name, error);
     if (file)
         loader_note(self, file);
-    if (file && real)
+    return file;
+}
+
+const document *loader_read(loader *self, const char *path, mr_error **error)
+{
+    const document *file = g_hash_table_lookup(self->documents, path);
+    if (file)
+        return file;
+    g_autofree char *real = realpath(path, NULL);
+    file = real ? g_hash_table_lookup(self->documents, real) : NULL;
+    file = file ? file : read_anew(self, path, error);
+    if (file && real) {
+        g_hash_table_insert(self->documents, g_strdup(path), (void *)file);
         g_hash_table_insert(self->documents, g_steal_pointer(&real), (void *)file);
+    }
     return file;
 }
 

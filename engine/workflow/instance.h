@@ -10,7 +10,7 @@ enum { STRUCTURAL_INPUT = 1000, STRUCTURAL_MAPPING };
 /* One number, text or input of an attribute. */
 typedef struct {
     const char *name; /* in a mapping */
-    const char *text; /* of an input, as it was written */
+    const char *text; /* of an input, as written; NULL if its value says it all */
     int64_t integer;  /* also a flag, a choice's place or a type */
     double real;
     node *value;
@@ -38,12 +38,15 @@ struct unit_instance {
     setting *settings; /* one for each of the type's attributes */
     int output_count;
     instance_output *outputs;
-    GPtrArray *sources; /* the instances whose outputs it uses */
-    node *gate;         /* with the gates around it */
-    bool is_off;        /* its `when` is false at load time */
-    bool is_gated;      /* off, or its own `when` is known only while running */
-    bool is_implied;    /* no unit, but a file's input or output, or a loop's carried value */
-    bool is_unchecked;  /* needs a plugin that was not loaded */
+    GPtrArray *sources;       /* the instances whose outputs it uses */
+    const char *when, *after; /* as written, or NULL */
+    const loop_frame *loop;   /* around it */
+    node *outer_gate;         /* of the units around it */
+    node *inner_gate;         /* the same, and its own */
+    bool is_off;              /* its `when` is false at load time */
+    bool is_gated;            /* off, or its own `when` is known only while running */
+    bool is_implied;          /* no unit, but a file's input or output, or a loop's carried value */
+    bool is_unchecked;        /* needs a plugin that was not loaded */
     bool runs_code;
 };
 

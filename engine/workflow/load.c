@@ -7,7 +7,6 @@ static mr_workflow *workflow_new(void)
     *self = (mr_workflow){
         .graph = graph_new(),
         .sinks = g_ptr_array_new(),
-        .unit_outputs = g_array_new(FALSE, FALSE, sizeof(unit_output)),
         .inputs = g_ptr_array_new(),
         .outputs = g_ptr_array_new(),
         .files = g_ptr_array_new_with_free_func(g_free),
@@ -23,7 +22,6 @@ void mr_workflow_free(mr_workflow *workflow)
         return;
     graph_free(workflow->graph);
     g_ptr_array_unref(workflow->sinks);
-    g_array_unref(workflow->unit_outputs);
     g_ptr_array_unref(workflow->inputs);
     g_ptr_array_unref(workflow->outputs);
     g_ptr_array_unref(workflow->files);
@@ -40,7 +38,7 @@ static const document *open_outermost(loader *self, const char *text, const char
     if (!text)
         return loader_read(self, name, error);
     const char *kept = graph_copy_bytes(self->workflow->graph, name, strlen(name) + 1);
-    const document *file = document_parse(self->scratch, text, strlen(text), kept, error);
+    const document *file = document_parse(self->trees, text, strlen(text), kept, error);
     if (file)
         loader_note(self, file);
     return file;
@@ -75,7 +73,7 @@ static mr_workflow *load(const char *text, const char *name, const mr_load_optio
     g_autoptr(GHashTable) fallbacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     mr_workflow *workflow = workflow_new();
-    loader self = {workflow, &options, NULL, scratch, documents, fallbacks, checksum};
+    loader self = {workflow, &options, NULL, scratch, scratch, documents, fallbacks, checksum};
     mr_unit unit = {
         .graph = workflow->graph,
         .failure = MR_INVALID,

@@ -3,11 +3,9 @@ sources += files(
   'blocks.c',
   'build.c',
   'declare.c',
-  'describe.c',
   'document.c',
   'formula.c',
   'inclusion.c',
-  'json.c',
   'load.c',
   'loop.c',
   'nested.c',
@@ -20,6 +18,7 @@ sources += files(
   'structural.c',
   'tree.c',
   'yaml.c',
+  'json.c',
 )
 dependencies += [
   dependency('yaml-0.1', include_type: 'system'),

@@ -61,14 +61,21 @@ static bool prepare_nested(mr_unit *unit, entry *self)
     return unit_spend(unit, instance->output_count * sizeof(entry));
 }
 
-static bool check_nesting(mr_unit *unit, const entry *self, const document *file)
+static bool fail_on_cycle(mr_unit *unit, const inclusion *user, const document *file)
 {
     g_autoptr(GString) chain = g_string_new(file->name);
+    for (const inclusion *around = user; around; around = around->outer)
+        g_string_prepend(g_string_prepend(chain, " -> "), around->document->name);
+    mr_fail_at(unit, "path", "the workflow includes itself, in a cycle: %s", chain->str);
+    return false;
+}
+
+static bool check_nesting(mr_unit *unit, const entry *self, const document *file)
+{
     int depth = 0;
     for (const inclusion *around = self->scope->inclusion; around; around = around->outer) {
-        g_string_prepend(g_string_prepend(chain, " -> "), around->document->name);
         if (around->document == file)
-            mr_fail_at(unit, "path", "the workflow includes itself, in a cycle: %s", chain->str);
+            return fail_on_cycle(unit, self->scope->inclusion, file);
         depth++;
     }
     if (depth > LOAD_MAX_NESTING)
@@ -123,7 +130,7 @@ static bool give_inputs(mr_unit *unit, const nested_parts *parts, const scope *t
     return !mr_failed(unit);
 }
 
-static void build_nested(mr_unit *unit, entry *self)
+static void include(mr_unit *unit, entry *self)
 {
     const nested_parts *parts = self->data;
     loader *owner = self->scope->loader;
@@ -139,6 +146,16 @@ static void build_nested(mr_unit *unit, entry *self)
         self->instance->outputs[place].value = output->instance->outputs[0].value;
         g_ptr_array_add(self->instance->sources, output->instance);
     }
+}
+
+static void build_nested(mr_unit *unit, entry *self)
+{
+    loader *owner = self->scope->loader;
+    graph *outer = owner->scratch;
+    owner->scratch = graph_new();
+    include(unit, self);
+    graph_free(owner->scratch);
+    owner->scratch = outer;
 }
 
 const structural_type workflow_type = {

@@ -117,25 +117,12 @@ char *parameters_checksum(const parameters *self)
     return g_strdup(g_checksum_get_string(checksum));
 }
 
-/* Reads $name or ${name} at `*text` and moves past it. NULL if neither is there. */
-static char *take_reference(const char **text)
-{
-    if (**text != '$')
-        return NULL;
-    const bool has_braces = (*text)[1] == '{';
-    const char *name = *text + 1 + has_braces;
-    const size_t length = expression_name_length(name);
-    if (!length || (has_braces && name[length] != '}'))
-        return NULL;
-    *text = name + length + has_braces;
-    return g_strndup(name, length);
-}
-
 const tree *parameters_peek(const parameters *self, const tree *value)
 {
-    const char *rest = value->text;
-    g_autofree char *name = rest ? take_reference(&rest) : NULL;
-    const parameter *found = name && !*rest ? g_hash_table_lookup(self->by_name, name) : NULL;
+    g_autofree char *name = NULL;
+    const size_t length = value->text ? expression_parameter(value->text, &name) : 0;
+    const parameter *found =
+        length && !value->text[length] ? g_hash_table_lookup(self->by_name, name) : NULL;
     return found ? found->value : value;
 }
 
@@ -148,7 +135,8 @@ static const tree *expand_scalar(mr_unit *unit, const parameters *self, const tr
             rest += *rest == '$' ? 2 : 1;
             continue;
         }
-        g_autofree char *name = take_reference(&rest);
+        g_autofree char *name = NULL;
+        rest += expression_parameter(rest, &name);
         if (!name)
             unit_fail_at(
                 unit, value->where,

@@ -58,31 +58,19 @@ bool ports_open_inputs(mr_unit *unit, const scope *top)
 
 typedef struct {
     workflow_port port;
-    mr_shape bound; /* the port's own shape has only the rows that count */
-    bool is_bounded;
+    const node *value;
 } output_port;
 
 static void start_output(mr_unit *unit, void *data)
 {
     output_port *self = data;
-    mr_array *array = &self->port.array;
-    array->shape = self->bound;
-    if (!array->data)
-        array->data = g_try_malloc0(mr_array_bytes(array) + 1);
-    if (!array->data)
-        mr_fail(unit, "there is no memory for this output's %zu bytes", mr_array_bytes(array));
-    if (self->is_bounded)
-        array->shape.extent[0] = 0;
+    block_begin_gathering(unit, &self->port.array, self->value, true);
 }
 
 static void run_output(G_GNUC_UNUSED mr_unit *unit, const mr_call *call)
 {
     output_port *self = call->data;
-    mr_array *array = &self->port.array;
-    const mr_array *block = &call->inputs[0];
-    if (self->is_bounded && block->shape.extent[0])
-        array->shape.extent[0] = call->origin[0] + block->shape.extent[0];
-    block_write(array, call->origin, block);
+    block_gather(&self->port.array, self->value, call);
 }
 
 static void release_output(void *memory)
@@ -94,8 +82,7 @@ static void open_output(mr_unit *unit, node *value)
 {
     static const mr_host_functions functions = {sizeof functions, start_output, run_output};
     output_port *self = mr_allocate(unit, sizeof *self, release_output);
-    *self =
-        (output_port){{mr_name(unit), {value->type, value->shape}}, value->shape, value->length};
+    *self = (output_port){{mr_name(unit), {value->type, value->shape}}, value};
     g_ptr_array_add(unit->instance->workflow->outputs, &self->port);
     mr_task *task = mr_host_task(unit, &functions, self);
     mr_task_input(task, value);

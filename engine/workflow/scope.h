@@ -7,14 +7,15 @@
 #include "engine/workflow/parameters.h"
 #include "engine/workflow/registry.h"
 
-enum { LOAD_MAX_UNITS = 250000, LOAD_MAX_NESTING = 32, LOAD_MAX_NAME = 200 };
+enum { LOAD_MAX_UNITS = 200000, LOAD_MAX_NESTING = 32, LOAD_MAX_NAME = 200 };
 
 typedef struct {
     mr_workflow *workflow;
     const mr_load_options *options;
     registry *registry;
-    graph *scratch;        /* for all that ends with the loading */
-    GHashTable *documents; /* by real path */
+    graph *trees;          /* for what ends with the loading */
+    graph *scratch;        /* for what ends with the use of the present file */
+    GHashTable *documents; /* by real path, and by each path that led there */
     GHashTable *fallbacks; /* trees, by the address of their text */
     GChecksum *text_checksum;
     size_t spent;
@@ -90,7 +91,7 @@ struct entry {
 
 /* ---- scope.c */
 
-/* Frees `memory` when the loading ends, and returns it. */
+/* Frees `memory` with the scratch memory, and returns it. */
 void *loader_keep(loader *self, void *memory, GDestroyNotify release);
 GPtrArray *loader_array(loader *self);
 scope *scope_new(loader *owner, inclusion *file, const char *prefix);
@@ -112,6 +113,9 @@ formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const 
 node *formula_evaluate(mr_unit *unit, formula *self);
 /* The same, for a condition: a bool scalar. */
 node *formula_condition(mr_unit *unit, formula *self, const char *key);
+/* As written, with the values of small parameters put in. */
+const char *formula_text(mr_unit *unit, const formula *self);
+bool formula_names_units(const formula *self);
 /* Adds the units that it names to the sources of `user`. */
 void formula_credit(const formula *self, const unit_instance *user);
 

@@ -83,14 +83,13 @@ static void add_formulas(settling *self)
             add_numbers(self, result);
             continue;
         }
-        g_autofree char *text = tree_text(each->source);
+        const bool needs_text = formula_names_units(each) || !mr_value_known(result);
         const setting_item item = {
             .name = value->keys ? mr_format(self->unit, "%s", value->keys[place]->text) : NULL,
-            .text = mr_format(self->unit, "%s", text),
+            .text = needs_text ? formula_text(self->unit, each) : NULL,
             .value = result,
         };
         g_array_append_val(self->items, item);
-        unit_spend(self->unit, strlen(text));
     }
 }
 

@@ -32,22 +32,27 @@ static position position_of_byte(const reader *self, size_t offset)
     return where;
 }
 
-static bool line_starts_with_tab(const reader *self, size_t line)
+static char *line_at(const reader *self, size_t line)
 {
-    size_t place = 0;
-    for (; line && place < self->length; place++)
-        line -= self->text[place] == '\n';
-    while (place < self->length && self->text[place] == ' ')
-        place++;
-    return place < self->length && self->text[place] == '\t';
+    const char *start = self->text, *end = start + self->length;
+    for (; line && start < end; start++)
+        line -= *start == '\n';
+    const char *stop = memchr(start, '\n', end - start);
+    return g_strndup(start, (stop ? stop : end) - start);
 }
 
 static const char *syntax_hint(const reader *self)
 {
     const yaml_parser_t *parser = &self->parser;
     const char *context = parser->context ? parser->context : "";
-    if (line_starts_with_tab(self, parser->problem_mark.line) || strstr(parser->problem, "tab"))
+    g_autofree char *line = line_at(self, parser->problem_mark.line);
+    if (line[strspn(line, " ")] == '\t' || strstr(parser->problem, "tab"))
         return "; indent with spaces, not tabs";
+    if (g_str_has_prefix(line, "```"))
+        return "; remove the ``` lines, which are Markdown's";
+    if (g_strstr_len(self->text, (gssize)self->length, "\u00a0"))
+        return "; the file holds no-break spaces, as text copied from a web page does: replace "
+               "them with plain spaces";
     if (strstr(context, "double-quoted") || strstr(parser->problem, "escape") ||
         strstr(parser->problem, "hexdecimal"))
         return "; inside \"...\" a backslash is special, so use '...'";

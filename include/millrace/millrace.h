@@ -7,6 +7,7 @@
 
 #include <millrace/devices.h>
 #include <millrace/files.h>
+#include <millrace/inspect.h>
 #include <millrace/run.h>
 #include <millrace/tuning.h>
 #include <millrace/types.h>

@@ -15,6 +15,7 @@ typedef struct {
     bool no_fuse;          /* store every unit's result */
     bool check_finite;     /* fail at the first unit that makes a NaN or an infinity */
     bool keep_values;      /* keep every unit's result on the host, for dumps */
+    bool keep_summaries;   /* the same, but of a large result only its min, max and mean */
     bool profile;          /* time every kernel */
     bool resume;           /* go on from the snapshot, if there is one */
     const char *snapshot;  /* a folder, or NULL */

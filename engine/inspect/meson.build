@@ -1,0 +1,6 @@
+sources += files(
+  'describe.c',
+  'drawing.c',
+  'dump.c',
+  'fusion.c',
+)
