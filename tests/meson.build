@@ -4,6 +4,9 @@ c_tests = [
   'units/io/blocks',
   'devices/backend',
   'devices/hazards',
+  'expr/expression',
+  'workflow/registry',
+  'workflow/ports',
 ]
 python_tests = [
   'units/io/test_formats',
@@ -30,9 +33,15 @@ python_tests = [
   'workflows/test_signal_workflows',
   'units/test_reduce',
   'units/test_views',
+  'expr/test_folding',
+  'inspect/test_dumps',
+  'workflow/test_format',
+  'workflow/test_plugins',
+  'workflow/test_structure',
 ]
 
 subdir('devices/stand_ins')
+subdir('workflow/plugins')
 
 test_home = meson.project_build_root() / 'test-home'
 test_environment = {
