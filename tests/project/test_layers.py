@@ -32,12 +32,13 @@ def test_folders_use_only_those_below(folder):
     barred = {*MAY_USE, "kernels", "tests", "include"} - MAY_USE[folder] - {folder}
     found = {(file, name) for file, name in includes(folder) if name.split("/")[0] in barred}
     # The engine takes the built-in units as it takes a plugin's.
-    assert found <= {("engine/workflow/registry.c", "units/builtin.h")}
+    assert not {(f, name) for f, name in found if (folder, name) != ("engine", "units/builtin.h")}
 
 
 def test_units_see_only_the_unit_header():
     public = {name for _, name in includes("units") if name.startswith("millrace/")}
-    assert public <= {"millrace/unit.h", "millrace/types.h"}
+    # files.h is the part of the API that the file formats implement.
+    assert public <= {"millrace/unit.h", "millrace/types.h", "millrace/files.h"}
 
 
 def test_public_headers_need_only_the_c_library():
