@@ -114,7 +114,7 @@ def test_compiler_errors_name_the_user_s_line(helper, place):
                 store_out(undeclared);
             }
     """
-    said = millrace("run", workflow(text, ["y"]), status=2, env={"MILLRACE_ALSO_COMPILE": None})
+    said = millrace("run", workflow(text, ["y"]), status=1, env={"MILLRACE_ALSO_COMPILE": None})
     assert place in said.stderr.replace("(", ":").replace(")", ":") and "unit 'y'" in said.stderr
 
 

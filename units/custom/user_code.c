@@ -95,7 +95,7 @@ static const char *gather(mr_unit *unit, const char *attribute, bool is_path)
         add_file(&self, mr_text(unit, attribute));
     else
         add_text(&self, mr_text(unit, attribute), workflow, line);
-    return mr_format(unit, "%s#line 1 \"generated code\"\n", text->str);
+    return mr_format(unit, "%s#line 1 \"generated\"\n", text->str);
 }
 
 const char *user_code_in(mr_unit *unit, const char *attribute)
