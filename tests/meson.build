@@ -24,6 +24,8 @@ python_tests = [
   'project/test_manual',
   'tools/test_program',
   'tools/test_sweep',
+  'snapshot/test_resumed_loops',
+  'snapshot/test_snapshot_folder',
   'units/test_kernel_unit',
   'units/test_arithmetic',
   'units/test_fft',

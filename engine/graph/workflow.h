@@ -19,7 +19,7 @@ struct mr_workflow {
     GPtrArray *outputs;      /* workflow_port */
     GPtrArray *files;        /* paths from mr_depend_on_file() */
     char *text_checksum;     /* of the text of every workflow file */
-    char *settings_checksum; /* of the values of the parameters */
+    GStrv settings;          /* each parameter's name, and then its value as text */
     GPtrArray *units;        /* unit_instance, of every unit that is kept, in dependency order */
     GHashTable *shared;      /* the blocks of mr_shared(), by key */
     bool is_partial;         /* a plugin was not loaded, so it cannot run */

@@ -54,6 +54,8 @@ static bool run_whole(const crew *self, mr_error **error)
     if (!run->kept)
         run->kept = executor_new(&run->session, run->devices->pdata[0], 0, self->stage->host_bytes,
                                  false, error);
+    if (run->kept)
+        run->kept->is_alone = true;
     const bool done = run->kept && run_chunk(self, run->kept, 0, 0, error);
     if (!done || run->staging->stages->len > 1)
         g_clear_pointer(&run->kept, executor_free);

@@ -13,6 +13,7 @@ typedef struct {
     char *track; /* in the timeline */
     device_pinned *pinned;
     uint8_t *host; /* the block in which a plan places its host values */
+    bool is_alone; /* its stage is one chunk */
 
     /* Of the plan that is loaded. */
     const plan *plan;

@@ -1,5 +1,5 @@
 /* Runs a loop. Passes that need no host are queued in batches, and replayed. */
-#include "engine/run/executor.h"
+#include "engine/snapshot/loops.h"
 
 /* A batch has about this many commands, or else this many milliseconds of memory traffic. */
 enum { BATCH_COMMANDS = 256, BATCH_MILLISECONDS = 20 };
@@ -15,6 +15,7 @@ typedef struct {
     /* Of a guarded loop: how many passes to try next, and the last that sinks paused it at. */
     int64_t guess, last_pause;
     device_marker *behind; /* the end of the batch before the last */
+    loop_keeper *keeper;
 } looper;
 
 static int64_t batch_size(const executor *self, const step *loop)
@@ -157,7 +158,8 @@ static bool run_passes(looper *self, mr_error **error)
                                                                          : run_attended_pass;
     const int64_t scale = self->info->passes_per_pass;
     while (self->passes < self->info->count && !self->has_ended) {
-        if (!session_goes_on(shared, error) || !advance(self, error))
+        if (!session_goes_on(shared, error) || !advance(self, error) ||
+            !loop_keeper_reach(self->keeper, (loop_progress){self->passes, self->has_ended}, error))
             return false;
         if (!self->task->loop && self->executor->part == RUN_ALL)
             session_progress(shared, unit_instance_name(self->task->unit),
@@ -167,6 +169,33 @@ static bool run_passes(looper *self, mr_error **error)
     return true;
 }
 
+static bool resume(looper *self, mr_error **error)
+{
+    loop_progress saved = {self->passes};
+    if (!loop_keeper_restore(self->keeper, &saved, error))
+        return false;
+    if (saved.passes == self->passes)
+        return true;
+    self->passes = self->last_pause = saved.passes;
+    self->has_ended = saved.has_ended;
+    const int place = self->task->result_count - 1;
+    const node *counter =
+        place < self->info->carried_count ? self->step->carried->pdata[place] : NULL;
+    return !counter || executor_put(self->executor, counter, &self->passes, error);
+}
+
+static bool run_resumably(looper *self, mr_error **error)
+{
+    g_autoptr(loop_keeper) keeper = loop_keeper_new(self->executor, self->step);
+    mr_error *stop = NULL;
+    self->keeper = keeper;
+    /* A failure to save is told in place of the interruption that led to it. */
+    const bool may_save =
+        resume(self, error) && (run_passes(self, &stop) || stop->status == MR_CANCELLED);
+    const bool saved = may_save && loop_keeper_leave(keeper, error);
+    return stop ? error_move(error, stop) : saved;
+}
+
 bool executor_run_loop(executor *self, const step *loop, mr_error **error)
 {
     looper state = {
@@ -174,7 +203,7 @@ bool executor_run_loop(executor *self, const step *loop, mr_error **error)
         .guess = 1};
     bool open = true;
     const bool done = executor_gate_is_open(self, loop, &open, error) &&
-                      copy_starts(&state, error) && (!open || run_passes(&state, error));
+                      copy_starts(&state, error) && (!open || run_resumably(&state, error));
     self->device->call->marker_free(state.behind);
     const node *passes = state.task->results[state.task->result_count - 1];
     return done && (!self->plan->places[passes->id].slot ||

@@ -1,6 +1,8 @@
 /* The life of a run: planning, building, and executing its stages. */
 #include "engine/run/run.h"
 
+#include "engine/snapshot/snapshot.h"
+
 static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_benchmark,
                           const mr_listener *listener, mr_error **error)
 {
@@ -144,10 +146,18 @@ bool run_build(mr_run *self, const staging *stages, mr_error **error)
            (!architecture || !*architecture || compile_elsewhere(self, architecture, error));
 }
 
+static bool open_snapshot(mr_run *self, mr_error **error)
+{
+    session *shared = &self->session;
+    if (shared->options.snapshot)
+        shared->snapshot = snapshot_open(self->workflow, &shared->options, error);
+    return shared->snapshot || !shared->options.snapshot;
+}
+
 static bool execute(mr_run *self, mr_error **error)
 {
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
-    if (!hosts_start(&self->session, order, error))
+    if (!open_snapshot(self, error) || !hosts_start(&self->session, order, error))
         return false;
     self->is_built = self->is_built || run_build(self, self->staging, error);
     if (!self->is_built)
@@ -165,6 +175,7 @@ bool mr_run_execute(mr_run *run, mr_error **error)
     run->chunks = 0;
     const bool done = execute(run, error);
     hosts_stop(&run->session);
+    g_clear_pointer(&run->session.snapshot, snapshot_close);
     run->seconds = session_seconds(&run->session);
     if (!done)
         run->session.cancelled = false;

@@ -17,7 +17,8 @@ typedef struct {
     /* Of one execution. */
     gint64 started; /* g_get_monotonic_time() */
     atomic_llong launches, compiled;
-    GMutex lock; /* for the rest */
+    struct snapshot *snapshot; /* or NULL */
+    GMutex lock;               /* for the rest */
     GCond turn_changed;
     GHashTable *hosts;     /* host_state, by original task */
     GPtrArray *host_order; /* the same, in the order in which they started */

@@ -28,7 +28,7 @@ void mr_workflow_free(mr_workflow *workflow)
     g_ptr_array_unref(workflow->units);
     g_hash_table_unref(workflow->shared);
     g_free(workflow->text_checksum);
-    g_free(workflow->settings_checksum);
+    g_strfreev(workflow->settings);
     g_free(workflow);
 }
 
@@ -58,7 +58,7 @@ static bool build(mr_unit *unit, loader *self, const document *file)
         !inclusion_build(unit, top) || !ports_open_outputs(unit, top))
         return false;
     self->workflow->text_checksum = g_strdup(g_checksum_get_string(self->text_checksum));
-    self->workflow->settings_checksum = parameters_checksum(values);
+    self->workflow->settings = parameters_list(values);
     return true;
 }
 

@@ -107,14 +107,14 @@ bool parameters_check(mr_unit *unit, const parameters *self, bool is_nested, pos
                                   first->text, advice->str);
 }
 
-char *parameters_checksum(const parameters *self)
+GStrv parameters_list(const parameters *self)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
     for (int place = 0; place < self->count; place++) {
         g_autofree char *text = tree_text(self->all[place].value);
-        g_checksum_update(checksum, (const guchar *)text, (gssize)strlen(text) + 1);
+        g_strv_builder_add_many(list, self->all[place].key->text, text, NULL);
     }
-    return g_strdup(g_checksum_get_string(checksum));
+    return g_strv_builder_end(list);
 }
 
 const tree *parameters_peek(const parameters *self, const tree *value)

@@ -14,7 +14,8 @@ bool parameters_set(parameters *self, const char *name, const tree *value);
 bool parameters_assign(mr_unit *unit, parameters *self, const char *setting);
 /* Fails if one has no value. */
 bool parameters_check(mr_unit *unit, const parameters *self, bool is_nested, position where);
-char *parameters_checksum(const parameters *self);
+/* Each name, and then its value as text. */
+GStrv parameters_list(const parameters *self);
 
 bool parameters_has(const parameters *self, const char *name);
 /* The same, but fails if there is none. */

@@ -1,0 +1,26 @@
+/* A snapshot's folder: one JSON index, and the .npy files that it names.
+ *
+ * A file is never changed once it is written, and the index is replaced by a rename. So the folder
+ * holds one whole snapshot at every moment. Errors hold only a cause. */
+#pragma once
+
+#include "base/error.h"
+#include "engine/snapshot/fields.h"
+
+typedef struct archive archive;
+
+/* Makes the folder if need be, and locks it against other runs. */
+archive *archive_open(const char *folder, mr_error **error);
+/* Removes the arrays that were written and never committed. */
+void archive_close(archive *self);
+bool archive_has_index(const archive *self);
+
+/* The contents that were last committed, once every file has matched its checksum. */
+JsonObject *archive_read(archive *self, mr_error **error);
+/* Replaces the index, and removes the arrays that it no longer names. */
+bool archive_commit(archive *self, JsonObject *contents, mr_error **error);
+
+/* Writes an array, and fills in `entry` with {array, dtype, shape, crc32}. Safe from any thread. */
+bool archive_put(archive *self, const mr_array *array, JsonObject *entry, mr_error **error);
+/* The array of an entry. Its data lasts as long as the mapping that this gives. */
+GMappedFile *archive_get(const archive *self, JsonObject *entry, mr_array *array, mr_error **error);

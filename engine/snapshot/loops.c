@@ -1,0 +1,313 @@
+/* Saving and restoring an outermost loop. */
+#include "engine/snapshot/loops.h"
+
+#include "engine/snapshot/snapshot.h"
+
+#include <inttypes.h>
+
+/* A host task's state, as it was between passes. */
+typedef struct {
+    const node *task;
+    mr_array copy;
+} kept_state;
+
+/* The last array that a unit in the loop published. */
+typedef struct {
+    mr_array array;
+    bool is_from_snapshot; /* so this run's listener has not had it */
+} kept_result;
+
+struct loop_keeper {
+    executor *runner;
+    snapshot *snapshot;
+    const node *task;
+    const char *name;
+    int64_t count; /* the workflow's, which a plan may share between two loops */
+    loop_progress progress;
+    bool is_saved;
+    GArray *states;
+    GTree *results;      /* by name */
+    mr_listener forward; /* the session's, while this keeper listens in its place */
+};
+
+static void free_result(void *memory)
+{
+    g_free(((kept_result *)memory)->array.data);
+    g_free(memory);
+}
+
+static void keep_result(loop_keeper *self, const char *name, const mr_array *array,
+                        bool is_from_snapshot)
+{
+    kept_result *kept = g_new(kept_result, 1);
+    *kept = (kept_result){*array, is_from_snapshot};
+    kept->array.data = g_memdup2(array->data, mr_array_bytes(array));
+    g_tree_insert(self->results, g_strdup(name), kept);
+}
+
+static void overhear(const mr_event *event, void *user)
+{
+    loop_keeper *self = user;
+    if (event->kind == MR_EVENT_RESULT)
+        keep_result(self, event->text, event->array, false);
+    self->forward.notify(event, self->forward.user);
+}
+
+static bool is_within(const node *value, const unit_instance *loop)
+{
+    const loop_frame *frame = value->loop;
+    while (frame && frame->unit != loop)
+        frame = frame->outer;
+    return frame;
+}
+
+/* The workflow's own graph has the same order on every device. */
+static void survey(loop_keeper *self)
+{
+    const GPtrArray *nodes = self->snapshot->workflow->graph->nodes;
+    for (guint place = 0; place < nodes->len; place++) {
+        const node *each = nodes->pdata[place];
+        if (each->kind == NODE_LOOP && each->unit == self->task->unit)
+            self->count = each->task->loop.count;
+        if (each->kind != NODE_HOST || !each->task->host.state ||
+            !is_within(each, self->task->unit))
+            continue;
+        const host_info *info = &each->task->host;
+        const kept_state kept = {each,
+                                 {MR_U8, MR_SHAPE((int64_t)info->state_bytes),
+                                  g_memdup2(info->state, info->state_bytes)}};
+        g_array_append_val(self->states, kept);
+    }
+}
+
+static int by_name(const void *first, const void *second, G_GNUC_UNUSED void *unused)
+{
+    return strcmp(first, second);
+}
+
+loop_keeper *loop_keeper_new(executor *runner, const step *loop)
+{
+    session *shared = runner->session;
+    if (!shared->snapshot || loop->root->loop || !runner->is_alone)
+        return NULL;
+    loop_keeper *self = g_new(loop_keeper, 1);
+    *self = (loop_keeper){
+        .runner = runner,
+        .snapshot = shared->snapshot,
+        .task = loop->root,
+        .name = unit_instance_name(loop->root->unit),
+        .states = g_array_new(FALSE, FALSE, sizeof(kept_state)),
+        .results = g_tree_new_full(by_name, NULL, g_free, free_result),
+        .forward = shared->listener,
+    };
+    shared->listener = (mr_listener){overhear, self};
+    survey(self);
+    return self;
+}
+
+void loop_keeper_free(loop_keeper *self)
+{
+    if (!self)
+        return;
+    self->runner->session->listener = self->forward;
+    for (guint place = 0; place < self->states->len; place++)
+        g_free(g_array_index(self->states, kept_state, place).copy.data);
+    g_array_unref(self->states);
+    g_tree_unref(self->results);
+    g_free(self);
+}
+
+/* Of the workflow's own carried values, without the counter. */
+static int carried_count(const loop_keeper *self)
+{
+    return self->task->result_count - 1;
+}
+
+static const char *carried_name(const loop_keeper *self, int place)
+{
+    return self->task->task->loop.frame->names[place];
+}
+
+/* Between passes, a carried value is in the memory in which the loop will leave its result. */
+static const node *carried_value(const loop_keeper *self, int place)
+{
+    return self->task->results[place];
+}
+
+static GMappedFile *get_like(const loop_keeper *self, JsonObject *entry, mr_array *array,
+                             mr_error **error)
+{
+    const mr_array wanted = *array;
+    g_autoptr(GMappedFile) mapping = snapshot_get(self->snapshot, entry, array, error);
+    if (mapping && (array->type != wanted.type || !mr_shape_equal(array->shape, wanted.shape))) {
+        snapshot_misfit(self->snapshot, self->task->unit, error);
+        return NULL;
+    }
+    return g_steal_pointer(&mapping);
+}
+
+static bool restore_carried(loop_keeper *self, JsonObject *entries, mr_error **error)
+{
+    for (int place = 0; place < carried_count(self); place++) {
+        const node *value = carried_value(self, place);
+        mr_array array = {value->type, value->shape};
+        g_autoptr(GMappedFile) mapping =
+            get_like(self, field_object(entries, carried_name(self, place)), &array, error);
+        if (!mapping || !executor_put(self->runner, value, array.data, error))
+            return false;
+    }
+    return true;
+}
+
+static bool restore_states(loop_keeper *self, JsonArray *entries, mr_error **error)
+{
+    if (list_length(entries) != self->states->len)
+        return snapshot_misfit(self->snapshot, self->task->unit, error);
+    for (guint place = 0; place < self->states->len; place++) {
+        const kept_state *kept = &g_array_index(self->states, kept_state, place);
+        mr_array array = kept->copy;
+        g_autoptr(GMappedFile) mapping = get_like(self, list_object(entries, place), &array, error);
+        if (!mapping)
+            return false;
+        memcpy(kept->task->task->host.state, array.data, mr_array_bytes(&array));
+    }
+    return true;
+}
+
+static bool restore_results(loop_keeper *self, JsonObject *entries, mr_error **error)
+{
+    g_autoptr(GList) names = field_names(entries);
+    for (const GList *name = names; name; name = name->next) {
+        mr_array array;
+        g_autoptr(GMappedFile) mapping =
+            snapshot_get(self->snapshot, field_object(entries, name->data), &array, error);
+        if (!mapping)
+            return false;
+        keep_result(self, name->data, &array, true);
+    }
+    return true;
+}
+
+static void mark(loop_keeper *self, loop_progress progress)
+{
+    self->progress = progress;
+    for (guint place = 0; place < self->states->len; place++) {
+        const kept_state *kept = &g_array_index(self->states, kept_state, place);
+        if (kept->copy.data)
+            memcpy(kept->copy.data, kept->task->task->host.state, mr_array_bytes(&kept->copy));
+    }
+}
+
+bool loop_keeper_restore(loop_keeper *self, loop_progress *progress, mr_error **error)
+{
+    if (!self)
+        return true;
+    JsonObject *entry = field_object(snapshot_part(self->snapshot, "loops"), self->name);
+    const int64_t passes = field_integer(entry, "passes");
+    /* The second part of a loop already has what the first one saved or restored. */
+    if (entry && passes > progress->passes) {
+        if (passes > self->count)
+            return snapshot_misfit(self->snapshot, self->task->unit, error);
+        if (!restore_carried(self, field_object(entry, "carried"), error) ||
+            !restore_states(self, field_list(entry, "states"), error) ||
+            !restore_results(self, field_object(entry, "results"), error))
+            return false;
+        *progress = (loop_progress){passes, field_is_true(entry, "ended")};
+        event_say(&self->forward, MR_EVENT_NOTE, "'%s' resumes after pass %" PRId64, self->name,
+                  passes);
+    }
+    self->is_saved = progress->passes == MAX(passes, 0);
+    mark(self, *progress);
+    return true;
+}
+
+static bool save_carried(loop_keeper *self, JsonObject *entries, mr_error **error)
+{
+    for (int place = 0; place < carried_count(self); place++) {
+        const node *value = carried_value(self, place);
+        g_autofree void *data = g_try_malloc(node_bytes(value) + 1);
+        if (!data)
+            return error_set(error, MR_FAILED, "the host has no memory free for a snapshot of '%s'",
+                             self->name);
+        if (!executor_fetch(self->runner, value, data, error) ||
+            !snapshot_put(self->snapshot, &(mr_array){value->type, value->shape, data},
+                          field_put_object(entries, carried_name(self, place)), error))
+            return false;
+    }
+    return true;
+}
+
+static bool save_states(loop_keeper *self, JsonArray *entries, mr_error **error)
+{
+    for (guint place = 0; place < self->states->len; place++) {
+        const kept_state *kept = &g_array_index(self->states, kept_state, place);
+        JsonObject *entry = json_add_object(entries);
+        json_put_text(entry, "unit", unit_instance_name(kept->task->unit));
+        if (!snapshot_put(self->snapshot, &kept->copy, entry, error))
+            return false;
+    }
+    return true;
+}
+
+static bool save_results(loop_keeper *self, JsonObject *entries, mr_error **error)
+{
+    for (GTreeNode *each = g_tree_node_first(self->results); each; each = g_tree_node_next(each)) {
+        const kept_result *kept = g_tree_node_value(each);
+        if (!snapshot_put(self->snapshot, &kept->array,
+                          field_put_object(entries, g_tree_node_key(each)), error))
+            return false;
+    }
+    return true;
+}
+
+static bool save(loop_keeper *self, mr_error **error)
+{
+    g_autoptr(JsonObject) entry = json_object_new();
+    json_object_set_int_member(entry, "passes", self->progress.passes);
+    json_object_set_boolean_member(entry, "ended", self->progress.has_ended);
+    if (!save_carried(self, field_put_object(entry, "carried"), error) ||
+        !save_states(self, json_put_array(entry, "states"), error) ||
+        !save_results(self, field_put_object(entry, "results"), error))
+        return false;
+    json_object_set_object_member(snapshot_part(self->snapshot, "loops"), self->name,
+                                  g_steal_pointer(&entry));
+    self->is_saved = true;
+    return snapshot_commit(self->snapshot, error);
+}
+
+bool loop_keeper_reach(loop_keeper *self, loop_progress progress, mr_error **error)
+{
+    if (!self)
+        return true;
+    mark(self, progress);
+    self->is_saved = false;
+    return !snapshot_is_due(self->snapshot) || save(self, error);
+}
+
+/* The report has each unit's last result, even if that was before the run resumed. */
+static void publish_again(const loop_keeper *self)
+{
+    for (GTreeNode *each = g_tree_node_first(self->results); each; each = g_tree_node_next(each)) {
+        const kept_result *kept = g_tree_node_value(each);
+        if (kept->is_from_snapshot)
+            event_send(&self->forward, &(mr_event){.kind = MR_EVENT_RESULT,
+                                                   .text = g_tree_node_key(each),
+                                                   .array = &kept->array});
+    }
+}
+
+bool loop_keeper_leave(loop_keeper *self, mr_error **error)
+{
+    if (!self)
+        return true;
+    const bool is_finished = self->progress.has_ended || self->progress.passes == self->count;
+    const bool is_cancelled = self->runner->session->cancelled;
+    if (!self->is_saved && (is_finished || is_cancelled) && !save(self, error))
+        return false;
+    if (is_finished)
+        publish_again(self);
+    else if (is_cancelled && self->progress.passes)
+        event_say(&self->forward, MR_EVENT_NOTE, "'%s' is saved after pass %" PRId64, self->name,
+                  self->progress.passes);
+    return true;
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'archive.c',
+  'fields.c',
+  'loops.c',
+  'origin.c',
+  'snapshot.c',
+)
+dependencies += dependency('zlib', include_type: 'system')

@@ -1,0 +1,122 @@
+/* What a snapshot was made from. */
+#include "engine/snapshot/origin.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+/* Files are known by their contents, so that they may be copied to another machine. But a scan must
+ * not be read twice: what goes past this many bytes in all is known by its size and time. */
+enum { CHECKSUMMED_BYTES = 256 << 20, BLOCK_BYTES = 1 << 16 };
+
+static mr_short_text file_checksum(const char *path)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return (mr_short_text){"unreadable"};
+    g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
+    unsigned long checksum = 0;
+    for (size_t count = BLOCK_BYTES; count == BLOCK_BYTES;) {
+        count = fread(block, 1, BLOCK_BYTES, file);
+        checksum = crc32_z(checksum, block, count);
+    }
+    fclose(file);
+    return checksum_text(checksum);
+}
+
+static void describe_files(JsonArray *list, const GPtrArray *paths)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    int64_t allowance = CHECKSUMMED_BYTES;
+    for (guint place = 0; place < paths->len; place++) {
+        char *path = paths->pdata[place];
+        if (!g_hash_table_add(seen, path))
+            continue;
+        JsonObject *entry = json_add_object(list);
+        json_put_text(entry, "path", path);
+        struct stat status;
+        if (stat(path, &status) != 0)
+            continue;
+        json_object_set_int_member(entry, "bytes", status.st_size);
+        if (S_ISREG(status.st_mode) && status.st_size <= allowance) {
+            allowance -= status.st_size;
+            json_put_text(entry, "crc32", file_checksum(path).text);
+        } else {
+            json_object_set_int_member(entry, "modified", status.st_mtim.tv_sec);
+        }
+    }
+}
+
+static void describe_inputs(JsonObject *inputs, const GPtrArray *ports)
+{
+    for (guint place = 0; place < ports->len; place++) {
+        const workflow_port *port = ports->pdata[place];
+        const mr_array *array = &port->array;
+        const unsigned long checksum = crc32_z(0, array->data, mr_array_bytes(array));
+        g_autofree char *text =
+            g_strjoin(" ", mr_type_name(array->type), mr_shape_text(array->shape).text,
+                      checksum_text(checksum).text, NULL);
+        json_put_text(inputs, port->name, text);
+    }
+}
+
+JsonObject *origin_describe(const mr_workflow *workflow)
+{
+    JsonObject *origin = json_object_new();
+    json_put_text(origin, "workflow", workflow->text_checksum);
+    JsonObject *parameters = field_put_object(origin, "parameters");
+    for (char **setting = workflow->settings; *setting; setting += 2)
+        json_put_text(parameters, setting[0], setting[1]);
+    describe_inputs(field_put_object(origin, "inputs"), workflow->inputs);
+    describe_files(json_put_array(origin, "files"), workflow->files);
+    return origin;
+}
+
+static bool same_text(JsonObject *saved, JsonObject *present, const char *name)
+{
+    return g_strcmp0(field_text(saved, name), field_text(present, name)) == 0;
+}
+
+/* The name of the first member that differs, or NULL. */
+static const char *first_change(JsonObject *saved, JsonObject *present)
+{
+    g_autoptr(GList) names = field_names(present);
+    for (const GList *name = names; name; name = name->next) {
+        if (!same_text(saved, present, name->data))
+            return name->data;
+    }
+    return NULL;
+}
+
+static bool compare_files(JsonArray *saved, JsonArray *present, mr_error **error)
+{
+    if (list_length(saved) != list_length(present))
+        return error_set(error, MR_INVALID, "the number of input files has changed from %u to %u",
+                         list_length(saved), list_length(present));
+    for (guint place = 0; place < list_length(present); place++) {
+        JsonObject *then = list_object(saved, place), *now = list_object(present, place);
+        if (field_integer(then, "bytes") != field_integer(now, "bytes") ||
+            field_integer(then, "modified") != field_integer(now, "modified") ||
+            !same_text(then, now, "crc32"))
+            return error_set(error, MR_INVALID, "the input file '%s' has changed",
+                             field_text(now, "path"));
+    }
+    return true;
+}
+
+bool origin_compare(JsonObject *saved, JsonObject *present, mr_error **error)
+{
+    if (!same_text(saved, present, "workflow"))
+        return error_set(error, MR_INVALID, "the workflow's text has changed");
+    JsonObject *then = field_object(saved, "parameters");
+    JsonObject *now = field_object(present, "parameters");
+    const char *name = first_change(then, now);
+    if (name)
+        return error_set(
+            error, MR_INVALID, "the parameter '%s' has changed from '%.200s' to '%.200s'", name,
+            field_text(then, name) ? field_text(then, name) : "", field_text(now, name));
+    name = first_change(field_object(saved, "inputs"), field_object(present, "inputs"));
+    if (name)
+        return error_set(error, MR_INVALID, "the input '%s' has changed", name);
+    return compare_files(field_list(saved, "files"), field_list(present, "files"), error);
+}

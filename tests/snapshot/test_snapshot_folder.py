@@ -1,0 +1,161 @@
+"""What a snapshot's folder holds, and when it is refused."""
+
+import fcntl
+import json
+import os
+import resource
+import shutil
+import subprocess
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import PROGRAM, TYPES, millrace, workflow
+from stopping import INDEX, KEEP, contents
+
+CASE = """
+    params: {gain: 2}
+    units:
+      grow: {type: loop, count: 5, carry: {u: {start: x, next: u * $gain}}}
+"""
+X = np.arange(6, dtype="f4").reshape(2, 3)
+
+
+def everything(folder="kept"):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir()}
+
+
+@pytest.fixture
+def array():
+    """Leaves a snapshot, and gives its one array's path."""
+    said = millrace("run", workflow(CASE, ["grow"], x=X), *KEEP).stderr
+    assert "starting afresh" in said
+    Path("out-0.npy").unlink()
+    return Path("kept", contents()["loops"]["grow"]["carried"]["u"]["array"])
+
+
+def assert_refused(*words, arguments=()):
+    before = everything()
+    said = millrace("run", "case.yaml", *KEEP, *arguments, status=2).stderr
+    assert all(word in said for word in ("'kept'", *words)), said
+    assert everything() == before and not Path("out-0.npy").exists()
+
+
+def rewrite_index(change):
+    index = json.loads(INDEX.read_text()) | {"crc32": "00000000"}
+    change(index)
+    text = json.dumps(index)
+    INDEX.write_text(text.replace("00000000", f"{zlib.crc32(text.encode()):08x}", 1))
+
+
+def test_numpy_reads_every_type():
+    arrays = {f"a_{name}": X.astype(dtype) for name, dtype in TYPES.items()}
+    arrays |= {"scalar": np.array(7), "line": X[0], "empty": X[:0]}
+    carry = ", ".join(f"{name}_: {{start: {name}, next: {name}_}}" for name in arrays)
+    workflow(f"hold: {{type: loop, count: 3, carry: {{{carry}}}}}", ["hold"], **arrays)
+    for _ in range(2):
+        millrace("run", "case.yaml", *KEEP)
+    for name, want in arrays.items():
+        entry = contents()["loops"]["hold"]["carried"][name + "_"]
+        file = Path("kept", entry["array"])
+        np.testing.assert_array_equal(np.load(file), want, strict=True)
+        assert entry["crc32"] == f"{zlib.crc32(file.read_bytes()):08x}"
+
+
+def test_a_stored_sample_of_format_1():
+    """It was stopped after 3 of its 10 passes, with 1000 added so that starting afresh shows."""
+    shutil.copytree(Path(__file__).parent / "format-1", ".", dirs_exist_ok=True)
+    assert millrace("run", "case.yaml", *KEEP).stdout == "sum/early = 1\ntotal = 1090\n"
+
+
+def test_changes_are_named(array):
+    assert_refused("'gain'", "from '2' to '3'", arguments=("--set", "gain=3"))
+    before = os.stat("in-x.npy")
+    np.save("in-x.npy", X + 1)
+    os.utime("in-x.npy", ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert_refused("in-x.npy' has changed")
+    workflow(CASE.replace("5", "6"), ["grow"], x=X)
+    assert_refused("workflow's text has changed")
+
+
+def test_a_copy_in_another_place_is_taken(array, monkeypatch, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("copy")
+    shutil.copytree(".", elsewhere, dirs_exist_ok=True)
+    monkeypatch.chdir(elsewhere)
+    os.utime("in-x.npy", (0, 0))
+    assert "resumes after pass 5" in millrace("run", "case.yaml", *KEEP).stderr
+    np.testing.assert_array_equal(np.load("out-0.npy"), X * 32)
+
+
+def test_damage_is_named(array):
+    whole = array.read_bytes()
+    for damaged in (whole[:-1], whole[:-1] + b"\1", b""):
+        array.write_bytes(damaged)
+        assert_refused("damaged", array.name)
+    array.unlink()
+    assert_refused("damaged", array.name)
+    array.write_bytes(whole)
+    text = INDEX.read_text()
+    for damaged in (text[:100], text.replace('"passes" : 5', '"passes" : 4'), "", "[]"):
+        INDEX.write_text(damaged)
+        assert_refused("damaged", INDEX.name)
+
+
+def test_a_later_format(array):
+    rewrite_index(lambda index: index.update(format=2))
+    assert_refused("format 2")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda loop: loop.update(passes=6),
+        lambda loop: loop.update(carried=[]),
+        lambda loop: loop["carried"]["u"].update(shape=[3, 2]),
+        lambda loop: loop["carried"]["u"].update(array="../in-x.npy"),
+    ],
+)
+def test_an_index_that_does_not_fit(array, change):
+    rewrite_index(lambda index: change(index["contents"]["loops"]["grow"]))
+    assert_refused()
+
+
+def test_starting_afresh_replaces_only_the_snapshot(array):
+    others = ["snapshot.json", "u.npy", "millrace-snapshot-mine.npy", array.name + ".bak"]
+    for name in [*others, "millrace-snapshot-77.npy"]:
+        Path("kept", name).write_text("left here")
+    said = millrace("run", "case.yaml", "--snapshot", "kept", "--set", "gain=3").stderr
+    assert "will replace" in said
+    fresh = contents()["loops"]["grow"]["carried"]["u"]["array"]
+    assert set(everything()) == {*others, INDEX.name, fresh}
+    assert all(everything()[name] == b"left here" for name in others)
+    np.testing.assert_array_equal(np.load(Path("kept", fresh)), X * 243)
+
+
+def test_a_folder_that_cannot_serve(array):
+    assert "Not a directory" in millrace("run", "case.yaml", "--snapshot", array, status=2).stderr
+    held = os.open("kept", os.O_RDONLY)
+    fcntl.flock(held, fcntl.LOCK_EX)
+    assert_refused("another run")
+    os.close(held)
+
+
+def test_a_failed_save_keeps_the_last_snapshot():
+    text = """
+        ones: {type: full, shape: [4000000], value: 1}
+        grow: {type: loop, count: 1, carry: {u: {start: ones, next: u * 2}}}
+        top: {type: print, in: first}
+        first: {type: slice, in: grow, at: 0}
+    """
+    millrace("run", workflow(text), *KEEP)
+    before = everything()
+    done = subprocess.run(
+        [PROGRAM, "run", "case.yaml", "--snapshot", "kept"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20, 8 << 20)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 1 and "cannot save a snapshot in 'kept'" in done.stderr
+    assert everything() == before
