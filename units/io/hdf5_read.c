@@ -12,6 +12,7 @@ enum { SMALLEST_CACHE = 8 << 20, CACHE_SLOTS = 10007, MOST_LISTED = 30 };
 typedef struct {
     hid_t dataset, memory_type;
     deflated_chunks deflated;
+    bool needs_clearing;
 } open_dataset;
 
 static int larger_first(const void *a, const void *b)
@@ -127,6 +128,18 @@ static hid_t access_for(const file_reader *reader)
     return access;
 }
 
+/* Where nothing is stored and there is no value to fill in, the library leaves memory as it is. */
+static bool may_leave_gaps(hid_t dataset)
+{
+    g_auto(hdf5_handle) creation = H5Dget_create_plist(dataset);
+    H5D_fill_time_t time = H5D_FILL_TIME_NEVER;
+    H5D_fill_value_t value = H5D_FILL_VALUE_UNDEFINED;
+    H5Pget_fill_time(creation, &time);
+    H5Pfill_value_defined(creation, &value);
+    return time == H5D_FILL_TIME_NEVER || value == H5D_FILL_VALUE_UNDEFINED ||
+           H5Pget_layout(creation) == H5D_VIRTUAL;
+}
+
 bool hdf5_open(file_reader *reader, GError **error)
 {
     HDF5_LOCKED;
@@ -149,7 +162,7 @@ bool hdf5_open(file_reader *reader, GError **error)
     H5Iinc_ref(dataset);
     H5Iinc_ref(memory_type);
     open_dataset *state = reader->state = g_new(open_dataset, 1);
-    *state = (open_dataset){dataset, memory_type};
+    *state = (open_dataset){dataset, memory_type, .needs_clearing = may_leave_gaps(dataset)};
     if (H5Tequal(stored, memory_type) > 0)
         state->deflated = deflated_chunks_of(dataset, reader->type);
     return true;
@@ -181,8 +194,8 @@ bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block
     g_auto(hdf5_handle) in_file = H5Dget_space(state->dataset);
     if (rank > 0 && H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) < 0)
         return hdf5_fail(error);
-    /* Where nothing is stored and there is no fill value, the library leaves memory as it is. */
-    memset(block->data, 0, mr_array_bytes(block));
+    if (state->needs_clearing)
+        memset(block->data, 0, mr_array_bytes(block));
     return H5Dread(state->dataset, state->memory_type, in_memory, in_file, H5P_DEFAULT,
                    block->data) >= 0 ||
            hdf5_fail(error);

@@ -45,8 +45,8 @@ static bool read_to_end(gzFile stream, GError **error)
 
 static bool read_header(file_reader *reader, GError **error)
 {
-    uint8_t start[4];
-    uint32_t extents[MR_MAX_RANK];
+    uint8_t start[4] = {0};
+    uint32_t extents[MR_MAX_RANK] = {0};
     if (!read_stream(reader->state, start, sizeof start, 0, error))
         return false;
     size_t place = 0;

@@ -98,7 +98,8 @@ bool tiff_page_survey(tiff_file *file, int64_t size, tiff_page *page, GError **e
     page->piece_width = page->is_tiled ? long_field(library, TIFFTAG_TILEWIDTH, 0) : page->width;
     page->piece_height =
         page->is_tiled ? long_field(library, TIFFTAG_TILELENGTH, 0) : MIN(strip_rows, page->height);
-    if (mr_shape_count(MR_SHAPE(page->height, page->width, page->samples)) <= 0 ||
+    if (page->piece_height == 0 ||
+        mr_shape_count(MR_SHAPE(page->height, page->width, page->samples)) <= 0 ||
         mr_shape_count(MR_SHAPE(page->piece_height, page->piece_width, page->samples)) <= 0)
         return tiff_fail(file, error);
     return find_type(library, page, error) && prepare_codec(library, error) &&

@@ -241,7 +241,7 @@ static void define(mr_unit *unit)
 
     g_autoptr(GError) error = NULL;
     g_autofree char *warning = NULL;
-    mr_shape grain;
+    mr_shape grain = {0};
     mr_value *number = take_file(unit, self, &error) ? take_numbering(unit, self) : NULL;
     if (error || (!mr_failed(unit) && !check_array(&self->writer, &grain, &warning, &error)))
         report(unit, self, NULL, error);

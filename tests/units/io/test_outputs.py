@@ -51,7 +51,7 @@ def test_numbered_files_from_a_loop():
           carry: {u: {start: x, next: u + 1}}
           units:
             a: {type: write, in: u, path: "s%02d.h5", dataset: u, number: step, when: step % 2 == 1}
-            b: {type: write, in: step, path: "s%02d.h5", dataset: step, number: step, when: step > 1}
+            b: {type: write, in: step, path: "s%02d.h5", dataset: n, number: step, when: step > 1}
             last: {type: write, in: u, path: both.h5, dataset: last}
         first: {type: write, in: x, path: both.h5, dataset: first}
         """,
@@ -61,8 +61,8 @@ def test_numbered_files_from_a_loop():
     assert names() == ["both.h5", "fixed7.npy", "s01.h5", "s02.h5", "s03.h5"]
     wanted = {
         "s01.h5": dict(u=X + 1),
-        "s02.h5": dict(step=2),
-        "s03.h5": dict(u=X + 3, step=3),
+        "s02.h5": dict(n=2),
+        "s03.h5": dict(u=X + 3, n=3),
         "both.h5": dict(first=X, last=X + 3),
     }
     for name, datasets in wanted.items():

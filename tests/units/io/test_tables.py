@@ -12,7 +12,8 @@ SAVED = {
     "1.5,-2,3000\n0.125,5e-7,1234.5": TABLE,
     "\ufeffx;y;z\r\n1,5;-2;3000\r\n0,125;5E-07;1234,5\r\n": TABLE,
     "x\ty\tz\r1.5\t\u22122\t+3000\r.125\t5e-7\t1234.50\r": TABLE,
-    'Scan 5, again\n\nExposure,0.5\n"x, mm","y\n(s)",z\n1.5, -2 ,"3,000"\n,,\n0.125,5e-7,"1,234.5"\n\n': TABLE,
+    'Scan 5, again\n\nExposure,0.5\n"x, mm","y\n(s)",z\n'
+    '1.5, -2 ,"3,000"\n,,\n0.125,5e-7,"1,234.5"\n\n': TABLE,
     "sep=|\n1.5|-2|3000\n0.125|5e-7|1234.5\n": TABLE,
     "# x y z\n 1.5   -2 3000\n# later\n0.125 5e-7 1234.5\n": TABLE,
     ";;;;\n;x;y;z;\n;1,5;-2;3.000;\n;0,125;5e-7;1\u00a0234,5;\n": TABLE,
