@@ -3,8 +3,10 @@
 import fcntl
 import os
 import resource
+import signal
 import stat
 import subprocess
+import time
 from pathlib import Path
 
 import h5py
@@ -207,3 +209,18 @@ def test_streaming_from_and_to_every_format(rng, axes):
     with h5py.File("a.h5") as file:
         for got in (np.load("a.npy"), file["data"], tifffile.imread("a.tif"), frames):
             np.testing.assert_array_equal(got, want)
+
+
+@pytest.mark.parametrize(("cause", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_leaves_the_earlier_file(cause, status):
+    Path("a.npy").write_text("earlier")
+    endless = "{type: loop, count: 2000000000, carry: {u: {start: x, next: sin(u)}}, units: {}}"
+    file = workflow(f"{write('a.npy')}\nspin: {endless}\nshow: {{type: print, in: spin.u}}", x=X)
+    with subprocess.Popen([PROGRAM, "run", file, "--quiet"]) as process:
+        while process.poll() is None and not Path(".millrace-partial-0").exists():
+            time.sleep(0.01)
+        process.send_signal(cause)
+    assert process.returncode == status
+    assert Path("a.npy").read_text() == "earlier"
+    run(write("b.npy"), x=X)
+    assert names() == ["a.npy", "b.npy"]
