@@ -9,6 +9,7 @@ c_tests = [
   'workflow/ports',
 ]
 python_tests = [
+  'stream/test_streaming',
   'units/io/test_formats',
   'units/io/test_outputs',
   'units/io/test_series',

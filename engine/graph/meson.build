@@ -1,5 +1,6 @@
 sources += files(
   'axes.c',
+  'blocks.c',
   'element.c',
   'fold.c',
   'kernel.c',

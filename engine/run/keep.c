@@ -1,6 +1,6 @@
 /* The probe that keeps a value on the host, or only a summary of it. */
+#include "engine/graph/blocks.h"
 #include "engine/run/probes.h"
-#include "engine/workflow/blocks.h"
 
 #include <math.h>
 

@@ -3,6 +3,8 @@
 
 #include "engine/snapshot/snapshot.h"
 
+#include <unistd.h>
+
 static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_benchmark,
                           const mr_listener *listener, mr_error **error)
 {
@@ -15,6 +17,7 @@ static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_bench
                            .devices = traits,
                            .device_count = for_benchmark ? 1 : (int)devices->len,
                            .memory = options->memory,
+                           .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                            .whole = for_benchmark,
                            .plan = {options->no_fuse, for_benchmark, listener},
                        },
@@ -114,8 +117,10 @@ static bool build_for(mr_run *self, const staging *stages, const GPtrArray *devi
         g_autoptr(GPtrArray) plans = g_ptr_array_new();
         for (guint number = 0; number < stages->stages->len; number++) {
             const stage *work = stages->stages->pdata[number];
-            for (guint each = place; each < work->plans->len; each += stages->device_count)
-                g_ptr_array_add(plans, work->plans->pdata[each]);
+            for (guint each = place; each < work->plans->len; each += stages->device_count) {
+                if (work->plans->pdata[each])
+                    g_ptr_array_add(plans, work->plans->pdata[each]);
+            }
         }
         if (!kernels_build(&self->session, devices->pdata[place], plans, error))
             return false;
@@ -157,7 +162,8 @@ static bool open_snapshot(mr_run *self, mr_error **error)
 static bool execute(mr_run *self, mr_error **error)
 {
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
-    if (!open_snapshot(self, error) || !hosts_start(&self->session, order, error))
+    if (!open_snapshot(self, error) || !hosts_start(&self->session, order, error) ||
+        !staging_open_stores(self->staging, error))
         return false;
     self->is_built = self->is_built || run_build(self, self->staging, error);
     if (!self->is_built)
@@ -175,6 +181,7 @@ bool mr_run_execute(mr_run *run, mr_error **error)
     run->chunks = 0;
     const bool done = execute(run, error);
     hosts_stop(&run->session);
+    staging_close_stores(run->staging);
     g_clear_pointer(&run->session.snapshot, snapshot_close);
     run->seconds = session_seconds(&run->session);
     if (!done)

@@ -1,3 +1,9 @@
 sources += files(
+  'chunking.c',
+  'divide.c',
+  'narrow.c',
+  'region.c',
+  'region_build.c',
   'staging.c',
+  'store.c',
 )

@@ -1,34 +1,110 @@
-/* Divides a workflow into stages. */
-#include "engine/stream/staging.h"
+/* Runs a workflow whole where that is best, and otherwise has it divided. */
+#include "engine/stream/divider.h"
 
-static void stage_free(void *memory)
+#include "engine/graph/rewrite.h"
+
+/* From this much input and output on, overlapping it with the kernels repays the extra planning. */
+enum { OVERLAP_BYTES = 1 << 30, SHARE_BYTES = 1 << 20 };
+
+static divider divider_new(const graph *source, const GPtrArray *sinks,
+                           const staging_options *options)
 {
-    stage *self = memory;
-    g_array_unref(self->chunks);
-    g_ptr_array_unref(self->plans);
-    g_free(self);
+    staging *fresh = g_new(staging, 1);
+    *fresh = (staging){g_ptr_array_new_with_free_func(stage_free), options->device_count,
+                       graph_new(), g_ptr_array_new_with_free_func(store_free)};
+    divider self = {
+        .staging = fresh,
+        .options = options,
+        .unit = {.graph = fresh->graph, .failure = MR_INVALID},
+        .device_bytes = options->memory ? options->memory : UINT64_MAX,
+        .host_bytes = options->host_memory / 2,
+        .buffer_bytes = UINT64_MAX,
+        .needed = UINT64_MAX,
+    };
+    for (int place = 0; place < options->device_count; place++) {
+        const device_traits *traits = options->devices[place];
+        /* Drivers and libraries need some too, and so does the host if the memory is its own. */
+        self.device_bytes = MIN(self.device_bytes,
+                                traits->memory_bytes / 10 * (traits->shares_host_memory ? 4 : 9));
+        self.buffer_bytes = MIN(self.buffer_bytes, traits->max_alloc_bytes);
+    }
+    self.buffer_bytes = MIN(self.buffer_bytes, self.device_bytes);
+    self.small_bytes = MIN(self.buffer_bytes / 16, 1 << 26);
+    if (options->memory)
+        self.host_bytes = MIN(self.host_bytes, 2 * self.device_bytes);
+
+    g_autoptr(GPtrArray) order = graph_order(source, sinks);
+    g_auto(rewrite) copying = rewrite_begin(source, fresh->graph);
+    for (guint place = 0; place < order->len; place++)
+        rewrite_copy(&copying, order->pdata[place]);
+    self.roots = rewrite_roots(&copying, sinks);
+    narrow_slices(&self, false);
+    return self;
+}
+
+static void divider_clear(divider *self)
+{
+    staging_free(self->staging);
+    g_clear_pointer(&self->roots, g_ptr_array_unref);
+    mr_error_free(self->unit.error);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(divider, divider_clear)
+
+static double bytes_moved(const staging *self)
+{
+    double bytes = 0;
+    for (guint place = 0; place < self->stages->len; place++) {
+        const stage *each = self->stages->pdata[place];
+        for (guint number = 0; number < each->chunks->len; number++)
+            bytes += (double)stage_plan(self, each,
+                                        g_array_index(each->chunks, chunk, number).variant, 0)
+                         ->host_bytes;
+    }
+    return bytes;
+}
+
+/* Cutting what would fit is worth it unless it takes several passes over the data. */
+static staging *try_eagerly(const graph *source, const GPtrArray *sinks,
+                            const staging_options *options, const stage *whole)
+{
+    if (options->whole ||
+        whole->host_bytes < (options->device_count > 1 ? SHARE_BYTES : OVERLAP_BYTES))
+        return NULL;
+    g_auto(divider) self = divider_new(source, sinks, options);
+    self.is_eager = true;
+    self.small_bytes = MIN(self.small_bytes, whole->host_bytes / 32);
+    narrow_slices(&self, true);
+    divide(&self);
+    if (mr_failed(&self.unit) ||
+        bytes_moved(self.staging) > (0.25 + options->device_count) * (double)whole->host_bytes)
+        return NULL;
+    return g_steal_pointer(&self.staging);
 }
 
 staging *staging_new(const graph *source, const GPtrArray *sinks, const staging_options *options,
                      mr_error **error)
 {
-    g_autoptr(staging) self = g_new0(staging, 1);
-    self->stages = g_ptr_array_new_with_free_func(stage_free);
-    self->device_count = 1;
-    plan *whole = plan_new(source, sinks, options->devices[0], &options->plan, error);
-    if (!whole)
-        return NULL;
-    stage *only = g_new(stage, 1);
-    *only = (stage){g_array_new(FALSE, TRUE, sizeof(chunk)),
-                    g_ptr_array_new_with_free_func((GDestroyNotify)plan_free),
-                    NULL,
-                    1,
-                    whole->device_bytes,
-                    whole->host_bytes};
-    g_array_set_size(only->chunks, 1);
-    g_ptr_array_add(only->plans, whole);
-    g_ptr_array_add(self->stages, only);
-    return g_steal_pointer(&self);
+    g_auto(divider) self = divider_new(source, sinks, options);
+    stage *whole = stage_whole(&self, self.roots, !options->whole);
+    if (whole) {
+        g_ptr_array_add(self.staging->stages, whole);
+        staging *eager = try_eagerly(source, sinks, options, whole);
+        return eager ? eager : g_steal_pointer(&self.staging);
+    }
+    if (options->whole) {
+        g_autofree char *needed = g_format_size_full(self.needed, G_FORMAT_SIZE_IEC_UNITS);
+        mr_fail(&self.unit, "a benchmark keeps all its data on the device, where its %s do not fit",
+                needed);
+    }
+    if (!mr_failed(&self.unit)) {
+        narrow_slices(&self, true);
+        divide(&self);
+    }
+    if (!mr_failed(&self.unit))
+        return g_steal_pointer(&self.staging);
+    error_move(error, g_steal_pointer(&self.unit.error));
+    return NULL;
 }
 
 void staging_free(staging *self)
@@ -36,5 +112,22 @@ void staging_free(staging *self)
     if (!self)
         return;
     g_ptr_array_unref(self->stages);
+    g_ptr_array_unref(self->stores);
+    graph_free(self->graph);
     g_free(self);
+}
+
+bool staging_open_stores(staging *self, mr_error **error)
+{
+    for (guint place = 0; place < self->stores->len; place++) {
+        if (!store_open(self->stores->pdata[place], error))
+            return false;
+    }
+    return true;
+}
+
+void staging_close_stores(staging *self)
+{
+    for (guint place = 0; place < self->stores->len; place++)
+        store_close(self->stores->pdata[place]);
 }

@@ -20,14 +20,15 @@ typedef struct {
     GPtrArray *stages;
     int device_count;
     graph *graph;      /* owns the host tasks that chunks use */
-    GPtrArray *stores; /* the arrays that one stage leaves for others */
+    GPtrArray *stores; /* store: the arrays that one stage leaves for others */
 } staging;
 
 typedef struct {
     const device_traits *const *devices;
     int device_count;
     uint64_t memory; /* for each device, or 0 */
-    bool whole;      /* refuse to split */
+    uint64_t host_memory;
+    bool whole; /* refuse to split */
     plan_options plan;
 } staging_options;
 
@@ -35,6 +36,10 @@ staging *staging_new(const graph *source, const GPtrArray *sinks, const staging_
                      mr_error **error);
 void staging_free(staging *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
+
+/* Gives the stores their memory or scratch files for one execution, and takes them back. */
+bool staging_open_stores(staging *self, mr_error **error);
+void staging_close_stores(staging *self);
 
 static inline const plan *stage_plan(const staging *all, const stage *self, int variant, int place)
 {

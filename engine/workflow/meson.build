@@ -1,6 +1,5 @@
 sources += files(
   'instance.c',
-  'blocks.c',
   'build.c',
   'declare.c',
   'document.c',

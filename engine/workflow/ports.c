@@ -1,5 +1,5 @@
 /* The outermost workflow's inputs and outputs: host tasks on the host program's arrays. */
-#include "engine/workflow/blocks.h"
+#include "engine/graph/blocks.h"
 #include "engine/workflow/scope.h"
 
 static void start_input(mr_unit *unit, void *data)
@@ -12,7 +12,7 @@ static void start_input(mr_unit *unit, void *data)
 static void run_input(G_GNUC_UNUSED mr_unit *unit, const mr_call *call)
 {
     const workflow_port *port = call->data;
-    block_read(&port->array, call->origin, &call->outputs[0]);
+    block_copy(&port->array, call->origin, &call->outputs[0], false);
 }
 
 static const mr_declared_input *find_declared(const mr_declared_input *declared, const char *name)

@@ -1,5 +1,5 @@
 /* Moving the blocks in which host tasks stream. */
-#include "engine/workflow/blocks.h"
+#include "engine/graph/blocks.h"
 
 #include <string.h>
 
@@ -10,32 +10,37 @@ mr_shape block_finest_grain(mr_shape shape)
     return shape;
 }
 
-static void copy(const mr_array *whole, const int64_t *origin, const mr_array *block, bool writes)
+int64_t block_run(mr_shape whole, mr_shape block)
 {
-    const mr_shape shape = block->shape;
-    const int64_t count = mr_shape_count(shape);
-    const size_t size = mr_type_size(block->type);
-    /* A run of neighbours covers the last axis that is cut, and those after it. */
-    int cut = shape.rank ? shape.rank - 1 : 0;
-    while (cut > 0 && shape.extent[cut] == whole->shape.extent[cut])
+    /* A run covers the last axis that is cut, and those after it. */
+    int cut = block.rank ? block.rank - 1 : 0;
+    while (cut > 0 && block.extent[cut] == whole.extent[cut])
         cut--;
-    const int64_t run = mr_shape_span(shape, cut, shape.rank);
+    return mr_shape_span(block, cut, block.rank);
+}
+
+int64_t block_offset(mr_shape whole, const int64_t *origin, mr_shape block, int64_t place)
+{
+    int64_t offset = 0, stride = 1;
+    for (int axis = block.rank - 1; axis >= 0; axis--) {
+        offset += (origin[axis] + place % block.extent[axis]) * stride;
+        stride *= whole.extent[axis];
+        place /= block.extent[axis];
+    }
+    return offset;
+}
+
+void block_copy(const mr_array *whole, const int64_t *origin, const mr_array *block, bool writes)
+{
+    const int64_t count = mr_shape_count(block->shape);
+    const size_t size = mr_type_size(block->type);
+    const int64_t run = block_run(whole->shape, block->shape);
     for (int64_t first = 0; first < count; first += run) {
-        int64_t offset = 0, stride = 1, rest = first;
-        for (int axis = shape.rank - 1; axis >= 0; axis--) {
-            offset += (origin[axis] + rest % shape.extent[axis]) * stride;
-            stride *= whole->shape.extent[axis];
-            rest /= shape.extent[axis];
-        }
+        const int64_t offset = block_offset(whole->shape, origin, block->shape, first);
         char *in_whole = (char *)whole->data + offset * size;
         char *in_block = (char *)block->data + first * size;
         memcpy(writes ? in_whole : in_block, writes ? in_block : in_whole, run * size);
     }
-}
-
-void block_read(const mr_array *whole, const int64_t *origin, const mr_array *block)
-{
-    copy(whole, origin, block, false);
 }
 
 void block_begin_gathering(mr_unit *unit, mr_array *whole, const node *value, bool keeps_data)
@@ -55,5 +60,5 @@ void block_gather(mr_array *whole, const node *value, const mr_call *call)
     if (value->length && (block->shape.extent[0] || !call->origin[0]))
         whole->shape.extent[0] = call->origin[0] + block->shape.extent[0];
     if (whole->data)
-        copy(whole, call->origin, block, true);
+        block_copy(whole, call->origin, block, true);
 }

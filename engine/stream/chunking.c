@@ -1,0 +1,279 @@
+/* Makes one stage: finds the longest chunks that fit, by planning them. */
+#include "engine/stream/divider.h"
+
+enum {
+    WORKERS = 3, /* one reading, one computing and one writing */
+    MAX_VARIANTS = 64,
+    MAX_CHUNKS = 1 << 22,
+    /* Larger chunks are no faster, and pinning their memory takes 0.4 s a GiB. */
+    PLENTY_BYTES = 384 << 20,
+};
+
+static void clear_chunk(void *self)
+{
+    g_free(((chunk *)self)->origins);
+}
+
+static stage *stage_new(void)
+{
+    stage *self = g_new0(stage, 1);
+    self->chunks = g_array_new(FALSE, TRUE, sizeof(chunk));
+    g_array_set_clear_func(self->chunks, clear_chunk);
+    self->plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
+    self->workers = 1;
+    return self;
+}
+
+void stage_free(void *memory)
+{
+    stage *self = memory;
+    g_array_unref(self->chunks);
+    g_ptr_array_unref(self->plans);
+    g_free(self->split);
+    g_free(self);
+}
+
+static bool add_plans(divider *self, stage *work, const GPtrArray *sinks, int devices)
+{
+    for (int place = 0; place < self->staging->device_count && !mr_failed(&self->unit); place++) {
+        plan *next = place >= devices
+                         ? NULL
+                         : plan_new(self->staging->graph, sinks, self->options->devices[place],
+                                    &self->options->plan, &self->unit.error);
+        g_ptr_array_add(work->plans, next);
+        work->device_bytes = MAX(work->device_bytes, next ? next->device_bytes : 0);
+        work->host_bytes = MAX(work->host_bytes, next ? next->host_bytes : 0);
+    }
+    return !mr_failed(&self->unit);
+}
+
+/* How many times too large a stage's largest buffer is. */
+static double buffer_excess(const divider *self, const stage *work)
+{
+    uint64_t largest = 0;
+    for (guint place = 0; place < work->plans->len; place++) {
+        const plan *each = work->plans->pdata[place];
+        largest = MAX(largest, each && each->largest ? node_bytes(each->largest) : 0);
+    }
+    return (double)largest / (double)self->buffer_bytes;
+}
+
+stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host)
+{
+    g_autoptr(stage) work = stage_new();
+    g_array_set_size(work->chunks, 1);
+    if (!add_plans(self, work, sinks, 1))
+        return NULL;
+    self->needed = MIN(self->needed, work->device_bytes);
+    const bool fits = work->device_bytes <= self->device_bytes && buffer_excess(self, work) <= 1 &&
+                      (!bounds_host || work->host_bytes <= self->host_bytes);
+    return fits ? g_steal_pointer(&work) : NULL;
+}
+
+store *divider_new_store(divider *self, mr_type type, int64_t count)
+{
+    const bool is_file = (uint64_t)count * mr_type_size(type) > MIN(self->host_bytes / 16, 1 << 26);
+    store *fresh = store_new(type, count, is_file);
+    g_ptr_array_add(self->staging->stores, fresh);
+    return fresh;
+}
+
+/* One attempt at a stage, with chunks of one length. */
+typedef struct {
+    divider *divider;
+    region *region;
+    int64_t extent, length;
+    guint first_store;
+    GPtrArray *stored;
+} attempt;
+
+static void make_stores(attempt *self)
+{
+    divider *owner = self->divider;
+    const int64_t chunks = (self->extent + self->length - 1) / self->length;
+    g_ptr_array_set_size(owner->staging->stores, (int)self->first_store);
+    g_ptr_array_set_size(self->stored, 0);
+    for (guint place = 0; place < self->region->targets->len; place++) {
+        const piece *target = self->region->targets->pdata[place];
+        const node *value = target->value;
+        owner->unit.instance = value->unit;
+        for (int port = 0; port < (node_is_task(value) ? value->result_count : 1); port++) {
+            const node *kept = target->combines ? value->results[port] : value;
+            const mr_shape shape =
+                target->combines ? MR_SHAPE(chunks, node_count(kept)) : kept->shape;
+            store *fresh = divider_new_store(owner, kept->type, mr_shape_count(shape));
+            g_ptr_array_add(self->stored, store_source(&owner->unit, fresh, shape));
+        }
+    }
+}
+
+static GPtrArray *build_sinks(attempt *self, range part)
+{
+    mr_unit *unit = &self->divider->unit;
+    GPtrArray *sinks = g_ptr_array_new();
+    node **stored = (node **)self->stored->pdata;
+    region_build(self->region, unit, true);
+    for (guint place = 0; place < self->region->targets->len && !mr_failed(unit); place++) {
+        const piece *target = self->region->targets->pdata[place];
+        unit->instance = target->value->unit;
+        if (node_is_sink(target->value)) {
+            g_ptr_array_add(sinks, target->built);
+        } else if (!target->combines) {
+            const node *source = *stored++;
+            g_ptr_array_add(sinks, store_sink(unit, store_behind(source), source->shape,
+                                              piece_part(unit, target, part), WINDOW_TARGETS,
+                                              target->axis));
+        }
+        for (int port = 0; target->combines && port < target->built->result_count; port++) {
+            const node *source = *stored++;
+            node *row = mr_reshape(unit, target->built->results[port],
+                                   MR_SHAPE(1, source->shape.extent[1]));
+            g_ptr_array_add(sinks, store_sink(unit, store_behind(source), source->shape, row,
+                                              WINDOW_CHUNK_NUMBER, 0));
+        }
+    }
+    return sinks;
+}
+
+/* All that a placed region's nodes depend on: lengths, and where ranges lie in one another. */
+static GBytes *signature(const region *placed, range part)
+{
+    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(range));
+    for (guint place = 0; place < placed->pieces->len; place++) {
+        const piece *each = placed->pieces->pdata[place];
+        const range own = {0, each->computed.end - each->computed.first};
+        g_array_append_val(numbers, own);
+        for (int operand = 0; operand < each->value->operand_count; operand++) {
+            if (!each->operands[operand])
+                continue;
+            const range within = {piece_needs(each, operand).first -
+                                  each->operands[operand]->computed.first};
+            g_array_append_val(numbers, within);
+        }
+    }
+    for (guint place = 0; place < placed->targets->len; place++) {
+        const int64_t first = ((const piece *)placed->targets->pdata[place])->computed.first;
+        const range within = {part.first - first, part.end - first};
+        g_array_append_val(numbers, within);
+    }
+    const size_t bytes = numbers->len * sizeof(range);
+    return g_bytes_new_take(g_array_free(numbers, FALSE), bytes);
+}
+
+static stage *try_length(attempt *self)
+{
+    g_autoptr(stage) work = stage_new();
+    g_autoptr(GHashTable) variants =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    const GPtrArray *pieces = self->region->pieces;
+    make_stores(self);
+    for (int64_t first = 0; first < self->extent; first += self->length) {
+        const range part = {first, MIN(first + self->length, self->extent)};
+        region_place(self->region, part);
+        g_autoptr(GBytes) shapes = signature(self->region, part);
+        if (!g_hash_table_contains(variants, shapes)) {
+            g_autoptr(GPtrArray) sinks = build_sinks(self, part);
+            if (g_hash_table_size(variants) == MAX_VARIANTS ||
+                !add_plans(self->divider, work, sinks, INT_MAX))
+                return NULL;
+            g_hash_table_insert(variants, g_bytes_ref(shapes),
+                                GINT_TO_POINTER(g_hash_table_size(variants)));
+        }
+        const chunk next = {GPOINTER_TO_INT(g_hash_table_lookup(variants, shapes)),
+                            g_new(int64_t, WINDOW_PIECES + pieces->len)};
+        next.origins[WINDOW_CHUNK_NUMBER - 1] = work->chunks->len;
+        next.origins[WINDOW_TARGETS - 1] = first;
+        for (guint place = 0; place < pieces->len; place++)
+            next.origins[WINDOW_PIECES - 1 + place] =
+                ((const piece *)pieces->pdata[place])->computed.first;
+        g_array_append_val(work->chunks, next);
+    }
+    return g_steal_pointer(&work);
+}
+
+static int64_t common_multiple(int64_t a, int64_t b)
+{
+    int64_t divisor = a;
+    for (int64_t rest = b; rest;) {
+        const int64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return a / divisor * b;
+}
+
+/* The multiple that lengths must be, for sinks; or that they had better be, for sources. */
+static int64_t with_grains(const region *work, int64_t multiple, bool of_sinks, int64_t most)
+{
+    for (guint place = 0; place < work->pieces->len; place++) {
+        const piece *each = work->pieces->pdata[place];
+        if (!(of_sinks ? node_is_sink(each->value) : node_is_source(each->value)) ||
+            each->scale != 1)
+            continue;
+        const int64_t grain = MAX(each->value->task->host.grain.extent[each->axis], 1);
+        if (common_multiple(multiple, grain) <= most)
+            multiple = common_multiple(multiple, grain);
+    }
+    return multiple;
+}
+
+/* A good length that is at most `most`: one that kernels' blocks divide, and that leaves no short
+ * last chunk, which would need kernels of its own. */
+static int64_t round_length(const attempt *self, int64_t least, int64_t most)
+{
+    int64_t stride = with_grains(self->region, least, false, most);
+    for (int block = 2; block <= 8 && common_multiple(stride, block) <= most; block *= 2)
+        stride = common_multiple(stride, block);
+    const int64_t longest = MAX(most / stride * stride, least);
+    const int64_t fewest = (self->extent + longest - 1) / longest;
+    for (int64_t count = fewest; count <= fewest + fewest / 2; count++) {
+        if (self->extent % (count * stride) == 0)
+            return self->extent / count;
+    }
+    return longest;
+}
+
+static stage *search_length(attempt *self, int workers)
+{
+    divider *owner = self->divider;
+    const bool combines = ((const piece *)self->region->targets->pdata[0])->combines;
+    /* Combining chunks of one would leave as much to combine again. */
+    const int64_t least =
+        with_grains(self->region, MAX(self->region->multiple, 1 + combines), true, INT64_MAX);
+    const int64_t shares = owner->is_eager ? (int64_t)WORKERS * owner->staging->device_count : 2;
+    for (int64_t most = (self->extent + shares - 1) / shares; least < self->extent;) {
+        self->length = round_length(self, least, most);
+        g_autoptr(stage) work = self->extent / self->length <= MAX_CHUNKS ? try_length(self) : NULL;
+        if (!work)
+            return NULL;
+        owner->needed = MIN(owner->needed, work->device_bytes);
+        const double excess =
+            MAX(MAX((double)work->device_bytes * workers / (double)owner->device_bytes,
+                    (double)work->host_bytes * workers / (double)owner->host_bytes),
+                buffer_excess(owner, work));
+        const double plenty = self->length > least ? (double)work->host_bytes / PLENTY_BYTES : 0;
+        work->workers = workers;
+        if (excess <= 1 && plenty <= 1)
+            return g_steal_pointer(&work);
+        if (self->length == least)
+            break;
+        most = (int64_t)((double)self->length / MAX(MAX(excess, plenty), 1.1));
+    }
+    return NULL;
+}
+
+stage *stage_in_chunks(divider *self, region *work, GPtrArray *stored)
+{
+    const piece *first = work->targets->pdata[0];
+    attempt trial = {self, work, first->extent, .first_store = self->staging->stores->len,
+                     .stored = stored};
+    stage *found = search_length(&trial, WORKERS);
+    found = found ? found : search_length(&trial, 1);
+    if (!found) {
+        g_ptr_array_set_size(self->staging->stores, (int)trial.first_store);
+        return NULL;
+    }
+    found->split =
+        g_strdup_printf("axis %d of %s", first->axis, unit_instance_name(first->value->unit));
+    return found;
+}

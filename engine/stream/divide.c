@@ -1,0 +1,405 @@
+/* Decides the stages of a workflow that does not run whole.
+ *
+ * A target is streamed along its cheapest axis. What that axis cannot reach is made by earlier
+ * stages and kept in stores: whole-array values such as a mean, and arrays that have to be
+ * re-sliced along another axis. From then on the graph reads those from their stores. */
+#include "engine/stream/divider.h"
+
+#include <math.h>
+
+/* A read or a write costs as much as this many more bytes. */
+enum { SEEK_BYTES = 4096, MAX_COMPANIONS = 16 };
+
+static bool produce(divider *self, node *target);
+
+static GPtrArray *cone_of(const divider *self, node *value)
+{
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    g_ptr_array_add(roots, value);
+    return graph_order(self->staging->graph, roots);
+}
+
+static bool is_large(const divider *self, const node *value)
+{
+    return !node_is_task(value) && node_bytes(value) > self->small_bytes;
+}
+
+static bool has_large_operand(const divider *self, const node *value)
+{
+    for (int place = 0; place < value->operand_count; place++) {
+        if (is_large(self, value->operands[place]))
+            return true;
+    }
+    return false;
+}
+
+/* Whether every chunk can afford to work a value out again. */
+static bool is_at_hand(const divider *self, node *value)
+{
+    g_autoptr(GPtrArray) cone = cone_of(self, value);
+    for (guint place = 0; place < cone->len; place++) {
+        const node *each = cone->pdata[place];
+        if (each->kind == NODE_RESULT ? !store_behind(each)
+                                      : has_large_operand(self, each) && each->kind != NODE_RESHAPE)
+            return false;
+    }
+    return true;
+}
+
+/* ---- Choosing an axis */
+
+typedef struct {
+    region_target target;
+    uint64_t whole_bytes;
+    double cost;
+} candidate;
+
+static double chunks_for(const divider *self, const region *work)
+{
+    double bytes = 0;
+    for (guint place = 0; place < work->pieces->len; place++) {
+        const node *value = ((const piece *)work->pieces->pdata[place])->value;
+        bytes += value->kind == NODE_RESULT || place == 0 ? (double)node_bytes(value) : 0;
+    }
+    const double extent = (double)((const piece *)work->targets->pdata[0])->extent;
+    return CLAMP(bytes / MIN((double)self->device_bytes / 3, 1 << 29), MIN(2, extent), extent);
+}
+
+static double chunk_length(const region *work, const piece *part, double chunks)
+{
+    return (double)((const piece *)work->targets->pdata[0])->extent / chunks * fabs(part->scale);
+}
+
+/* How many times over a source is decoded, if its chunks are thinner than its grain. */
+static double decodings(const region *work, const piece *part, double chunks)
+{
+    if (part->is_cut || part->value->kind != NODE_RESULT ||
+        !node_is_source(part->value->operands[0]))
+        return 1;
+    const int64_t grain = part->value->operands[0]->task->host.grain.extent[part->axis];
+    return MAX((double)MIN(grain, part->extent) / chunk_length(work, part, chunks), 1);
+}
+
+/* Whether an earlier stage has to put a piece in a store. */
+static bool needs_store(const region *work, const piece *part, double chunks)
+{
+    return part->is_cut || (part != work->targets->pdata[0] && decodings(work, part, chunks) > 2);
+}
+
+static double transfer_cost(const node *value, int axis, double length)
+{
+    const double run = length * (double)mr_type_size(value->type) *
+                       (double)mr_shape_span(value->shape, axis + 1, value->shape.rank);
+    return (double)node_bytes(value) * (1 + SEEK_BYTES / run);
+}
+
+/* In bytes moved between the device and the host or its disks. */
+static double region_cost(const divider *self, const region *work)
+{
+    const double chunks = chunks_for(self, work);
+    const piece *target = work->targets->pdata[0];
+    const double length = chunk_length(work, target, chunks);
+    double cost = 0;
+    double halos = 0;
+    for (guint place = 0; place < work->pieces->len; place++) {
+        const piece *each = work->pieces->pdata[place];
+        const node *value = each->value;
+        halos += 2 * (double)each->halo / chunk_length(work, each, chunks);
+        if (needs_store(work, each, chunks))
+            cost += 2 * (double)node_bytes(value);
+        if (each->is_cut || (value->kind == NODE_RESULT && node_is_source(value->operands[0])))
+            cost += transfer_cost(value, each->axis, chunk_length(work, each, chunks)) *
+                    (needs_store(work, each, chunks) ? 1 : decodings(work, each, chunks));
+    }
+    cost *= (1 + halos) * MAX((double)work->multiple / length, 1);
+    for (guint place = 0; place < work->wholes->len; place++)
+        cost += chunks * (double)node_bytes(work->wholes->pdata[place]);
+    if (target->combines)
+        return cost + 2 * chunks * (double)node_bytes(target->value->results[0]);
+    return cost +
+           transfer_cost(node_is_sink(target->value) ? target->value->operands[0] : target->value,
+                         target->axis, length);
+}
+
+/* All the results of a task go together, so that it never runs twice. */
+static region *region_for(const divider *self, const candidate *choice, const GArray *companions)
+{
+    g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(region_target));
+    region_target next = choice->target;
+    const node *task = next.value->kind == NODE_RESULT ? next.value->operands[0] : NULL;
+    for (int port = 0; port < (task ? task->result_count : 1); port++) {
+        next.value = task ? task->results[port] : next.value;
+        if (task && next.axis >= next.value->shape.rank)
+            return NULL;
+        g_array_append_val(targets, next);
+    }
+    if (companions)
+        g_array_append_vals(targets, companions->data, companions->len);
+    return region_new(self->staging->graph, (region_target *)(void *)targets->data,
+                      (int)targets->len, choice->whole_bytes);
+}
+
+static void consider(const divider *self, GArray *found, region_target target)
+{
+    const uint64_t allowances[] = {self->small_bytes, self->device_bytes};
+    for (size_t place = 0; place < G_N_ELEMENTS(allowances); place++) {
+        candidate next = {target, allowances[place]};
+        g_autoptr(region) work = region_for(self, &next, NULL);
+        const piece *first = work ? work->targets->pdata[0] : NULL;
+        if (!first || first->is_cut || first->extent < 2 || work->multiple >= first->extent)
+            continue;
+        next.cost = region_cost(self, work);
+        g_array_append_val(found, next);
+    }
+}
+
+static bool sink_takes_slabs(const node *sink, int axis)
+{
+    const host_info *info = &sink->task->host;
+    return info->has_grain && info->grain.extent[axis] < sink->operands[0]->shape.extent[axis];
+}
+
+static int by_cost(const void *first, const void *second)
+{
+    const double a = ((const candidate *)first)->cost;
+    const double b = ((const candidate *)second)->cost;
+    return (a > b) - (a < b);
+}
+
+static GArray *candidates_for(const divider *self, node *target)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(candidate));
+    if (target->kind == NODE_LOOP || (node_is_sink(target) && target->operand_count == 0))
+        return found;
+    const node *shaped = node_is_sink(target) ? target->operands[0] : target;
+    for (int axis = 0; node_count(shaped) > 0 && axis < shaped->shape.rank; axis++) {
+        if (!node_is_sink(target) || sink_takes_slabs(target, axis))
+            consider(self, found, (region_target){target, axis, -1});
+    }
+    node *task = target->kind == NODE_RESULT ? target->operands[0] : NULL;
+    for (int operand = 0; task && task->kind != NODE_LOOP && operand < task->operand_count;
+         operand++) {
+        for (int axis = 0; axis < task->operands[operand]->shape.rank; axis++) {
+            axis_link link;
+            if (axes_link(task, operand, axis, &link) && link.combine)
+                consider(self, found, (region_target){task, axis, operand});
+        }
+    }
+    g_array_sort(found, by_cost);
+    return found;
+}
+
+/* ---- Adding stages */
+
+/* Something that the region needs and that no stage has made yet, or NULL. */
+static node *missing_from(const divider *self, const region *work)
+{
+    const double chunks = chunks_for(self, work);
+    for (guint place = 0; place < work->wholes->len; place++) {
+        if (!is_at_hand(self, work->wholes->pdata[place]))
+            return work->wholes->pdata[place];
+    }
+    for (guint place = work->pieces->len; place-- > 0;) {
+        const piece *each = work->pieces->pdata[place];
+        if (needs_store(work, each, chunks) && !store_behind(each->value))
+            return each->value;
+    }
+    return NULL;
+}
+
+static void strike_root(divider *self, const node *root)
+{
+    guint place = 0;
+    if (g_ptr_array_find(self->roots, root, &place))
+        self->roots->pdata[place] = NULL;
+}
+
+/* Later sinks that share work with a region, and need nothing more, join its stage. */
+static void find_companions(const divider *self, const candidate *choice, region **work,
+                            GArray *companions)
+{
+    const int64_t extent = ((const piece *)(*work)->targets->pdata[0])->extent;
+    for (guint place = 0, tried = 0; place < self->roots->len && tried < MAX_COMPANIONS; place++) {
+        node *sink = self->roots->pdata[place];
+        if (!sink || sink == choice->target.value || !node_is_sink(sink) ||
+            sink->operand_count == 0)
+            continue;
+        tried++;
+        for (int axis = 0; axis < sink->operands[0]->shape.rank; axis++) {
+            if (sink->operands[0]->shape.extent[axis] != extent || !sink_takes_slabs(sink, axis))
+                continue;
+            const region_target other = {sink, axis, -1};
+            g_array_append_val(companions, other);
+            g_autoptr(region) alone =
+                region_new(self->staging->graph, &other, 1, choice->whole_bytes);
+            g_autoptr(region) both = region_for(self, choice, companions);
+            if (!missing_from(self, both) &&
+                both->pieces->len < (*work)->pieces->len + alone->pieces->len) {
+                region_free(*work);
+                *work = g_steal_pointer(&both);
+                break;
+            }
+            g_array_set_size(companions, companions->len - 1);
+        }
+    }
+}
+
+/* The task's results become folds of their chunks' partial results. */
+static void combine_partials(divider *self, const region_target *target, node **partials)
+{
+    const node *task = target->value;
+    axis_link link;
+    axes_link(task, target->operand, target->axis, &link);
+    self->unit.instance = task->unit;
+    for (int port = 0; port + link.combine->count <= task->result_count;
+         port += link.combine->count)
+        fold_values(&self->unit, link.combine, 1, partials + port);
+    for (int port = 0; port < task->result_count && !mr_failed(&self->unit); port++)
+        node_become(self->staging->graph, task->results[port], partials[port]);
+}
+
+static bool add_chunked(divider *self, const candidate *choice, region *work)
+{
+    g_autoptr(GPtrArray) stored = g_ptr_array_new();
+    stage *found = stage_in_chunks(self, work, stored);
+    if (!found)
+        return false;
+    g_ptr_array_add(self->staging->stages, found);
+    for (guint place = 0, next = 0; place < work->targets->len; place++) {
+        const piece *target = work->targets->pdata[place];
+        if (target->combines)
+            combine_partials(self, &choice->target, (node **)stored->pdata);
+        else if (node_is_sink(target->value))
+            strike_root(self, target->value);
+        else
+            node_become(self->staging->graph, target->value, stored->pdata[next++]);
+    }
+    return true;
+}
+
+static bool stream(divider *self, const candidate *choice)
+{
+    g_autoptr(region) work = region_for(self, choice, NULL);
+    for (node *missing = missing_from(self, work); missing; missing = missing_from(self, work)) {
+        if (!produce(self, missing))
+            return false;
+        region_free(work);
+        work = region_for(self, choice, NULL);
+    }
+    g_autoptr(GArray) companions = g_array_new(FALSE, FALSE, sizeof(region_target));
+    g_autoptr(region) shared = region_for(self, choice, NULL);
+    if (node_is_sink(choice->target.value))
+        find_companions(self, choice, &shared, companions);
+    return (companions->len && add_chunked(self, choice, shared)) ||
+           add_chunked(self, choice, work);
+}
+
+static bool add_whole(divider *self, node *target, bool bounds_host)
+{
+    node *task = target->kind == NODE_RESULT ? target->operands[0] : target;
+    node *const *values = node_is_task(task) ? task->results : &target;
+    const int count = node_is_task(task) ? task->result_count : 1;
+    const guint first_store = self->staging->stores->len;
+    g_autoptr(GPtrArray) sinks = g_ptr_array_new();
+    self->unit.instance = target->unit;
+    if (node_is_sink(task) || task->kind == NODE_LOOP)
+        g_ptr_array_add(sinks, task);
+    for (int port = 0; port < count; port++) {
+        node *value = values[port];
+        store *kept = divider_new_store(self, value->type, node_count(value));
+        g_ptr_array_add(sinks, store_sink(&self->unit, kept, value->shape, value, 0, 0));
+    }
+    stage *found = mr_failed(&self->unit) ? NULL : stage_whole(self, sinks, bounds_host);
+    if (!found) {
+        g_ptr_array_set_size(self->staging->stores, (int)first_store);
+        return false;
+    }
+    g_ptr_array_add(self->staging->stages, found);
+    strike_root(self, task);
+    for (int port = 0; port < count; port++)
+        node_become(self->staging->graph, values[port],
+                    store_source(&self->unit, self->staging->stores->pdata[first_store + port],
+                                 values[port]->shape));
+    return true;
+}
+
+/* A value under `top` that is small but made of large ones, or else a large operand of its own. */
+static node *blocker_of(const divider *self, node *top)
+{
+    g_autoptr(GPtrArray) cone = cone_of(self, top);
+    node *large = NULL;
+    for (guint place = 0; place < cone->len; place++) {
+        node *each = cone->pdata[place];
+        const node *maker = each->kind == NODE_RESULT ? each->operands[0] : each;
+        if (each != top && !node_is_task(each) && !each->loop && !is_large(self, each) &&
+            has_large_operand(self, maker))
+            return each;
+        for (int operand = 0; (each == top || each->loop) && operand < each->operand_count;
+             operand++) {
+            node *used = each->operands[operand];
+            if (!used->loop && is_large(self, used) && !store_behind(node_base(used)))
+                large = used;
+        }
+    }
+    return large;
+}
+
+/* Adds the stages that run a sink or a loop, or that leave a value in a store. */
+static bool produce(divider *self, node *target)
+{
+    /* A store takes any shape. */
+    store *kept = target->kind == NODE_RESHAPE ? store_behind(node_base(target)) : NULL;
+    if (kept) {
+        node *source = store_source(&self->unit, kept, target->shape);
+        target->kind = NODE_RESULT;
+        target->port = 0;
+        target->operands = source->operands;
+        return true;
+    }
+    node *top = target->kind == NODE_RESULT ? target->operands[0] : target;
+    const bool moves_much = is_large(self, target) || has_large_operand(self, top);
+    if (!(self->is_eager && moves_much) && add_whole(self, target, true))
+        return true;
+    g_autoptr(GArray) choices = candidates_for(self, target);
+    for (guint place = 0; moves_much && place < choices->len && !mr_failed(&self->unit); place++) {
+        if (stream(self, &g_array_index(choices, candidate, place)))
+            return true;
+    }
+    node *blocker = mr_failed(&self->unit) ? NULL : blocker_of(self, top);
+    if (blocker)
+        return produce(self, blocker) && produce(self, target);
+    /* Some files can only be read or written whole, which is the one thing that may exceed the
+     * bound on host memory. */
+    self->needed = UINT64_MAX;
+    if (add_whole(self, target, false))
+        return true;
+    for (guint place = 0; place < choices->len && !mr_failed(&self->unit); place++) {
+        if (stream(self, &g_array_index(choices, candidate, place)))
+            return true;
+    }
+    g_autofree char *needed = g_format_size_full(self->needed, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *limit = g_format_size_full(self->device_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *buffer = g_format_size_full(self->buffer_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    self->unit.instance = target->unit;
+    mr_fail(&self->unit,
+            "it needs %s of device memory at once, and cannot be cut smaller; the limit is %s, and "
+            "%s in one buffer",
+            needed, limit, buffer);
+    return false;
+}
+
+void divide(divider *self)
+{
+    /* Loops and tasks with state must run exactly once, whichever stages use their results. */
+    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, self->roots);
+    for (guint place = 0; place < order->len && !mr_failed(&self->unit); place++) {
+        node *each = order->pdata[place];
+        if (each->loop)
+            continue;
+        if (each->kind == NODE_LOOP ||
+            (each->kind == NODE_HOST && each->result_count && each->task->host.state))
+            produce(self, each->results[0]);
+        else if (g_ptr_array_find(self->roots, each, NULL))
+            produce(self, each);
+    }
+}

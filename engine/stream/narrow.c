@@ -1,0 +1,74 @@
+/* Pushes slices down to the files that they come from, so that the rest is never read or computed.
+ */
+#include "engine/stream/divider.h"
+
+void node_become(graph *owner, node *value, node *other)
+{
+    value->kind = NODE_RESHAPE;
+    value->operand_count = 1;
+    value->operands = graph_copy_bytes(owner, &other, sizeof(node *));
+}
+
+static range kept_range(const node *view, int axis)
+{
+    const view_place *place = &view->places[axis];
+    if (place->operand)
+        return (range){0, view->operands[0]->shape.extent[axis]};
+    const int64_t last =
+        place->start + (place->step ? place->step * (view->shape.extent[place->axis] - 1) : 0);
+    return (range){MIN(place->start, last), MAX(place->start, last) + 1};
+}
+
+/* The share of its input that a view's bounding box covers. */
+static double kept_share(const node *user, int operand)
+{
+    double share = 1;
+    if (user->kind != NODE_VIEW || operand != 0 || node_count(user) == 0)
+        return share;
+    for (int axis = 0; axis < user->operands[0]->shape.rank; axis++) {
+        const range kept = kept_range(user, axis);
+        share *= (double)(kept.end - kept.first) / (double)user->operands[0]->shape.extent[axis];
+    }
+    return share;
+}
+
+static void narrow_view(divider *self, node *view)
+{
+    graph *owner = self->staging->graph;
+    const int rank = view->operands[0]->shape.rank;
+    view_place *places = graph_copy_bytes(owner, view->places, rank * sizeof(view_place));
+    view->places = places;
+    for (int axis = 0; axis < rank && !mr_failed(&self->unit); axis++) {
+        const range kept = kept_range(view, axis);
+        if (kept.end - kept.first == view->operands[0]->shape.extent[axis])
+            continue;
+        g_autoptr(region) needed =
+            region_new(owner, &(region_target){view->operands[0], axis, -1}, 1, UINT64_MAX);
+        region_place(needed, kept);
+        region_build(needed, &self->unit, false);
+        view->operands[0] = piece_part(&self->unit, needed->targets->pdata[0], kept);
+        places[axis].start -= kept.first;
+    }
+}
+
+void narrow_slices(divider *self, bool all)
+{
+    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, self->roots);
+    g_autofree double *shares = NODE_TABLE(double, self->staging->graph);
+    for (guint place = 0; place < order->len; place++) {
+        const node *user = order->pdata[place];
+        for (int operand = 0; operand < user->operand_count; operand++)
+            shares[user->operands[operand]->id] += kept_share(user, operand);
+    }
+    for (guint place = 0; place < order->len; place++) {
+        node *view = order->pdata[place];
+        if (view->kind != NODE_VIEW || view->operands[0]->loop)
+            continue;
+        const node *input = view->operands[0];
+        const bool is_file = input->kind == NODE_RESULT && node_is_source(input->operands[0]);
+        /* If all its users together take more than the whole, they are better off sharing it. */
+        if ((is_file && shares[input->id] < 1) ||
+            (all && node_bytes(input) > self->small_bytes && kept_share(view, 0) <= 0.5))
+            narrow_view(self, view);
+    }
+}

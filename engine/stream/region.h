@@ -1,0 +1,57 @@
+/* Regions: what a range of some targets, along one axis, needs of the nodes that they come from.
+ * The need is pulled back through each node's axis links, growing by halos on the way. */
+#pragma once
+
+#include "engine/graph/axes.h"
+
+typedef struct {
+    int64_t first, end;
+} range;
+
+/* One node, taken a range at a time along one axis. A node may be several pieces. */
+typedef struct piece piece;
+struct piece {
+    node *value;
+    int axis; /* of a task's results; or, for a sink or a combining task, of one operand */
+    int64_t extent;
+    double scale, offset; /* about where it is, for a place along the targets */
+    bool combines;        /* a task whose results for each range are partial */
+    bool is_cut;          /* it cannot be computed a range at a time, so it must be there already */
+    int64_t halo;
+    int64_t multiple; /* it can be computed only in whole multiples of this */
+    piece **operands; /* NULL for those that it needs whole */
+
+    range wanted, computed; /* set by region_place() */
+    node *built;            /* set by region_build() */
+};
+
+typedef struct {
+    node *value; /* a value, a sink, or a task that combines */
+    int axis;
+    int operand; /* whose axis it is, of a task that combines; else -1 */
+} region_target;
+
+typedef struct {
+    GPtrArray *targets; /* pieces, of one extent */
+    GPtrArray *pieces;  /* users first */
+    GPtrArray *wholes;  /* nodes that are needed whole */
+    int64_t multiple;   /* ranges that are multiples of this all have the same shapes */
+} region;
+
+/* A piece is cut where it would need more than `whole_bytes` of an operand whole. */
+region *region_new(const graph *owner, const region_target *targets, int count,
+                   uint64_t whole_bytes);
+void region_free(region *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(region, region_free)
+
+void region_place(region *self, range part);
+/* What a placed piece needs of one of its operands' pieces. */
+range piece_needs(const piece *self, int operand);
+
+/* The origins of a chunk that its host tasks move with. Each piece has one more after these. */
+enum { WINDOW_CHUNK_NUMBER = 1, WINDOW_TARGETS, WINDOW_PIECES };
+
+/* Makes the nodes of a placed region. If it `moves`, they serve every range of the same shapes. */
+void region_build(region *self, mr_unit *unit, bool moves);
+/* A part of a built piece. */
+node *piece_part(mr_unit *unit, const piece *self, range part);

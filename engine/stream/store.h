@@ -1,0 +1,27 @@
+/* An array that one stage leaves for later ones: in host memory if small, else in a scratch file.
+ */
+#pragma once
+
+#include "engine/graph/task.h"
+
+typedef struct {
+    mr_type type;
+    int64_t count;
+    bool is_file;
+    /* While a run executes. */
+    void *memory;
+    int file;
+} store;
+
+store *store_new(mr_type type, int64_t count, bool is_file);
+void store_free(void *self);
+/* Reserves all the room at once, so that a full disk is found before the work. */
+bool store_open(store *self, mr_error **error);
+void store_close(store *self);
+
+/* The store's elements, in any shape of that many. */
+node *store_source(mr_unit *unit, store *self, mr_shape shape);
+/* A sink that puts `value` in a store of shape `whole`, at the origin that `window` gives. */
+node *store_sink(mr_unit *unit, store *self, mr_shape whole, node *value, int window, int axis);
+/* The store that a value comes straight from, or NULL. */
+store *store_behind(const node *value);

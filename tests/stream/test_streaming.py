@@ -1,0 +1,201 @@
+"""Workflows give the same results in chunks as they do whole, within the memory that they get."""
+
+import json
+import os
+import random
+
+import h5py
+import numpy as np
+import pytest
+from harness import close, millrace, refused, run, workflow
+from scipy import ndimage
+
+rng = np.random.default_rng(7)
+CUBE = rng.uniform(-1, 1, (45, 38, 52)).astype("f4")
+LIMIT = 160 << 10
+
+
+def streamed(text, limit=LIMIT, arguments=(), **more):
+    out = run(text, "--memory", limit, *arguments, **more)
+    assert out.report["chunks"] > 1
+    assert out.report["peak_device_bytes"] <= limit
+    return out
+
+
+def stages(file, *arguments):
+    return json.loads(millrace("plan", file, "--json", *arguments).stdout)["stages"]
+
+
+def test_views_move_the_split_axis():
+    out = streamed(
+        """
+        _turned: {type: transpose, in: x * 2, axes: [2, 0, 1]}
+        _flat: {type: reshape, in: _turned, shape: [52, -1]}
+        strided: {type: slice, in: _flat, at: "::-1, 3::2"}
+        _later: {type: slice, in: x, at: "1:, 1:, 1:"}
+        _earlier: {type: slice, in: x, at: ":-1, :-1, :-1"}
+        steps: _later - _earlier
+        """,
+        x=CUBE,
+    )
+    close(out["strided"], (CUBE * 2).transpose(2, 0, 1).reshape(52, -1)[::-1, 3::2], 0)
+    close(out["steps"], CUBE[1:, 1:, 1:] - CUBE[:-1, :-1, :-1], 0)
+
+
+def test_halos_add_up_and_edges_stay_edges():
+    text = """
+        _once: {type: correlate, in: x, weights: [[1, 2, 0], [0, 1, 3], [2, 0, 1]], mode: mirror}
+        twice: {type: correlate, in: _once + x, weights: [[1], [0], [2], [1], [3]]}
+        """
+    plate = CUBE.reshape(342, 260)
+    out = streamed(text, x=plate)
+    once = ndimage.correlate(plate.astype("f8"), [[1, 2, 0], [0, 1, 3], [2, 0, 1]], mode="mirror")
+    close(out["twice"], ndimage.correlate(once + plate, [[1], [0], [2], [1], [3]]))
+
+
+def test_whole_array_values_take_several_passes():
+    counts = rng.integers(0, 1000, CUBE.shape).astype("u2")
+    out = streamed(
+        """
+        _mean: {type: reduce, in: x, op: mean}
+        centred: x - _mean
+        where: {type: reduce, in: x, op: argmax}
+        counts: {type: histogram, in: n, bins: 16, low: 0, high: 1024}
+        median: {type: quantile, in: x, q: 0.5}
+        """,
+        x=CUBE,
+        n=counts,
+    )
+    close(out["centred"], CUBE - CUBE.mean(dtype="f8"))
+    assert out["where"] == CUBE.argmax()
+    close(out["counts"], np.histogram(counts, 16, (0, 1024))[0])
+    close(out["median"], np.quantile(CUBE, 0.5))
+
+
+def test_an_array_is_resliced_where_no_axis_serves():
+    plate = CUBE.reshape(-1)[:65536].reshape(256, 256)
+    out = streamed("both: {type: fft, in: x, axes: [0, 1]}", x=plate)
+    close(out["both"], np.fft.fft2(plate))
+
+
+def test_generated_values_do_not_depend_on_the_chunks():
+    text = """
+        _ramp: {type: linspace, start: 0, stop: 1, count: 300}
+        _noise: {type: random, shape: [400, 300], seed: 3}
+        noisy: _noise + _ramp
+        """
+    close(streamed(text)["noisy"], run(text)["noisy"], 0)
+
+
+def test_sinks_that_share_work_share_a_stage():
+    file = workflow("a: exp(x)\nb: a + 1", ["a", "b"], x=CUBE)
+    assert len(stages(file, "--memory", LIMIT)) == 1
+
+
+def test_compressed_frames_are_decoded_once():
+    with h5py.File("frames.h5", "w") as file:
+        file.create_dataset("data", data=CUBE, chunks=(1, 38, 52), compression="gzip")
+    text = """
+        _frames: {type: read, path: frames.h5}
+        sorted: {type: sort, in: _frames, axis: 0}
+        """
+    close(streamed(text)["sorted"], np.sort(CUBE, 0), 0)
+    first, second = stages("case.yaml", "--memory", LIMIT)
+    assert "axis 0" in first["split"]
+    assert "read" not in [step["name"] for step in second["steps"]]
+
+
+def test_a_slice_reads_only_its_rows():
+    out = run('rows: {type: slice, in: x, at: ":, 7:9"}\ntwice: rows * 2', outputs="twice", x=CUBE)
+    close(out["twice"], CUBE[:, 7:9] * 2, 0)
+    assert out.report["peak_device_bytes"] < CUBE.nbytes / 8
+
+
+def test_a_loop_runs_once_between_streamed_stages():
+    out = streamed(
+        """
+        _top: {type: reduce, in: x, op: max}
+        _halve:
+          type: loop
+          count: 3
+          carry:
+            u: {start: _top, next: u / 2}
+          units:
+            say: {type: print, in: u}
+        a: x * _halve.u
+        b: {type: reduce, in: x + _halve.u, op: min}
+        """,
+        x=CUBE,
+    )
+    assert out.stdout.count("say") == 3
+    close(out["a"], CUBE * (CUBE.max() / 8), 0)
+    close(out["b"], (CUBE + CUBE.max() / 8).min(), 0)
+
+
+def test_what_cannot_fit_is_refused_with_its_need():
+    text = """
+        big: {type: sort, in: x}
+        save: {type: write, in: big, path: y.npy}
+        """
+    refused(text, "'big'", "KiB of device memory", arguments=["--memory", "64K"], x=CUBE.ravel())
+
+
+@pytest.mark.skipif("MILLRACE_DEVICE" in os.environ, reason="needs PoCL alone")
+def test_two_devices_share_the_chunks():
+    out = streamed(
+        "y: x * 3\ntotal: {type: reduce, in: x, op: sum, axis: 0}",
+        arguments=["--device", "all", "--trace", "trace.json"],
+        env={"POCL_DEVICES": "pthread pthread"},
+        x=CUBE,
+    )
+    assert out.report["device"] == "opencl:0,opencl:1"
+    close(out["y"], CUBE * 3, 0)
+    close(out["total"], CUBE.sum(0, dtype="f8"))
+
+
+def random_unit(pick, name, shapes):
+    """A unit on the last of `shapes` whose bits do not depend on where it is cut, and its shape."""
+    source, shape = list(shapes.items())[-1]
+    axis = pick.randrange(len(shape))
+    twin = pick.choice([other for other in shapes if shapes[other] == shape])
+    order = pick.sample(range(len(shape)), len(shape))
+    cut = slice(pick.choice([None, 1, 3]), None, pick.choice([1, 1, 1, 2]))
+    cut = pick.choice([cut, slice(None, None, -1)])
+    at = ":, " * axis + f"{cut.start or ''}::{cut.step}"
+    sizes = [pick.choice([1, 1, 2, 3, 5]) for _ in shape]
+    mode = pick.choice(["reflect", "mirror", "nearest", "constant"])
+    op = pick.choice(["max", "min"])
+    padded = [[0, 0]] * axis + [[2, 1]] + [[0, 0]] * (len(shape) - axis - 1)
+    like = np.empty(shape, "u1")
+    merged = shape[:axis] + (-1,) + shape[axis + 2 :] if len(shape) > 2 else shape
+    choices = [
+        (f"tanh({source}) - {twin}", like),
+        (f"{{type: transpose, in: {source}, axes: {order}}}", like.transpose(order)),
+        (f'{{type: slice, in: {source}, at: "{at}"}}', like[(slice(None),) * axis + (cut,)]),
+        (f"{{type: maximum, in: {source}, size: {sizes}, mode: {mode}}}", like),
+        (f"{{type: reshape, in: {source}, shape: {list(merged)}}}", like.reshape(merged)),
+        (f"{{type: pad, in: {source}, width: {padded}, mode: {mode}}}", np.pad(like, padded)),
+        (f"{source} - {name}_top\n{name}_top: {{type: reduce, in: {twin}, op: {op}}}", like),
+        (
+            f"{source} * {name}_top\n{name}_top: "
+            f"{{type: reduce, in: {source}, op: {op}, axis: {axis}, keepdims: true}}",
+            like,
+        ),
+    ]
+    text, result = pick.choice(choices)
+    shapes[name] = result.shape
+    return f"{name}: {text}"
+
+
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "0 4").split())))
+def test_random_graphs_have_the_same_bits_in_chunks(seed):
+    pick = random.Random(seed)
+    shapes = {"x": CUBE.shape}
+    text = "\n".join(random_unit(pick, f"u{number}", shapes) for number in range(5))
+    outputs = ["u4", pick.choice(["u1", "u2", "u3"])]
+    whole = run(text, outputs=outputs, x=CUBE)
+    limit = pick.randrange(96 << 10, whole.report["peak_device_bytes"] + (97 << 10))
+    pieces = run(text, "--memory", limit, outputs=outputs, x=CUBE)
+    assert pieces.report["peak_device_bytes"] <= limit
+    for name in outputs:
+        close(pieces[name], whole[name], 0, f"{name} under {limit} of\n{text}\n")
