@@ -1,9 +1,7 @@
 """Random workflows give NumPy's results, however they are planned."""
 
-import shutil
 
 import pytest
-from harness import PROGRAM
 from random_graphs import Graph, seeds
 
 
