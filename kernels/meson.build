@@ -9,6 +9,7 @@ foreach file : [
   'fft_lines.cl',
   'fft_stage.cl',
   'operations.cl',
+  'passes.cl',
   'phantom.cl',
   'project.cl',
   'project_layout.cl',

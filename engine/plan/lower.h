@@ -15,8 +15,8 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
 
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */
 void lower_fold(mr_unit *unit, const node *fold, node **results);
-/* Rewrites a loop of stencils so that one kernel runs several passes. False if it is none. */
-bool lower_stencil_loop(mr_unit *unit, const node *loop, node **results);
+/* Rewrites a loop of stencils so that one kernel runs several passes, and leaves others alone. */
+void lower_stencil_loop(mr_unit *unit, node *loop, node **results);
 /* Changes a loop, and its sinks, in place. */
 void lower_loop(mr_unit *unit, node *loop, bool counter_is_used);
 
