@@ -23,7 +23,9 @@ static void add_unit(table *rows, JsonObject *unit)
         table_cell(rows, "%s%s%s", member_text(unit, "unit"), count > 1 ? "." : "",
                    count > 1 ? member_text(output, "name") : "");
         table_text(rows, member_text(unit, "type"));
-        table_text(rows, output ? member_text(output, "dtype") : "");
+        table_text(rows, output                         ? member_text(output, "dtype")
+                         : member_flag(unit, "checked") ? ""
+                                                        : "?");
         table_cell(rows, "%s%s%s", output ? "[" : "", output ? shape : "", output ? "]" : "");
     }
 }

@@ -67,9 +67,14 @@ static double copy_rate(const mr_run *run, mr_devices *devices)
     return stored_copy_rate(devices, place);
 }
 
+static bool is_transfer(const total *step)
+{
+    return g_str_equal(step->kind, "upload") || g_str_equal(step->kind, "download");
+}
+
 static bool stays_on_device(const total *step)
 {
-    return !g_strv_contains((const char *[]){"host", "upload", "download", NULL}, step->kind);
+    return !is_transfer(step) && !g_str_equal(step->kind, "host");
 }
 
 void print_profile(const mr_run *run, mr_devices *devices)
@@ -83,7 +88,7 @@ void print_profile(const mr_run *run, mr_devices *devices)
         const total *step = totals->pdata[i];
         const double rate = step->seconds > 0 ? step->bytes / step->seconds : 0;
         const bool compares = rate > 0 && limit > 0 && stays_on_device(step);
-        table_text(rows, *step->name ? step->name : step->kind);
+        table_text(rows, is_transfer(step) ? step->kind : step->name);
         table_cell(rows, "%d", step->count);
         table_cell(rows, "%.3f", 1e3 * step->seconds);
         table_cell(rows, rate > 0 ? "%.1f" : "-", rate / 1e9);
@@ -96,6 +101,10 @@ void print_profile(const mr_run *run, mr_devices *devices)
     fprintf(stderr, "device time: %.3f ms\n", 1e3 * device_seconds);
     if (limit > 0)
         fprintf(stderr, "measured copy rate: %.1f GB/s, read and written\n", limit / 1e9);
+    g_autoptr(JsonNode) report = take_json(mr_run_report(run));
+    if (member_number(json_node_get_object(report), "compiled") > 0)
+        note("Kernels were built in this run. Some drivers finish that at the first launch, so run "
+             "again for steady times.");
 }
 
 /* Adds an event to one track, with no arguments yet. */
