@@ -11,6 +11,8 @@ from harness import BUILD
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "test-home/cache")
 os.environ["XDG_DATA_HOME"] = str(BUILD / "test-home/data")
 os.environ.pop("MILLRACE_PLUGIN_PATH", None)
+# PoCL would compile each kernel a second time at its first launch, which doubles the tests' time.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 # Tests that are not aimed at a device also compile their kernels for CUDA, which needs no GPU.
 if "MILLRACE_DEVICE" not in os.environ and ctypes.util.find_library("nvrtc"):

@@ -130,23 +130,45 @@ def close(got, want, tolerance=None, name="result"):
     assert error <= limit, f"{name}: off by {error:.3g} of the largest value\n{got}\n{want}"
 
 
+def case_units(cases, units):
+    """The names of the cases' units, and the body of a workflow that has them."""
+    names = [f"case_{number}" for number in range(len(cases))]
+    texts = [text if text.startswith("{") else json.dumps(text) for text in cases]
+    return names, "\n".join([*map("{}: {}".format, names, texts), textwrap.dedent(units)])
+
+
 def check(cases, *arguments, units="", tolerance=None, env=None, **inputs):
     """Runs {a unit's text: its result} as one workflow, and compares types, shapes and values.
 
     A unit's text is `{type: ...}` or an expression. `units` holds more units for them to use.
     """
-    lines = [
-        f"case_{number}: {text if text.startswith('{') else json.dumps(text)}"
-        for number, text in enumerate(cases)
-    ]
-    names = [f"case_{number}" for number in range(len(cases))]
-    body = "\n".join([*lines, textwrap.dedent(units)])
+    names, body = case_units(cases, units)
     out = run(body, *arguments, outputs=names, env=env, **inputs)
     for name, (text, want) in zip(names, cases.items()):
         dtype = np.asarray(want).dtype
         assert out[name].dtype == dtype, f"{text}: type {out[name].dtype}, not {dtype}"
         close(out[name], want, tolerance, text)
     return out
+
+
+def check_joined(cases, units="", tolerance=None, **inputs):
+    """As `check`, but joins the results of each type, so that maps and views share one kernel."""
+    names, body = case_units(cases, units)
+    listed = json.loads(millrace("check", workflow(body, **inputs), "--json").stdout)
+    outputs = {unit["unit"]: unit["outputs"] for unit in listed}
+    groups = {}
+    for name, (text, want) in zip(names, cases.items()):
+        (output,) = outputs[name]
+        assert (TYPES[output["dtype"]], tuple(output["shape"])) == (want.dtype, want.shape), text
+        groups.setdefault(f"all_{output['dtype']}", []).append((name, text, want))
+        body += f"\nflat_{name}: {{type: reshape, in: {name}, shape: {want.size}}}"
+    for group, members in groups.items():
+        body += f"\n{group}: {{type: concat, in: [{', '.join(f'flat_{m[0]}' for m in members)}]}}"
+    out = run(body, outputs=groups, **inputs)
+    for group, members in groups.items():
+        parts = np.split(out[group], np.cumsum([want.size for _, _, want in members]))
+        for got, (_, text, want) in zip(parts, members):
+            close(got, want.ravel(), tolerance, text)
 
 
 def refused(text, *words, status=2, arguments=(), env=None, **inputs):

@@ -54,6 +54,7 @@ subdir('workflow/plugins')
 test_home = meson.project_build_root() / 'test-home'
 test_environment = {
   'MILLRACE': program.full_path(),
+  'POCL_WORK_GROUP_SPECIALIZATION': '0',
   'PYTHONDONTWRITEBYTECODE': '1',
   'XDG_CACHE_HOME': test_home / 'cache',
   'XDG_DATA_HOME': test_home / 'data',

@@ -1,7 +1,7 @@
 """The types and values of expressions, as the device computes them."""
 
 import numpy as np
-from harness import TYPES, check
+from harness import TYPES, check_joined
 
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, 0.5, 1.5, 2.5, -0.5, -1.5, 255.5, 3e9, -3e9, 1e30])
 
@@ -10,7 +10,7 @@ def test_integers_never_wrap_and_divide_as_python():
     a, b = np.uint16([0, 65535, 7, 7, 3, 9]), np.int8([1, -128, -2, 2, 0, -1])
     wide_a, wide_b = a.astype("i8"), b.astype("i8")
     with np.errstate(all="ignore"):
-        check(
+        check_joined(
             {
                 "a - 65535": wide_a - 65535,
                 "a * a": wide_a * wide_a,
@@ -41,12 +41,12 @@ def test_casts_round_to_even_and_saturate():
     cases |= {f"{name}(big)": cast(big, integers[name]) for name in ("u8", "i32", "u64")}
     with np.errstate(over="ignore"):
         cases |= {"f16(x)": SPECIAL.astype("f2"), "bool(big)": big != 0}
-    check(cases, tolerance=0, x=SPECIAL, big=big)
+    check_joined(cases, tolerance=0, x=SPECIAL, big=big)
 
 
 def test_nan_passes_on():
     x = SPECIAL
-    check(
+    check_joined(
         {
             "min(x, 1)": np.minimum(x, 1),
             "max(1, x)": np.maximum(1, x),
@@ -68,20 +68,15 @@ def test_functions(rng):
     results |= {f"a{name}(X)": getattr(np, "arc" + name)(x) for name in ("sin", "cos", "tan")}
     results |= {"atan2(X, -2)": np.arctan2(x, -2), "hypot(X, 2)": np.hypot(x, 2), "X ** X": x**x}
     results |= {"-X // 0.25": -x // 0.25, "-X % 0.25": -x % 0.25, "X * 0.1 + pi": x * 0.1 + np.pi}
-    # One output for each precision keeps the number of kernels down.
-    cases = {}
-    for name, dtype in (("single", "f4"), ("double", "f8")):
-        choice = "0"
-        for row, text in enumerate(results):
-            choice = f"where(row == {row}, {text.replace('X', name)}, {choice})"
-        cases[choice] = np.array(list(results.values()), dtype)
-    check(cases, single=x.astype("f4"), double=x, row=np.arange(len(results))[:, None])
+    cases = {text.replace("X", "double"): want for text, want in results.items()}
+    cases |= {text.replace("X", "single"): want.astype("f4") for text, want in results.items()}
+    check_joined(cases, single=x.astype("f4"), double=x)
 
 
 def test_complex_and_half(rng):
     z = (rng.normal(size=9) + 1j * rng.normal(size=9)).astype("c8")
     half, double = np.full(9, 60000, "f2"), rng.normal(size=9)
-    check(
+    check_joined(
         {
             "z * conj(z) / (z + 1)": z * z.conj() / (z + 1),
             "exp(z) + sqrt(z) + log(z)": np.exp(z) + np.sqrt(z) + np.log(z),

@@ -1,7 +1,7 @@
 """full, linspace and random."""
 
 import numpy as np
-from harness import check, close, refused, run
+from harness import check_joined, close, refused, run
 from scipy import stats
 
 # Counter, key and result, from the known-answer file of Random123 (D. E. Shaw Research).
@@ -36,7 +36,7 @@ def uniform(places, seed, dtype):
 
 
 def test_full():
-    check(
+    check_joined(
         {
             "{type: full, shape: [2, 3], value: 1.5}": np.full((2, 3), 1.5, "f4"),
             "{type: full, shape: [2, 3], value: 0.1, dtype: f64}": np.full((2, 3), 0.1),
@@ -55,7 +55,7 @@ def test_full():
 
 def test_linspace_has_the_bits_of_numpy():
     start = "{type: linspace, start: -1, stop: "
-    check(
+    check_joined(
         {
             start + "1, count: 11, dtype: f64}": np.linspace(-1, 1, 11),
             start + "pi, count: 11, endpoint: false}": np.linspace(
@@ -72,7 +72,7 @@ def test_linspace_has_the_bits_of_numpy():
 def test_uniform_numbers_are_philox():
     for counter, key, answer in KNOWN_ANSWERS:
         assert philox(counter, key) == answer
-    check(
+    check_joined(
         {
             "{type: random, shape: [3, 5]}": uniform(range(15), 0, "f4").reshape(3, 5),
             "{type: random, shape: 15, seed: s, dtype: f64}": uniform(range(15), -(2**40), "f8"),

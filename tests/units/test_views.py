@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import check, millrace, refused, workflow
+from harness import check, check_joined, millrace, refused, workflow
 
 X = np.arange(4 * 5 * 6, dtype="u2").reshape(4, 5, 6)
 NUMPY_MODES = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap"}
@@ -31,7 +31,7 @@ def test_transpose_and_reshape(either_plan):
 
 def test_slice():
     texts = ["1:, 3:-9:-1, ::-2", "..., -1", "3, 0, 2,", "None, 2:99, ..., None", "3:1"]
-    check({f"{{type: slice, in: x, at: '{text}'}}": indexed(X, text) for text in texts}, x=X)
+    check_joined({f"{{type: slice, in: x, at: '{text}'}}": indexed(X, text) for text in texts}, x=X)
 
 
 def test_every_kind_of_range_has_numpy_s_length():
@@ -57,7 +57,7 @@ def test_every_kind_of_range_has_numpy_s_length():
 
 def test_take():
     picks = np.int8([[4, -5], [0, 0], [-1, 2]])
-    check(
+    check_joined(
         {
             "{type: take, in: x, indices: picks, axis: 1}": X.take(picks, 1),
             "{type: take, in: x, indices: [2, 0, -1], axis: -1}": X.take([2, 0, -1], -1),
@@ -99,7 +99,7 @@ def test_pad_wider_than_the_array():
     }
     cases["{type: pad, in: x, width: [[2, 0], [13, 14]]}"] = np.pad(X, width)
     cases["{type: pad, in: x, width: 1}"] = np.pad(X, 1)
-    check(cases, x=X)
+    check_joined(cases, x=X)
 
 
 @pytest.mark.parametrize(
