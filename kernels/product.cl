@@ -25,18 +25,17 @@ MR_FUNCTION element multiply_add(element a, element b, element sum)
 #define multiply_add mr_fma
 #endif
 
+/* Zero past the end of K. It goes where an element is used, so that no load waits on a branch. */
+#define WITHIN_K(x, depth) (RAGGED_K && (depth) >= K ? ZERO : (x))
+
 #if A_WIDTH
-/* WIDTH(side) neighbours along the side's fastest axis. Past the end of K they are zero. Past the
- * end of the outer axis they repeat the last, which costs no test: those sums are never stored. */
+/* WIDTH(side) neighbours along the side's fastest axis. Past an end they repeat the last. The sums
+ * for places past the outer axis are never stored. */
 MR_FUNCTION void fetch(MR_BUFFERS, int side, element *to, mr_index batch, mr_index outer,
                        mr_index depth)
 {
-    if (RAGGED_K && depth >= K) {
-        MR_UNROLL
-        for (int i = 0; i < WIDTH(side); i++)
-            to[i] = ZERO;
-        return;
-    }
+    if (RAGGED_K)
+        depth = LESSER(depth, K - (ALONG_K(side) ? WIDTH(side) : 1));
     outer = LESSER(outer, OUTER(side) - (ALONG_K(side) ? 1 : WIDTH(side)));
     const mr_index slow = ALONG_K(side) ? outer : depth, fast = ALONG_K(side) ? depth : outer;
     if (side == LEFT)

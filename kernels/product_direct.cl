@@ -27,14 +27,16 @@ MR_FUNCTION void fetch_step(MR_BUFFERS, int side, element *to, mr_index batch, m
     }
 }
 
-MR_FUNCTION void multiply_step(element *sums, const element *a, const element *b)
+/* STEP divides K, so a step lies wholly within it or wholly beyond. */
+MR_FUNCTION void multiply_step(element *sums, const element *a, const element *b, mr_index start)
 {
     MR_UNROLL
     for (int depth = 0; depth < STEP; depth++) {
         MR_UNROLL
         for (int at = 0; at < THREAD_ROWS * THREAD_COLUMNS; at++)
-            sums[at] = multiply_add(a[AT(LEFT, at / THREAD_COLUMNS, depth)],
-                                    b[AT(RIGHT, at % THREAD_COLUMNS, depth)], sums[at]);
+            sums[at] =
+                multiply_add(WITHIN_K(a[AT(LEFT, at / THREAD_COLUMNS, depth)], start),
+                             WITHIN_K(b[AT(RIGHT, at % THREAD_COLUMNS, depth)], start), sums[at]);
     }
 }
 
@@ -55,7 +57,7 @@ MR_FUNCTION void sum_cell(MR_BUFFERS, MR_LOCAL element *to, mr_index batch, mr_i
         }
         MR_UNROLL
         for (int i = 0; i < FLIGHT; i++)
-            multiply_step(sums, a[i], b[i]);
+            multiply_step(sums, a[i], b[i], start + done + i * LANES * STEP);
     }
     MR_UNROLL
     for (int at = 0; at < THREAD_ROWS * THREAD_COLUMNS; at++)

@@ -44,29 +44,29 @@ MR_FUNCTION void fetch_slab(MR_BUFFERS, int side, element *held, mr_index batch,
 }
 
 MR_FUNCTION void share_piece(int side, MR_LOCAL pack *slab, const element *piece, u32 outer,
-                             u32 depth)
+                             u32 depth, mr_index start)
 {
     if (!ALONG_K(side) && WIDTH(side) == PACK) {
         pack gathered;
         MR_UNROLL
         for (int i = 0; i < PACK; i++)
-            gathered.part[i] = piece[i];
+            gathered.part[i] = WITHIN_K(piece[i], start + (int)depth);
         slab[depth * LINE(side) + outer / PACK].whole = gathered.whole;
         return;
     }
     MR_LOCAL element *to = (MR_LOCAL element *)(slab + depth * LINE(side)) + outer;
     MR_UNROLL
     for (int i = 0; i < WIDTH(side); i++)
-        to[ALONG_K(side) ? i * LINE(side) * PACK : i] = piece[i];
+        to[ALONG_K(side) ? i * LINE(side) * PACK : i] = WITHIN_K(piece[i], start + (int)depth);
 }
 
-MR_FUNCTION void share_slab(int side, MR_LOCAL pack *slab, const element *held)
+MR_FUNCTION void share_slab(int side, MR_LOCAL pack *slab, const element *held, mr_index start)
 {
     MR_UNROLL
     for (int turn = 0; turn < TURNS(side); turn++) {
         int outer, depth;
         if (find_piece(side, turn, &outer, &depth))
-            share_piece(side, slab, held + turn * WIDTH(side), outer, depth);
+            share_piece(side, slab, held + turn * WIDTH(side), outer, depth, start);
     }
 }
 
@@ -139,8 +139,8 @@ MR_KERNEL
     fetch_slab(MR_PASS, LEFT, a, batch, top, start);
     fetch_slab(MR_PASS, RIGHT, b, batch, left, start);
     for (mr_index done = DEPTH, buffer = 0; done <= SPAN; done += DEPTH, buffer ^= 1) {
-        share_slab(LEFT, lefts[buffer], a);
-        share_slab(RIGHT, rights[buffer], b);
+        share_slab(LEFT, lefts[buffer], a, start + done - DEPTH);
+        share_slab(RIGHT, rights[buffer], b, start + done - DEPTH);
         mr_barrier();
         if (done < SPAN) {
             fetch_slab(MR_PASS, LEFT, a, batch, top, start + done);
