@@ -27,6 +27,8 @@ struct mr_unit {
 /* "relax/smoother", and the name of its type. For NULL, "". */
 const char *unit_instance_name(const unit_instance *instance);
 const char *unit_instance_type(const unit_instance *instance);
+/* What its type declares for tuning, or NULL. */
+const mr_tuning *unit_instance_tuning(const unit_instance *instance);
 position unit_instance_position(const unit_instance *instance);
 
 /* As mr_fail(), at `where` if that has a file. Returns false. */

@@ -1,5 +1,6 @@
 /* Lowers a graph for one device. */
 #include "engine/plan/lower.h"
+#include "engine/graph/tunable.h"
 
 #include "base/error.h"
 
@@ -140,7 +141,8 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
         current = run_round(&self, from, current, ROUND_STENCILS);
         from = into;
     }
-    for (int round = 0; !self.error && (!round || find_node(into, current, needs_lowering)); round++) {
+    for (int round = 0; !self.error && (!round || find_node(into, current, needs_lowering));
+         round++) {
         if (round == MAX_ROUNDS)
             error_set(&self.error, MR_INVALID, "unit '%s': its device tasks nest without end",
                       unit_instance_name(find_node(into, current, needs_lowering)->unit));
@@ -160,7 +162,8 @@ int64_t mr_tuned(mr_unit *unit, mr_type type, const char *parameter, int64_t fal
     const device_traits *traits = unit->lowering ? unit->lowering->traits : NULL;
     int64_t value = 0;
     if (traits && traits->tuned &&
-        traits->tuned(traits->owner, unit_instance_type(unit->instance), type, parameter, &value))
+        traits->tuned(traits->owner, unit_instance_type(unit->instance), type, parameter, &value) &&
+        tuning_allows(unit_instance_tuning(unit->instance), parameter, value))
         return value;
     return fallback;
 }

@@ -15,6 +15,11 @@ const char *unit_instance_type(const unit_instance *instance)
     return instance ? instance->type->name : "";
 }
 
+const mr_tuning *unit_instance_tuning(const unit_instance *instance)
+{
+    return instance ? instance->type->tuning : NULL;
+}
+
 position unit_instance_position(const unit_instance *instance)
 {
     return instance ? instance->where : (position){0};
