@@ -17,7 +17,9 @@ typedef float4 f32x4;
 #define MR_CPU 0
 #define MR_F64 1
 #define MR_WARP 32
-#define MR_ENTRY extern "C" __global__ __launch_bounds__(MR_THREADS) void
+/* A kernel may hide this with a macro. */
+enum { MR_RESIDENT_GROUPS = 0 };
+#define MR_ENTRY extern "C" __global__ __launch_bounds__(MR_THREADS, MR_RESIDENT_GROUPS) void
 #define MR_FUNCTION static __device__ __forceinline__
 #define MR_OVERLOADED MR_FUNCTION
 #define MR_SHARED __shared__

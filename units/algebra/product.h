@@ -44,7 +44,7 @@ typedef struct {
     int64_t depth; /* a part is a multiple of this */
     int64_t parts;
     int a_width, b_width, c_width; /* 0 if the kernel moves single elements */
-    product_constant constants[6]; /* end with an entry that has no name */
+    product_constant constants[7]; /* end with an entry that has no name */
     const char *real, *vector;     /* OpenCL types, for a CPU */
 } product_layout;
 

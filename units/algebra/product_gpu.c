@@ -158,7 +158,8 @@ product_layout product_direct(const product *self)
     const int64_t steps = ceiling(self->k, tile.parts * step), turns = ceiling(steps, lanes);
     lanes = ceiling(steps, turns);
     const int64_t step_bytes = (tile.thread_rows + tile.thread_columns) * step * bytes;
-    const int64_t room = (tile.tiles > self->target->compute_units ? 256 : 512) / step_bytes;
+    const bool alone = tile.tiles * tile.parts <= self->target->compute_units;
+    const int64_t room = (alone ? 512 : 256) / step_bytes;
     const int64_t flight = ceiling(turns, ceiling(turns, MAX(1, room)));
     const bool scattered = (self->a.along_k && tile.rows > 4 * tile.thread_rows) ||
                            (self->b.along_k && tile.columns > 4 * tile.thread_columns);
@@ -175,5 +176,7 @@ product_layout product_direct(const product *self)
     tile.constants[2] = (product_constant){"STEP", step};
     tile.constants[3] = (product_constant){"FLIGHT", flight};
     tile.constants[4] = (product_constant){"RUN", run};
+    if (alone)
+        tile.constants[5] = (product_constant){"MR_RESIDENT_GROUPS", 1};
     return tile;
 }
