@@ -44,7 +44,9 @@ bool mr_devices_rate(mr_devices *devices, int place, const mr_measure_options *o
             return false;
     }
     g_autoptr(GError) cause = NULL;
-    const double bandwidth = measure_copy(rated, &cause);
+    /* 256 MiB, which no cache holds, unless the caller asks for small trials. */
+    const int64_t side = taken.side ? MIN(taken.side, RATING_SIDE) : RATING_SIDE;
+    const double bandwidth = measure_copy(rated, 64 * side * side, &cause);
     if (cause)
         return error_from_glib(error, MR_FAILED, g_steal_pointer(&cause));
     bandwidth_store(rated, bandwidth);

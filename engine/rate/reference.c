@@ -4,7 +4,7 @@
 #include "devices/host_blas.h"
 #include "engine/rate/trial.h"
 
-enum { TIMINGS = 5, QUEUED = 10, COPY_BYTES = 256 << 20 };
+enum { TIMINGS = 5, QUEUED = 10 };
 #define SHORT_PASS 0.01
 
 /* One command with its buffers on a device, or else a call on the host. */
@@ -74,9 +74,9 @@ static double time_median(const bench *self, GError **error)
     return seconds[TIMINGS / 2];
 }
 
-double measure_copy(device *self, GError **error)
+double measure_copy(device *self, uint64_t most_bytes, GError **error)
 {
-    const uint64_t bytes = MIN(COPY_BYTES, self->traits.max_alloc_bytes / 4);
+    const uint64_t bytes = MIN(most_bytes, self->traits.max_alloc_bytes / 4);
     g_auto(bench) copy = {self, .command = {COMMAND_COPY, 2, .bytes = bytes}};
     if (!bench_open(&copy, (uint64_t[]){bytes, bytes}, error) || time_passes(&copy, 1, error) < 0)
         return 0;

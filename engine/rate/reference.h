@@ -12,4 +12,4 @@ bool reference_call(device *self, const device_product *product, const mr_array 
                     const mr_array *b, const mr_array *result, double *seconds, GError **error);
 
 /* Bytes read and written in a second, by a copy within the device's memory. */
-double measure_copy(device *self, GError **error);
+double measure_copy(device *self, uint64_t most_bytes, GError **error);
