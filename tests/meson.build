@@ -17,6 +17,10 @@ python_tests = [
   'units/io/test_outputs',
   'units/io/test_series',
   'units/io/test_tables',
+  'devices/test_best',
+  'engine/test_rating',
+  'units/test_matmul',
+  'workflows/test_network',
   'devices/test_cache',
   'devices/test_cuda',
   'devices/test_discovery',
@@ -76,3 +80,4 @@ endforeach
 if get_option('fuzz')
   subdir('fuzz')
 endif
+shared_module('tunable', 'engine/tunable.c', dependencies: millrace)

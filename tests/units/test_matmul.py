@@ -1,0 +1,118 @@
+"""The matrix product against NumPy, on each of its routes."""
+
+import json
+
+import numpy as np
+import pytest
+from harness import check, close, millrace, refused, run, workflow
+
+GPU = {"MILLRACE_PLAN_AS": "gpu"}
+
+
+def product(a, b, more=""):
+    return f'{{type: matmul, a: "{a}", b: "{b}"{more}}}'
+
+
+def exact(a, b, dtype):
+    return np.asarray(a.astype(np.promote_types(dtype, "f8")) @ b, dtype)
+
+
+def noise(rng, *shape, dtype="f4"):
+    values = rng.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * rng.standard_normal(shape)
+    return values.astype(dtype)
+
+
+def kernels(file, env=None):
+    plan = json.loads(millrace("plan", file, "--json", env=env).stdout)
+    steps = [step for stage in plan["stages"] for step in stage["steps"]]
+    return [step["name"] for step in steps if step["kind"] in ("kernel", "library")]
+
+
+def test_types_layouts_and_batches(rng, either_plan):
+    """Each kernel takes a while to compile, so each case tries several things."""
+    a, b = noise(rng, 64, 60), noise(rng, 100, 64, dtype="f8")
+    z, w = noise(rng, 37, 301, dtype="c8"), noise(rng, 301, 53, dtype="c8")
+    stack, three = noise(rng, 700, 1, 6, 5, dtype="c16"), noise(rng, 3, 5, 7)
+    tall = rng.integers(-9, 9, (40000, 6), "i2")
+    check(
+        {
+            product("at", "bt"): exact(a.T, b.T, "f8"),
+            product("z", "conj(w)"): exact(z, w.conj(), "c8"),
+            product("stack", "three"): exact(stack, three, "c16"),
+            product("tallt", "tall > 0"): exact(tall.T, tall > 0, "f4"),
+        },
+        units="""
+        at: {type: transpose, in: a}
+        bt: {type: transpose, in: b}
+        tallt: {type: transpose, in: tall}
+        """,
+        a=a, b=b, z=z, w=w, stack=stack, three=three, tall=tall,
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("m", "k", "n", "dtype", "turned"),
+    [(512, 520, 256, "f4", False), (63, 17501, 61, "c16", True)],
+)
+def test_the_tiled_kernel(rng, m, k, n, dtype, turned):
+    a, b = noise(rng, m, k, dtype=dtype), noise(rng, k, n, dtype=dtype)
+    text = "at: {type: transpose, in: a}\nbt: {type: transpose, in: b}\n" if turned else ""
+    text += "c: " + product(*(("at", "bt") if turned else "ab"), ", route: kernel")
+    inputs = {"a": a.T.copy(), "b": b.T.copy()} if turned else {"a": a, "b": b}
+    close(run(text, outputs="c", env=GPU, **inputs)["c"], exact(a, b, dtype))
+    assert "product_tiled" in kernels("case.yaml", GPU)[0]
+
+
+def test_several_blocks_each_way(rng):
+    a, b = noise(rng, 2, 265, 290), noise(rng, 290, 601)
+    check({product("a", "b"): exact(a, b, "f4")}, a=a, b=b)
+
+
+def test_vectors_short_sums_and_empty_arrays(rng):
+    a, v, u = noise(rng, 2, 9, 33), noise(rng, 33), noise(rng, 9)
+    colours, mix = noise(rng, 5, 4, 3), noise(rng, 3, 2)
+    check(
+        {
+            product("a", "v"): exact(a, v, "f4"),
+            product("u", "a"): exact(u, a, "f4"),
+            product("v", "v"): exact(v, v, "f4"),
+            product("colours", "mix"): exact(colours, mix, "f4"),
+            product("left", "right"): np.zeros((4, 6), "f4"),
+            product("right", "six"): np.zeros((0, 7), "f4"),
+        },
+        a=a, v=v, u=u, colours=colours, mix=mix,
+        left=noise(rng, 4, 0), right=noise(rng, 0, 6), six=noise(rng, 6, 7),
+    )  # fmt: skip
+
+
+def test_f16_is_summed_in_f32_and_nan_stays_in_its_row(either_plan):
+    ones = np.ones((5, 4099), "f2")
+    ones[2, -1] = np.nan
+    want = np.full((5, 5), 4099, "f2")
+    want[2, :] = want[:, 2] = np.nan
+    check({product("a", "at"): want}, units="at: {type: transpose, in: a}", tolerance=0, a=ones)
+
+
+def test_views_and_maps_fuse_into_one_launch(rng, either_plan):
+    text = """
+        xt: {type: transpose, in: x}
+        sums: {type: matmul, a: xt / 255, b: error}
+        """
+    x, error = rng.integers(0, 256, (60, 784), "u1"), noise(rng, 60, 100)
+    file = workflow(text, ["tanh(sums + bias)"], x=x, error=error, bias=noise(rng, 100))
+    assert len(kernels(file)) == 1
+
+
+def test_more_than_memory_holds(rng):
+    a, b = noise(rng, 9, 100000), noise(rng, 100000, 8)
+    out = check({product("a", "b"): exact(a, b, "f4")}, "--memory", "2M", a=a, b=b)
+    assert out.report["chunks"] > 1
+
+
+def test_shapes_that_do_not_multiply(rng):
+    a = noise(rng, 2, 3, 4)
+    refused("c: " + product("a", "a"), "[2, 3, 4]", "4 columns", "3 rows", a=a)
+    refused("c: " + product("a", "b"), "do not broadcast", a=a, b=noise(rng, 3, 4, 5))
+    refused("c: " + product("a", "2"), "scalar", a=a)
