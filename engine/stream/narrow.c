@@ -32,6 +32,22 @@ static double kept_share(const node *user, int operand)
     return share;
 }
 
+/* Whether a view gives all of its input, in the same order. */
+static bool only_reshapes(const node *view)
+{
+    const node *input = view->operands[0];
+    for (int axis = 0, previous = -1; axis < input->shape.rank; axis++) {
+        const view_place *place = &view->places[axis];
+        if (input->shape.extent[axis] == 1)
+            continue;
+        if (place->operand || place->step != 1 || place->axis <= previous ||
+            view->shape.extent[place->axis] != input->shape.extent[axis])
+            return false;
+        previous = place->axis;
+    }
+    return node_count(view) == node_count(input);
+}
+
 static void narrow_view(divider *self, node *view)
 {
     graph *owner = self->staging->graph;
@@ -49,6 +65,8 @@ static void narrow_view(divider *self, node *view)
         view->operands[0] = piece_part(&self->unit, needed->targets->pdata[0], kept);
         places[axis].start -= kept.first;
     }
+    if (!mr_failed(&self->unit) && only_reshapes(view))
+        node_become(owner, view, view->operands[0]);
 }
 
 void narrow_slices(divider *self, bool all)
