@@ -32,6 +32,7 @@ python_tests = [
   'project/test_manual',
   'tools/test_program',
   'tools/test_sweep',
+  'snapshot/test_resumed_chunks',
   'snapshot/test_resumed_loops',
   'snapshot/test_snapshot_folder',
   'plan/test_random_graphs',

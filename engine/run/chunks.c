@@ -1,6 +1,7 @@
 /* Shares a stage's chunks among workers. Each worker has a queue, buffers and pinned memory of its
  * own, and takes a chunk from reading to writing, so one's transfers overlap the others' kernels.
  */
+#include "engine/snapshot/chunks.h"
 #include "engine/run/run.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     const stage *stage;
     atomic_llong next, done;
     mr_error *error; /* the first, under the session's lock */
+    chunk_keeper *keeper;
 } crew;
 
 typedef struct {
@@ -20,9 +22,14 @@ static bool run_chunk(const crew *self, executor *runner, int place, int64_t num
                       mr_error **error)
 {
     const chunk *work = &g_array_index(self->stage->chunks, chunk, number);
+    if (chunk_keeper_has(self->keeper, number))
+        return chunk_keeper_replay(self->keeper, number, error);
+    g_autoptr(JsonArray) journal = chunk_keeper_begin(self->keeper);
+    runner->journal = journal;
     return executor_load(runner, stage_plan(self->run->staging, self->stage, work->variant, place),
                          error) &&
-           executor_run(runner, work, number, RUN_ALL, error) && executor_finish(runner, error);
+           executor_run(runner, work, number, RUN_ALL, error) && executor_finish(runner, error) &&
+           chunk_keeper_reach(self->keeper, number, journal, error);
 }
 
 static void *work_on_chunks(void *user)
@@ -78,6 +85,7 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
     if (work->chunks->len == 1)
         return run_whole(&all, error);
 
+    all.keeper = chunk_keeper_new(&self->session, self->staging, work);
     const int device_count = self->staging->device_count;
     g_autofree worker *workers = g_new0(worker, device_count * work->workers);
     int count = 0;
@@ -94,5 +102,8 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
         if (workers[place].thread)
             g_thread_join(workers[place].thread);
     }
-    return !all.error || error_move(error, all.error);
+    /* A failure to save is told in place of an interruption, but not of another failure. */
+    const bool has_failed = all.error && all.error->status != MR_CANCELLED;
+    const bool saved = chunk_keeper_end(all.keeper, has_failed ? NULL : error);
+    return all.error ? error_move(error, all.error) : saved;
 }

@@ -25,6 +25,7 @@ typedef struct {
     const chunk *chunk;
     int64_t chunk_number;
     run_part part;
+    JsonArray *journal; /* of what it gives its sinks, for a snapshot. Or NULL */
 } executor;
 
 /* Pinning the host block costs time, which it repays if the block is used many times. */

@@ -1,5 +1,5 @@
 /* Runs a host task of a plan: fetches its inputs, and hands it its block of the array. */
-#include "engine/run/executor.h"
+#include "engine/snapshot/chunks.h"
 
 static mr_array host_array(const executor *self, node *value)
 {
@@ -55,9 +55,7 @@ bool executor_run_host(executor *self, const step *work, mr_error **error)
         (open && !fetch_inputs(self, work, error)))
         return false;
     int64_t origin[MR_MAX_RANK];
-    memcpy(origin, info->origin, sizeof origin);
-    if (info->window)
-        origin[info->window_axis] += self->chunk->origins[info->window - 1];
+    chunk_origin(self->chunk, info, origin);
 
     g_autofree mr_array *arrays = g_new0(mr_array, info->input_count + task->result_count + 1);
     mr_array *outputs = arrays + info->input_count;
@@ -82,6 +80,7 @@ bool executor_run_host(executor *self, const step *work, mr_error **error)
     }
     const double start = session_seconds(self->session);
     const bool done =
+        chunk_journal_add(self, work, arrays, error) &&
         hosts_run(self->session, task, &(mr_call){info->data, arrays, outputs, origin},
                   self->chunk_number, error);
     record(self, work, "host", start, bytes);

@@ -1,6 +1,7 @@
 /* The life of a run: planning, building, and executing its stages. */
 #include "engine/run/run.h"
 
+#include "engine/snapshot/chunks.h"
 #include "engine/snapshot/snapshot.h"
 
 #include <unistd.h>
@@ -172,7 +173,8 @@ static bool execute(mr_run *self, mr_error **error)
         if (!run_chunks(self, self->staging->stages->pdata[place], error))
             return false;
     }
-    return session_goes_on(&self->session, error) && hosts_commit(&self->session, NULL, error);
+    return session_goes_on(&self->session, error) && hosts_commit(&self->session, NULL, error) &&
+           chunks_forget(&self->session, error);
 }
 
 bool mr_run_execute(mr_run *run, mr_error **error)

@@ -41,6 +41,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
 bool staging_open_stores(staging *self, mr_error **error);
 void staging_close_stores(staging *self);
 
+/* Where a host task's block starts in its whole array, in one chunk. */
+static inline void chunk_origin(const chunk *self, const host_info *task, int64_t *origin)
+{
+    memcpy(origin, task->origin, sizeof task->origin);
+    if (task->window)
+        origin[task->window_axis] += self->origins[task->window - 1];
+}
+
 static inline const plan *stage_plan(const staging *all, const stage *self, int variant, int place)
 {
     return self->plans->pdata[variant * all->device_count + place];

@@ -1,0 +1,28 @@
+/* Saving and restoring the chunks of a stage.
+ *
+ * What is saved of a chunk is what it gave its sinks. A resumed run gives them that again in place
+ * of computing it, so every file format, store and plugin can resume without knowing of it. */
+#pragma once
+
+#include "engine/run/executor.h"
+
+typedef struct chunk_keeper chunk_keeper;
+
+/* Gives NULL if there is no snapshot. The other functions accept that NULL, and then do nothing. */
+chunk_keeper *chunk_keeper_new(session *shared, const staging *stages, const stage *work);
+/* Saves the chunks that have finished since the last save, and frees the keeper. */
+bool chunk_keeper_end(chunk_keeper *self, mr_error **error);
+
+/* These are safe from any thread. */
+bool chunk_keeper_has(const chunk_keeper *self, int64_t number);
+bool chunk_keeper_replay(const chunk_keeper *self, int64_t number, mr_error **error);
+/* An empty journal for an executor. */
+JsonArray *chunk_keeper_begin(const chunk_keeper *self);
+/* Writes the inputs of a host task to the executor's journal, if it has one and this is a sink. */
+bool chunk_journal_add(const executor *runner, const step *work, const mr_array *inputs,
+                       mr_error **error);
+/* Keeps the journal of a chunk that has finished. Saves if it is time to. */
+bool chunk_keeper_reach(chunk_keeper *self, int64_t number, JsonArray *journal, mr_error **error);
+
+/* Removes all chunks from the snapshot, once the outputs hold them. */
+bool chunks_forget(session *shared, mr_error **error);

@@ -1,0 +1,72 @@
+"""A streamed run that is stopped and resumed gives the same data, and computes each chunk once."""
+
+import io
+import signal
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from harness import close, millrace, workflow
+from stopping import INDEX, KEEP, contents, finish, kill_again_and_again, start
+
+# A pass for the mean, and one with halos to several sinks.
+CASE = """
+    mean: {type: reduce, in: x, op: mean}
+    smooth: {type: correlate, in: x - mean, weights: [[[1]], [[2]], [[1]]]}
+    pages: {type: write, in: smooth, path: out.tif}
+    table: {type: write, in: smooth, path: out.h5}
+    never: {type: write, in: smooth, path: out-never.npy, when: mean < 0}
+"""
+LIMIT = ("--memory", "160K")
+
+
+def chunks():
+    return sum(len(stage["chunks"]) for stage in contents().get("stages", {}).values())
+
+
+def data(files):
+    """HDF5 files also hold the time."""
+    return files | {"out.h5": h5py.File(io.BytesIO(files["out.h5"]))["data"][()].tobytes()}
+
+
+@pytest.fixture
+def x(rng):
+    array = rng.uniform(0, 1, (601, 16, 64)).astype("f4")
+    workflow(CASE, ["smooth"], x=array)
+    return array
+
+
+def test_killed_at_random_moments(x, rng):
+    unbroken, want = finish(*LIMIT)
+    total = unbroken["chunks"]
+    seen = kill_again_and_again(rng, chunks, [total * n // 8 for n in (1, 3, 5)], *LIMIT)
+    assert 0 < seen[0] < total and not list(Path().glob("out*"))
+    resumed, got = finish(*KEEP, *LIMIT)
+    assert data(got) == data(want)
+    assert resumed["launches"] < unbroken["launches"] * 0.6
+    assert list(Path("kept").iterdir()) == [INDEX] and not list(Path().glob(".*"))
+
+
+def test_a_signal_saves_and_other_chunks_are_computed_again(x):
+    with start(*LIMIT, every=1000) as running:
+        while running.poll() is None and len(list(Path().glob("kept/*.npy"))) < 10:
+            time.sleep(0.001)
+        running.send_signal(signal.SIGTERM)
+        running.communicate()
+    assert running.returncode == 130 and chunks() > 0
+    assert len(list(Path().glob("kept/*.npy"))) >= chunks()
+    assert "computed again" in millrace("run", "case.yaml", *KEEP, "--memory", "1M").stderr
+    centred = np.pad(x - x.mean(dtype="f8"), [(1, 1), (0, 0), (0, 0)], "symmetric")
+    close(np.load("out-0.npy"), centred[:-2] + 2 * centred[1:-1] + centred[2:])
+
+
+def test_chunks_before_a_failure_are_kept():
+    at = np.arange(200000)
+    at[-1] += 1
+    workflow("y: {type: take, in: t, indices: at % 4 + 9 * (at // 200000)}", ["y"], t=at[:4], at=at)
+    assert "out of range" in millrace("run", "case.yaml", *KEEP, *LIMIT, status=1).stderr
+    assert chunks() > 0
+    assert "resumes with" in millrace("run", "case.yaml", *KEEP, *LIMIT, status=1).stderr
+    assert not Path("out-0.npy").exists()
