@@ -20,7 +20,7 @@ element element_get(const mr_array *array, int64_t index)
     const double real = mr_array_real(array, index);
     if (mr_type_is_integer(array->type))
         return element_integer(array->type, (int64_t)real);
-    return element_number(array->type, CMPLX(real, mr_array_imaginary(array, index)));
+    return element_number(array->type, __builtin_complex(real, mr_array_imaginary(array, index)));
 }
 
 static int64_t to_signed(element value, int64_t low, int64_t high)
@@ -78,7 +78,9 @@ void element_put(const mr_array *array, int64_t index, element value)
     case MR_F16: *(uint16_t *)to = to_half(creal(value.number)); break;
     case MR_F32: *(float *)to = to_single(value); break;
     case MR_F64: *(double *)to = creal(value.number); break;
-    case MR_C64: *(float complex *)to = CMPLXF(to_single(value), (float)cimag(value.number)); break;
+    case MR_C64:
+        *(float complex *)to = __builtin_complex(to_single(value), (float)cimag(value.number));
+        break;
     case MR_C128: *(double complex *)to = value.number; break;
     }
 }

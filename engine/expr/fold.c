@@ -81,7 +81,7 @@ static double complex on_reals(operation op, double a, double b)
     case OP_ISFINITE: return isfinite(a) != 0;
     case OP_ATAN2: return atan2(a, b);
     case OP_HYPOT: return hypot(a, b);
-    case OP_COMPLEX: return CMPLX(a, b);
+    case OP_COMPLEX: return __builtin_complex(a, b);
     default: return of_one[op](a);
     }
 }

@@ -28,7 +28,7 @@ size_t expression_number(const char *text, element *number)
     errno = 0;
     const int64_t integer = g_ascii_strtoll(text, &integer_end, is_hexadecimal ? 16 : 10);
     if (g_ascii_tolower(*end) == 'j') {
-        *number = element_number(MR_C64, CMPLX(0, real));
+        *number = element_number(MR_C64, __builtin_complex(0.0, real));
         return end + 1 - text;
     }
     const bool is_integer = integer_end == end && errno == 0;

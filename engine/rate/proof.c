@@ -31,7 +31,7 @@ static mr_array random_array(mr_type type, int64_t count, uint64_t seed)
 
 static double complex at(const mr_array *array, int64_t index)
 {
-    return CMPLX(mr_array_real(array, index), mr_array_imaginary(array, index));
+    return __builtin_complex(mr_array_real(array, index), mr_array_imaginary(array, index));
 }
 
 static double complex expected(const device_product *product, const mr_array *a, const mr_array *b,

@@ -31,7 +31,9 @@ int64_t product_tuned(const product *self, product_parameter parameter)
 static double complex element_at(const mr_array *array, int64_t index)
 {
     const double real = mr_array_real(array, index);
-    return mr_type_is_complex(array->type) ? CMPLX(real, mr_array_imaginary(array, index)) : real;
+    return mr_type_is_complex(array->type)
+               ? __builtin_complex(real, mr_array_imaginary(array, index))
+               : real;
 }
 
 static double complex *apply(const mr_array *matrix, const double complex *vector)
