@@ -100,9 +100,9 @@ def test_compressed_frames_are_decoded_once():
         sorted: {type: sort, in: _frames, axis: 0}
         """
     close(streamed(text)["sorted"], np.sort(CUBE, 0), 0)
-    first, second = stages("case.yaml", "--memory", LIMIT)
+    first, *later = stages("case.yaml", "--memory", LIMIT)
     assert "axis 0" in first["split"]
-    assert "read" not in [step["name"] for step in second["steps"]]
+    assert "read" not in [step["name"] for stage in later for step in stage["steps"]]
 
 
 def test_a_slice_reads_only_its_rows():
