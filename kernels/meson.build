@@ -17,6 +17,7 @@ foreach file : [
   'map.cl',
   'rows-fold.cl',
   'rows.cl',
+  'turn.cl',
   'product.cl',
   'product_direct.cl',
   'product_packed.cl',

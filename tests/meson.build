@@ -11,6 +11,7 @@ c_tests = [
   'workflow/ports',
 ]
 python_tests = [
+  'plan/test_transposes',
   'plan/test_stencil_passes',
   'stream/test_streaming',
   'units/io/test_formats',

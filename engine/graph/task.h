@@ -48,6 +48,7 @@ typedef struct {
     int64_t origin[MR_MAX_RANK];
     int window; /* from 1: which of a chunk's origins is added along `window_axis`. Or 0 */
     int window_axis;
+    const char *name;   /* of a task of the engine's own, or NULL */
     bool is_concurrent; /* takes its blocks in any order, and several at once */
 } host_info;
 

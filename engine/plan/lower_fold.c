@@ -18,7 +18,8 @@ static int load_width(const mr_target *target, node *value)
 static int64_t choose_span(const mr_target *target, int64_t lines, int64_t length, int64_t step)
 {
     const int64_t turns = divide_up(length, step);
-    const int64_t to_fill = divide_up((target->is_cpu ? 1 : 8) * (int64_t)target->compute_units, lines);
+    const int64_t to_fill =
+        divide_up((target->is_cpu ? 1 : 8) * (int64_t)target->compute_units, lines);
     const int64_t worthwhile = MAX(turns / (target->is_cpu ? MAX_SERIAL : 8), 1);
     const int64_t parts = MAX(MIN(to_fill, worthwhile), divide_up(turns, MAX_SERIAL));
     return parts == 1 ? length : divide_up(turns, parts) * step;
@@ -32,9 +33,9 @@ static void fold_rows(mr_unit *unit, const mr_folding *folding, node **values)
     fold_info layout = {*folding, 2, .threads = 1, .width = load_width(target, values[0])};
     while (layout.width > columns || (!target->is_cpu && rows > 1 && columns % layout.width))
         layout.width /= 2;
-    /* One warp for as long as the row fits in its registers, since it needs no barrier. */
+    /* With few elements to a thread, one row's arithmetic overlaps the loads of others best. */
     const int64_t loads = divide_up(columns, layout.width);
-    const int64_t per_thread = 32 / layout.width;
+    const int64_t per_thread = MAX(8 / layout.width, 2);
     if (!target->is_cpu)
         layout.threads = power_of_two(MAX(MIN(loads, 32), divide_up(loads, per_thread)),
                                       MIN(target->max_threads, 256));
@@ -47,8 +48,8 @@ static void fold_rows(mr_unit *unit, const mr_folding *folding, node **values)
     for (int place = 0; place < folding->count; place++)
         task_add_operand(task, values[place]);
     for (int place = 0; place < folding->count; place++)
-        values[place] =
-            task_add_result(task, values[place]->type, MR_SHAPE(rows, divide_up(columns, layout.span)));
+        values[place] = task_add_result(task, values[place]->type,
+                                        MR_SHAPE(rows, divide_up(columns, layout.span)));
 }
 
 static void fold_columns(mr_unit *unit, const mr_folding *folding, node **values)
@@ -58,7 +59,8 @@ static void fold_columns(mr_unit *unit, const mr_folding *folding, node **values
     const int64_t height = shape.extent[1];
     const int64_t width = shape.extent[2];
     const int64_t enough = (int64_t)target->compute_units * 2048;
-    int lanes = target->is_cpu || mr_shape_count(shape) > enough ? load_width(target, values[0]) : 1;
+    int lanes =
+        target->is_cpu || mr_shape_count(shape) > enough ? load_width(target, values[0]) : 1;
     while (width % lanes)
         lanes /= 2;
     const int strips = target->is_cpu ? (int)MIN(width, 1024) / lanes : 1;
@@ -74,7 +76,8 @@ static void fold_columns(mr_unit *unit, const mr_folding *folding, node **values
     const int64_t span = choose_span(target, tiles, height, down);
     const int64_t parts = divide_up(height, span);
 
-    mr_kernel *kernel = mr_kernel_new(unit, "columns", columns_source, tiles * parts, across * down);
+    mr_kernel *kernel =
+        mr_kernel_new(unit, "columns", columns_source, tiles * parts, across * down);
     g_autofree char *source = folding_source("fold", folding, values);
     mr_kernel_include(kernel, source);
     mr_kernel_define(kernel, "SCALARS", folding->count);

@@ -115,10 +115,11 @@ void session_progress(session *self, const char *work, int64_t done, int64_t tot
 
 const char *step_name(const step *work)
 {
-    return work->kind == STEP_KERNEL    ? work->name
-           : work->kind == STEP_PRODUCT ? "gemm"
-           : work->root->unit           ? unit_instance_type(work->root->unit)
-                                        : "store";
+    if (work->kind == STEP_KERNEL || work->kind == STEP_PRODUCT)
+        return work->kind == STEP_KERNEL ? work->name : "gemm";
+    const node *task = work->kind == STEP_UPLOAD ? work->root->operands[0] : work->root;
+    const char *own = task->kind == NODE_HOST ? task->task->host.name : NULL;
+    return own ? own : unit_instance_type(task->unit);
 }
 
 void step_put_units(JsonObject *object, const step *work)

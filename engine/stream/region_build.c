@@ -19,6 +19,7 @@ static node *moving_origin(mr_unit *unit, int window)
     mr_task *task = mr_host_task(unit, &functions, NULL);
     mr_task_grain(task, MR_SCALAR);
     if (task) {
+        task->info->host.name = "origin";
         task->info->host.window = window;
         task->info->host.is_concurrent = true;
     }

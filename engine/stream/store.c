@@ -106,8 +106,10 @@ static mr_task *store_task(mr_unit *unit, store *self, mr_shape shape,
     mr_task *task =
         mr_host_task(unit, &(mr_host_functions){sizeof(mr_host_functions), .run = run}, view);
     mr_task_grain(task, block_finest_grain(shape));
-    if (task)
+    if (task) {
+        task->info->host.name = "store";
         task->info->host.is_concurrent = true;
+    }
     return task;
 }
 

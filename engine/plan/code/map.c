@@ -2,6 +2,7 @@
 #include "engine/plan/code/code.h"
 
 #include "kernels/map.h"
+#include "kernels/turn.h"
 
 /* The map's elements as [outer, rows, middle, lanes]. A block spans the second and the fourth. */
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     int lane_axis; /* the first of the axes that lanes run along */
     int rows, lanes;
     bool transposes;
+    bool stages; /* transposes through shared memory, since it cannot use vectors */
 } blocking;
 
 static const emit_access *access_at(const emitter *probe, guint place)
@@ -90,6 +92,19 @@ static int lanes_for_types(const emitter *probe, int64_t count)
     return probe->fusion->target->is_cpu ? 16 : (int)(16 / widest);
 }
 
+/* Whether the one result is the only large array that is contiguous along the lanes. */
+static bool only_result_follows_lanes(const emitter *probe, int row_axis)
+{
+    int count = 0;
+    for (guint place = 0; place < probe->accesses->len; place++) {
+        const emit_access *access = access_at(probe, place);
+        int64_t factor = 0;
+        count += 2 * node_count(access->value) >= node_count(probe->group->root) &&
+                 !(index_factor(access->flat, EMIT_AXIS << row_axis, &factor) && factor == 1);
+    }
+    return count == 1 && probe->group->members->len == 1;
+}
+
 static blocking choose_blocking(const emitter *out)
 {
     const mr_target *target = out->fusion->target;
@@ -114,6 +129,11 @@ static blocking choose_blocking(const emitter *out)
 
     int64_t length = mr_shape_span(shape, best.lane_axis, shape.rank);
     const bool misaligned = !target->is_cpu && best.lane_axis > 0 && length % best.lanes;
+    if (best.transposes && !target->is_cpu && target->max_threads >= 256) {
+        const int64_t height = shape.extent[best.row_axis];
+        best.stages = (length | height) % 4 && MIN(length, height) >= 32 &&
+                      only_result_follows_lanes(probe, best.row_axis);
+    }
     if (!best.transposes && broadcast <= 1 << 15 &&
         (misaligned || length < (target->is_cpu ? 16 : 128))) {
         /* One flat run keeps the large arrays aligned, and small ones stay in the cache. */
@@ -124,13 +144,18 @@ static blocking choose_blocking(const emitter *out)
     while (best.lanes > length || (!target->is_cpu && length < count && length % best.lanes))
         best.lanes /= 2;
     if (best.row_axis >= 0)
-        best.rows = target->is_cpu || best.lanes > 2 ? 4 : 8;
+        best.rows =
+            !target->is_cpu && (best.lanes <= 2 || (best.transposes && best.lanes == 8)) ? 8 : 4;
     while (best.row_axis >= 0 && best.rows > shape.extent[best.row_axis])
         best.rows /= 2;
     return best;
 }
 
-static void write_block(emitter *out, const char *name, mr_shape space, int rows, int lanes)
+static const char place_parameters[] =
+    "MR_BUFFERS, mr_index outer, mr_index top, mr_index middle, mr_index left";
+
+/* Starts a function of those parameters, and gives the flat index of its block. */
+static const index_sum *begin_block(emitter *out, mr_shape space, int rows, int lanes)
 {
     const bool is_cpu = out->fusion->target->is_cpu;
     emitter_begin(out, rows, lanes);
@@ -141,10 +166,33 @@ static void write_block(emitter *out, const char *name, mr_shape space, int rows
         emitter_parameter(out, "left", space.extent[3], EMIT_LANE,
                           !is_cpu || space.extent[3] % lanes == 0),
     }};
-    emit_members(out, out->group->root, index_flatten(out->indices, space, &at));
-    emitter_end(out, emitter_text(out, "void %s(MR_BUFFERS, mr_index outer, mr_index top, "
-                                       "mr_index middle, mr_index left)",
-                                  name));
+    return index_flatten(out->indices, space, &at);
+}
+
+static void write_block(emitter *out, const char *name, mr_shape space, int rows, int lanes)
+{
+    emit_members(out, out->group->root, begin_block(out, space, rows, lanes));
+    emitter_end(out, emitter_text(out, "void %s(%s)", name, place_parameters));
+}
+
+static void code_staged(emitter *out, kernel_code *code, mr_shape space)
+{
+    node *root = out->group->root;
+    const char *type = mr_type_name(register_type(root->type));
+    const index_sum *flat = begin_block(out, space, 1, 1);
+    const coordinates at = index_unflatten(out->indices, root->shape, flat);
+    emit_statement(out, 0, emitter_text(out, "return %s;", emit_element(out, root, &at).text));
+    emitter_end(out, emitter_text(out, "%s turn_load(%s)", type, place_parameters));
+    emit_store(out, root, begin_block(out, space, 1, 1), (term){"element"});
+    emitter_end(out, emitter_text(out, "void turn_store(%s, %s element)", place_parameters, type));
+
+    const int side = mr_type_size(register_type(root->type)) > 4 ? 32 : 64;
+    code->name = "turn";
+    code->threads = 256;
+    code->groups = space.extent[0] * divide_up(space.extent[1], side) * space.extent[2] *
+                   divide_up(space.extent[3], side);
+    code_define(code, "SIDE", side);
+    g_string_append_printf(code->text, "typedef %s turn_type;\n%s", type, turn_source);
 }
 
 void code_map(emitter *out, kernel_code *code)
@@ -153,28 +201,33 @@ void code_map(emitter *out, kernel_code *code)
     const mr_shape shape = out->group->root->shape;
     const blocking block = choose_blocking(out);
     const int row_axis = MAX(block.row_axis, 0);
-    const mr_shape space =
-        MR_SHAPE(mr_shape_span(shape, 0, row_axis), mr_shape_span(shape, row_axis, block.row_axis + 1),
-                 mr_shape_span(shape, block.row_axis + 1, block.lane_axis),
-                 mr_shape_span(shape, block.lane_axis, shape.rank));
+    const mr_shape space = MR_SHAPE(mr_shape_span(shape, 0, row_axis),
+                                    mr_shape_span(shape, row_axis, block.row_axis + 1),
+                                    mr_shape_span(shape, block.row_axis + 1, block.lane_axis),
+                                    mr_shape_span(shape, block.lane_axis, shape.rank));
+    const char *const extents[] = {"OUTER", "HEIGHT", "MIDDLE", "WIDTH"};
+    for (int axis = 0; axis < space.rank; axis++)
+        code_define(code, extents[axis], space.extent[axis]);
+    if (block.stages) {
+        code_staged(out, code, space);
+        return;
+    }
     const bool has_tail = !target->is_cpu && space.extent[3] % block.lanes;
     write_block(out, "map_block", space, block.rows, block.lanes);
     if (has_tail)
         write_block(out, "map_tail", space, block.rows, 1);
 
     const int64_t down = divide_up(space.extent[1], block.rows);
-    const int64_t across = space.extent[0] * space.extent[2] * divide_up(space.extent[3], block.lanes);
+    const int64_t across =
+        space.extent[0] * space.extent[2] * divide_up(space.extent[3], block.lanes);
     const int tile = target->is_cpu ? 256 : power_of_two(256, target->max_threads);
     /* A transposing tile is tall, so that it covers whole cache lines of both arrays. */
-    const int tall = block.transposes ? power_of_two(down, 32) : 1;
+    const int tall = block.transposes ? power_of_two(down, 16) : 1;
     const int tile_across = power_of_two(across, MAX(tile / tall, 1));
     const int tile_down = power_of_two(down, tile / tile_across);
     code->name = "map";
     code->groups = divide_up(across, tile_across) * divide_up(down, tile_down);
     code->threads = target->is_cpu ? 1 : tile_across * tile_down;
-    const char *const extents[] = {"OUTER", "HEIGHT", "MIDDLE", "WIDTH"};
-    for (int axis = 0; axis < space.rank; axis++)
-        code_define(code, extents[axis], space.extent[axis]);
     code_define(code, "ROWS", block.rows);
     code_define(code, "LANES", block.lanes);
     code_define(code, "HAS_TAIL", has_tail);

@@ -74,7 +74,8 @@ static bool write_cells(emitter *out, int lanes, const char *suffix)
     const mr_shape table = out->group->root->operands[0]->shape;
     begin_phase(out, lanes, out->group->members->len);
     const coordinates at = cell_parameters(out);
-    const bool any = store_maps(out, mr_shape_count(table), index_flatten(out->indices, table, &at));
+    const bool any =
+        store_maps(out, mr_shape_count(table), index_flatten(out->indices, table, &at));
     emitter_end(out, emitter_text(out, "void cells_%s(%s)", suffix, cell_signature));
     return any;
 }
@@ -135,7 +136,7 @@ void code_rows(emitter *out, kernel_code *code)
     code_define(code, "HAS_CELLS", write_cells(out, 1, "single"));
     write_results(out);
 
-    const int threads = target->is_cpu ? 1 : power_of_two(128, target->max_threads);
+    const int threads = target->is_cpu ? 1 : power_of_two(256, target->max_threads);
     code->name = "rows";
     code->threads = MAX(layout->threads, threads);
     code->groups = divide_up(pieces, code->threads / layout->threads);
