@@ -7,6 +7,13 @@
 #define DIGITS 256
 #define TILE (MR_THREADS * ITEMS)
 #define WARPS (MR_THREADS / 32)
+#define ROLLED _Pragma("unroll 1")
+
+/* A loop over a thread's items `i`, at the places `at` that the tile has. */
+#define EACH_ITEM(place)                                                                           \
+    MR_UNROLL                                                                                      \
+    for (int i = 0, at; i < ITEMS; i++)                                                            \
+        if (at = (place), left == TILE || at < left)
 
 MR_FUNCTION int digit_of(key_type key)
 {
@@ -30,60 +37,110 @@ MR_FUNCTION void move(MR_BUFFERS, mr_index row, mr_index from, mr_index to, key_
 }
 
 #if !MR_CPU
-/* Takes the next place from a digit's counter. The 32 threads of a warp take theirs in turn. */
-MR_FUNCTION int take_place(int digit, MR_LOCAL u32 *counters, MR_LOCAL u32 *voters)
-{
-    const int lane = mr_thread() % 32;
-#if SHIFT == 0 && !WITH_ORDER
-    /* No earlier pass has left an order to keep. */
-    return mr_atomic_add(&counters[digit], 1u);
-#elif MR_WARP
-    u32 peers = ~0u;
-    MR_UNROLL
-    for (int bit = 1; bit < DIGITS; bit *= 2) {
-        const bool set = digit & bit;
-        const u32 votes = mr_ballot(set);
-        peers &= set ? votes : ~votes;
-    }
-    const int last = 31 - mr_leading_zeros(peers), before = mr_popcount(peers & ((1u << lane) - 1));
-    u32 first = 0;
-    if (lane == last)
-        first = mr_atomic_add(&counters[digit], (u32)before + 1);
-    return mr_shuffle(first, last) + before;
-#else
-    mr_atomic_or(&voters[digit], 1u << lane);
-    mr_barrier();
-    const u32 peers = voters[digit];
-    const int place = counters[digit] + mr_popcount(peers & ((1u << lane) - 1));
-    mr_barrier();
-    if (peers >> lane == 1) {
-        counters[digit] = place + 1;
-        voters[digit] = 0;
-    }
-    mr_barrier();
-    return place;
-#endif
-}
+/* Each tile is put in order here first, so that keys of one digit leave side by side. */
+typedef struct {
+    key_type keys[TILE];
+    mr_index offsets[DIGITS]; /* from a key's place in the tile to its place in the row */
+    u32 counters[WARPS][DIGITS];
+    u32 sums[TEAM_SHARED];
+    u32 unstable;
+    u16 sources[WITH_ORDER ? TILE : 2];
+} workspace;
 
-/* Turns each warp's counts into its first places in the tile. Thread d looks after digit d: gives
- * its first place, and its count in `count`. */
-MR_FUNCTION u32 share_out(MR_LOCAL u32 *counters, MR_LOCAL u32 *shared, u32 *count)
+/* Turns each warp's counts into its first places in the tile. Thread d looks after digit d, and
+ * `next` is the place in the row for its next key. */
+MR_FUNCTION void share_out(MR_LOCAL workspace *tile, mr_index *next)
 {
     const int digit = mr_thread();
-    u32 total;
-    *count = 0;
+    u32 count = 0, total;
     MR_UNROLL
     for (int warp = 0; warp < WARPS && digit < DIGITS; warp++)
-        *count += counters[warp * DIGITS + digit];
-    const u32 first = sum_before(*count, &total, shared);
-    u32 next = first;
+        count += tile->counters[warp][digit];
+    u32 place = sum_before(count, &total, tile->sums);
+    if (digit >= DIGITS)
+        return;
+    tile->offsets[digit] = *next - (mr_index)place;
+    *next += count;
     MR_UNROLL
-    for (int warp = 0; warp < WARPS && digit < DIGITS; warp++) {
-        const u32 own = counters[warp * DIGITS + digit];
-        counters[warp * DIGITS + digit] = next;
-        next += own;
+    for (int warp = 0; warp < WARPS; warp++) {
+        const u32 own = tile->counters[warp][digit];
+        tile->counters[warp][digit] = place;
+        place += own;
     }
-    return first;
+}
+
+MR_FUNCTION void put(MR_LOCAL workspace *tile, int place, key_type key, int source)
+{
+    tile->keys[place] = key;
+    if (WITH_ORDER)
+        tile->sources[place] = source;
+}
+
+/* Whether the key at `at` should have come before its neighbour. With no order to give, it is
+ * enough that the bytes of the earlier passes still rise. */
+MR_FUNCTION bool jumped(MR_LOCAL workspace *tile, int at)
+{
+    const int before = max(at - 1, 0);
+    const key_type a = tile->keys[before], b = tile->keys[at];
+    if (WITH_ORDER)
+        return (digit_of(a) == digit_of(b)) & (tile->sources[before] > tile->sources[at]);
+    const key_type done = KEY_LAST >> (KEY_BITS - 8 - SHIFT);
+    return SHIFT > 0 && (a & done) > (b & done);
+}
+
+/* GPUs serve a warp's atomics in the order of its threads, which keeps the sort stable at a
+ * fraction of the cost of voting. Nothing promises that, so each tile is checked. If it fails, one
+ * thread of each warp places the keys again, from the last, counting back down. */
+MR_FUNCTION void make_stable(MR_BUFFERS, MR_LOCAL workspace *tile, mr_index row, mr_index start,
+                             int left)
+{
+    const int thread = mr_thread(), first = thread * ITEMS;
+    bool any = false;
+    EACH_ITEM (i *MR_THREADS + thread)
+        any |= jumped(tile, at);
+    if (any)
+        mr_atomic_or(&tile->unstable, 1u);
+    mr_barrier();
+    if (tile->unstable && thread % 32 == 0) {
+        ROLLED
+        for (int at = min(first + 32 * ITEMS, left) - 1; at >= first; at--) {
+            const key_type key = TO_KEY(load_in(row, start + at));
+            put(tile, --tile->counters[thread / 32][digit_of(key)], key, at);
+        }
+    }
+    mr_barrier();
+}
+
+/* Moves the `left` keys from `start` on. Each warp has a stretch of them. */
+MR_FUNCTION void move_tile(MR_BUFFERS, MR_LOCAL workspace *tile, mr_index row, mr_index start,
+                           int left, mr_index *next)
+{
+    const int thread = mr_thread(), lane = thread % 32, first = (thread - lane) * ITEMS + lane;
+    MR_LOCAL u32 *counters = tile->counters[thread / 32];
+    key_type keys[ITEMS];
+    EACH_ITEM (first + 32 * i)
+        keys[i] = TO_KEY(load_in(row, start + at));
+    MR_UNROLL
+    for (int i = 0; i < DIGITS; i += 32)
+        counters[i + lane] = 0;
+    if (thread == 0)
+        tile->unstable = 0;
+    mr_barrier();
+    EACH_ITEM (first + 32 * i)
+        mr_atomic_add(&counters[digit_of(keys[i])], 1u);
+    mr_barrier();
+    share_out(tile, next);
+    mr_barrier();
+    EACH_ITEM (first + 32 * i)
+        put(tile, mr_atomic_add(&counters[digit_of(keys[i])], 1u), keys[i], at);
+    mr_barrier();
+    if (SHIFT > 0 || WITH_ORDER)
+        make_stable(MR_PASS, tile, row, start, left);
+    EACH_ITEM (i *MR_THREADS + thread) {
+        const key_type key = tile->keys[at];
+        move(MR_PASS, row, start + (WITH_ORDER ? tile->sources[at] : 0),
+             tile->offsets[digit_of(key)] + at, key);
+    }
 }
 #endif
 
@@ -100,58 +157,15 @@ MR_KERNEL
         move(MR_PASS, row, at, next[digit_of(key)]++, key);
     }
 #else
-    /* Each tile is put in order here first, so that keys of one digit leave side by side. */
-    MR_SHARED key_type sorted[TILE];
-    MR_SHARED u16 sources[WITH_ORDER ? TILE : 1];
-    MR_SHARED u32 counters[WARPS * DIGITS], voters[MR_WARP ? 1 : WARPS * DIGITS];
-    MR_SHARED u32 shared[TEAM_SHARED];
-    MR_SHARED mr_index offsets[DIGITS];
-    const int thread = mr_thread(), warp = thread / 32, first = warp * 32 * ITEMS + thread % 32;
-    mr_index next = thread < DIGITS ? first_place(MR_PASS, row, part, thread) : 0;
-    for (int done = 0; done < length; done += TILE) {
-        const int left = in_extent1 % TILE == 0 ? TILE : length - done;
-        key_type keys[ITEMS];
-        MR_UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            const int at = first + 32 * i;
-            keys[i] = at < left ? TO_KEY(load_in(row, start + done + at)) : KEY_LAST;
-        }
-        MR_UNROLL
-        for (int i = 0; i < DIGITS / 32; i++) {
-            counters[i * MR_THREADS + thread] = 0;
-            if (!MR_WARP)
-                voters[i * MR_THREADS + thread] = 0;
-        }
-        mr_barrier();
-        MR_UNROLL
-        for (int i = 0; i < ITEMS; i++)
-            mr_atomic_add(&counters[warp * DIGITS + digit_of(keys[i])], 1u);
-        mr_barrier();
-        u32 count;
-        const u32 lowest = share_out(counters, shared, &count);
-        if (thread < DIGITS)
-            offsets[thread] = next - (mr_index)lowest;
-        next += count;
-        mr_barrier();
-#if MR_WARP
-        MR_UNROLL
-#endif
-        for (int i = 0; i < ITEMS; i++) {
-            const int place = take_place(digit_of(keys[i]), counters + warp * DIGITS,
-                                         voters + (MR_WARP ? 0 : warp * DIGITS));
-            sorted[place] = keys[i];
-            if (WITH_ORDER)
-                sources[place] = first + 32 * i;
-        }
-        mr_barrier();
-        /* The keys that pad the last tile have gone to its end. */
-        MR_UNROLL
-        for (int i = 0; i < ITEMS; i++) {
-            const int at = i * MR_THREADS + thread;
-            if (at < left)
-                move(MR_PASS, row, start + done + sources[WITH_ORDER ? at : 0],
-                     offsets[digit_of(sorted[at])] + at, sorted[at]);
-        }
-    }
+    MR_SHARED workspace tile;
+    mr_index next = mr_thread() < DIGITS ? first_place(MR_PASS, row, part, mr_thread()) : 0;
+    int done = 0;
+    /* Whole tiles get code without guards. */
+    ROLLED
+    for (; MR_WARP && done <= length - TILE; done += TILE)
+        move_tile(MR_PASS, &tile, row, start + done, TILE, &next);
+    ROLLED
+    for (; done < length; done += TILE)
+        move_tile(MR_PASS, &tile, row, start + done, length - done, &next);
 #endif
 }

@@ -1,0 +1,149 @@
+"""The filters, against windows that NumPy cuts from a padded array, and against SciPy."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+from harness import check, close, refused, run
+
+PADS = dict(
+    reflect="symmetric", mirror="reflect", nearest="edge", wrap="wrap", constant="constant"
+)
+
+
+def windows(x, size, mode="reflect"):
+    """Each element's window along a new last axis. Unlike SciPy's, right at any width."""
+    size = (1,) * (x.ndim - len(size)) + tuple(size)
+    padded = np.pad(x, [(n // 2, (n - 1) // 2) for n in size], PADS[mode])
+    return sliding_window_view(padded, size).reshape(*x.shape, -1)
+
+
+def median(x, size, mode="reflect"):
+    return np.sort(windows(x, size, mode))[..., np.prod(size) // 2]
+
+
+def test_correlate_in_every_mode(either_plan, rng):
+    x = rng.normal(size=(3, 9, 37)).astype("f4")
+    cases = {}
+    for mode, size in zip(PADS, [(3, 3), (2, 3, 4), (21, 2), (5,), (4, 1, 3)]):
+        weights = rng.integers(-2, 3, size) / 4
+        text = f"{{type: correlate, in: x, weights: {weights.tolist()}, mode: {mode}}}"
+        cases[text] = (windows(x, size, mode) @ weights.ravel()).astype("f4")
+    check(cases, x=x)
+
+
+def test_correlate_with_computed_and_complex_weights(either_plan, rng):
+    x, w = rng.normal(size=(11, 70)), rng.normal(size=(9, 19))
+    z = (x + 1j * x[::-1]).astype("c8")
+    check(
+        {
+            "{type: correlate, in: x, weights: w}": ndimage.correlate(x, w),
+            "{type: correlate, in: z, weights: turn}": ndimage.correlate(z, z[:1, :3]),
+        },
+        x=x,
+        w=w,
+        z=z,
+        turn=z[0, :3],
+    )
+
+
+def test_zero_weights_do_not_spread_nan():
+    x, w = np.array([1, 2, np.nan, 4, 5], "f4"), np.array([1, 0, 1], "f4")
+    want = np.array([3, np.nan, 6, np.nan, 9], "f4")
+    known, computed = (f"{{type: correlate, in: x, weights: {it}}}" for it in ("[1, 0, 1]", "w"))
+    check({known: want, computed: want}, x=x, w=w)
+
+
+def test_gaussian(either_plan, rng):
+    x = rng.integers(0, 60000, (5, 12, 1100), "u2")
+    want = ndimage.gaussian_filter(x * 1.0, (3, 0, 1.5), mode="mirror").astype("f4")
+    check({"{type: gaussian, in: x, sigma: [3, 0, 1.5], mode: mirror}": want}, x=x)
+
+
+def test_median_by_network_and_by_search(either_plan, rng):
+    x = rng.normal(size=(3, 18, 45)).astype("f4")
+    x[rng.random(x.shape) < 0.2] = np.nan
+    n = rng.integers(-128, 128, (2, 3, 10, 21), "i1")
+    check(
+        {
+            "{type: median, in: x, size: [5, 5]}": median(x, (5, 5)),
+            "{type: median, in: f16(x), size: [4, 3], mode: wrap}": median(
+                x.astype("f2"), (4, 3), "wrap"
+            ),
+            "{type: median, in: n, size: 2, mode: constant}": ndimage.median_filter(
+                n, 2, mode="constant"
+            ),
+            "{type: median, in: n, size: [12, 13], mode: mirror}": median(n, (12, 13), "mirror"),
+        },
+        tolerance=0,
+        x=x,
+        n=n,
+    )
+
+
+def test_minimum_and_maximum(either_plan, rng):
+    x = rng.normal(size=(20, 33))
+    x[4, 7] = np.nan
+    n = rng.integers(2**63, 2**64, (20, 33), "u8")
+    check(
+        {
+            "{type: minimum, in: x, size: [2, 3]}": windows(x, (2, 3)).min(-1),
+            "{type: maximum, in: n, size: [6, 41]}": windows(n, (6, 41)).max(-1),
+            "{type: minimum, in: x > -1, size: 3, mode: constant}": ndimage.minimum_filter(
+                x > -1, 3, mode="constant"
+            ),
+        },
+        tolerance=0,
+        x=x,
+        n=n,
+    )
+
+
+def test_bin_drops_the_remainder(rng):
+    x, deep = rng.integers(0, 60000, (2, 7, 11), "u2"), rng.normal(size=(2,) * 8)
+    check(
+        {
+            "{type: bin, in: x, factor: [2, 3]}": x[:, :6, :9]
+            .reshape(2, 3, 2, 3, 3)
+            .mean((2, 4), "f4"),
+            "{type: bin, in: x, factor: [12]}": np.zeros((2, 7, 0), "f4"),
+            "{type: bin, in: deep, factor: [2]}": deep.mean(-1, keepdims=True),
+        },
+        x=x,
+        deep=deep,
+    )
+
+
+def test_remove_outliers(rng):
+    x = rng.integers(1000, 1100, (2, 12, 20), "u2")
+    x[0, 3, 4], x[1, 0, 0] = 9000, 0
+    middle = ndimage.median_filter(x, (1, 3, 3))
+    unit = "{type: remove_outliers, in: x, threshold: 500, side: %s}"
+    sides = dict(bright=x == 9000, dark=x == 0, both=(x == 9000) | (x == 0))
+    check({unit % side: np.where(stray, middle, x) for side, stray in sides.items()}, x=x)
+
+
+def test_empty_arrays():
+    x = np.zeros((3, 0), "f4")
+    units = ["gaussian, sigma: 1", "median, size: 3", "sort", "cumsum, axis: 1", "shift, shift: 1"]
+    check({f"{{type: {unit}, in: x}}": x for unit in units}, x=x)
+
+
+def test_chunks_give_the_same_bits(rng):
+    x = rng.normal(size=(600, 500)).astype("f4")
+    text = """
+        _smooth: {type: gaussian, in: x, sigma: 1}
+        clean: {type: median, in: _smooth, size: [4, 3]}
+    """
+    whole, cut = run(text, x=x), run(text, "--memory", "2M", x=x)
+    assert cut.report["chunks"] > 1
+    close(cut["clean"], whole["clean"], 0)
+
+
+def test_refusals():
+    x = np.zeros((4, 4), "f4")
+    refused("y: {type: median, in: x, size: [3, 3, 3]}", "3 numbers", "only 2 axes", x=x)
+    refused("y: {type: median, in: x, size: 5000}", "too large", x=x)
+    refused("y: {type: gaussian, in: x, sigma: 1e300}", "too large", x=x)
+    refused("y: {type: maximum, in: x, size: 3}", "no order", x=x.astype("c8"))
+    refused("y: {type: correlate, in: x, weights: [[[1]]]}", "more axes", x=x)

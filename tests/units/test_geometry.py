@@ -1,0 +1,48 @@
+"""Shifting, zooming and rotating, against SciPy."""
+
+import numpy as np
+from scipy import ndimage
+
+from harness import check, refused
+
+MODES = "reflect mirror nearest wrap constant grid-wrap grid-constant".split()
+
+
+def test_shift_in_every_mode(rng):
+    x, offsets = rng.normal(size=25), np.array([[0.3], [-1.75], [4], [-26.5], [61.2]])
+    unit = "{type: shift, in: x, shift: offsets, mode: %s}"
+    want = {
+        unit % mode: np.array([ndimage.shift(x, by, mode=mode) for by in offsets]) for mode in MODES
+    }
+    check(want, x=x, offsets=offsets)
+
+
+def test_each_frame_has_its_own_shift(rng):
+    x, offsets = rng.integers(0, 999, (3, 12, 17), "u2"), rng.uniform(-3, 3, (3, 2))
+
+    def shifted(frames, order):
+        return np.array([ndimage.shift(*pair, order=order) for pair in zip(frames, offsets)])
+
+    unit = "{type: shift, in: x, shift: offsets, order: %d}"
+    check({unit % 0: shifted(x, 0), unit % 1: shifted(x.astype("f4"), 1)}, x=x, offsets=offsets)
+
+
+def test_zoom_and_rotate(rng):
+    x = rng.normal(size=(2, 13, 20)).astype("f4")
+    check(
+        {
+            "{type: zoom, in: x, zoom: [2.5, 0.6], order: 1}": ndimage.zoom(
+                x, (1, 2.5, 0.6), order=1, mode="nearest"
+            ),
+            "{type: rotate, in: x, angle: -33, axes: [-2, -1]}": ndimage.rotate(x, -33, (1, 2)),
+            "{type: rotate, in: x, angle: 90, order: 0}": np.rot90(x),
+        },
+        x=x,
+    )
+
+
+def test_refusals():
+    x = np.zeros((4, 4), "f4")
+    refused("y: {type: shift, in: x, shift: [1, 2, 3]}", "does not suit", x=x)
+    refused("y: {type: zoom, in: x, zoom: 1e30}", "too large", x=x)
+    refused("y: {type: rotate, in: x, angle: 5, axes: [1, -1]}", "twice", x=x)

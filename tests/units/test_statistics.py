@@ -1,0 +1,137 @@
+"""Sorting, quantiles, histograms and running sums, against NumPy and scikit-image."""
+
+import numpy as np
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+from harness import check, close, refused, run
+
+
+def awkward(rng, shape, dtype):
+    """Floats with many ties, both zeros, infinities and NaN of either sign."""
+    x = rng.normal(size=shape).round(2).astype(dtype)
+    for special in (0.0, -0.0, np.inf, -np.inf, np.nan, -np.nan):
+        x[rng.random(shape) < 0.01] = special
+    return x
+
+
+def test_short_lines(either_plan, rng):
+    x, n = awkward(rng, (3, 300, 21), "f4"), rng.integers(-(2**63), 2**63, (1500, 2))
+    check(
+        {
+            "{type: sort, in: x, axis: 1}": np.sort(x, 1),
+            "{type: argsort, in: x}": np.argsort(x, kind="stable"),
+            "{type: sort, in: n}": np.sort(n),
+        },
+        tolerance=0,
+        x=x,
+        n=n,
+    )
+
+
+def test_long_lines(either_plan, rng):
+    x, n = awkward(rng, 70001, "f2"), rng.integers(-30000, 30000, (70001, 2), "i2")
+    check(
+        {
+            "{type: argsort, in: x}": np.argsort(x, kind="stable"),
+            "{type: sort, in: n, axis: 0}": np.sort(n, 0),
+        },
+        tolerance=0,
+        x=x,
+        n=n,
+    )
+
+
+def test_cumsum(either_plan, rng):
+    n, z = rng.integers(0, 256, (4200, 33), "u1"), rng.normal(size=(5, 50)) * (1 + 2j)
+    check(
+        {
+            "{type: cumsum, in: n}": np.cumsum(n, dtype="i8"),
+            "{type: cumsum, in: n, axis: 0}": np.cumsum(n, 0, "i8"),
+            "{type: cumsum, in: z, axis: -1}": np.cumsum(z, -1),
+        },
+        n=n,
+        z=z,
+    )
+
+
+def test_quantiles(rng):
+    x, q = rng.normal(size=(7, 30, 9)).astype("f4"), [0.9, 0, 0.333, 1, 0.9]
+    spoilt = x.astype("f2")
+    spoilt[1, 2, 3] = np.nan
+    check(
+        {
+            f"{{type: quantile, in: x, q: {q}}}": np.quantile(x, q).astype("f4"),
+            "{type: quantile, in: spoilt, q: 0.5}": np.float32("nan"),
+            f"{{type: quantile, in: spoilt, q: {q}, axis: [0, 2]}}": np.quantile(
+                spoilt.astype("f8"), q, (0, 2)
+            ).astype("f4"),
+        },
+        tolerance=1e-7,
+        x=x,
+        spoilt=spoilt,
+    )
+
+
+def test_histogram_at_its_edges(either_plan, rng):
+    edges = np.linspace(-0.3, 0.9, 13)
+    x = np.concatenate([edges, np.nextafter(edges, 9), np.nextafter(edges, -9), [np.nan, np.inf]])
+    n = rng.integers(-100, 30000, 50001, "i2")
+    unit = "{type: histogram, in: %s, bins: 12, low: -0.3, high: 0.9}"
+    check(
+        {
+            unit % "x": np.histogram(x, 12, (-0.3, 0.9))[0],
+            unit % "f32(x)": np.histogram(x.astype("f4"), 12, (-0.3, 0.9))[0],
+            "wide": np.histogram(n, 70000)[0],
+            "wide.edges": np.histogram(n, 70000)[1],
+        },
+        units="wide: {type: histogram, in: n, bins: 70000}",
+        tolerance=0,
+        x=x,
+        n=n,
+    )
+
+
+def test_otsu(rng):
+    x = np.concatenate([rng.normal(-900, 300, 3000), rng.normal(2000, 700, 1000)])
+    single, n = x.astype("f4"), x.astype("i4")
+    check(
+        {
+            "{type: otsu, in: single}": np.float32(threshold_otsu(single)),
+            "{type: otsu, in: n}": np.float32(threshold_otsu(n)),
+            "{type: otsu, in: level}": np.float32(7),
+        },
+        tolerance=0,
+        single=single,
+        n=n,
+        level=np.full(4000, 7, "f4"),
+    )
+
+
+def test_remove_stripes(rng):
+    x = rng.integers(0, 50, (2, 31, 40), "u2")
+    order, want = np.argsort(x, 1, kind="stable"), np.empty(x.shape, "f4")
+    np.put_along_axis(want, order, ndimage.median_filter(np.sort(x, 1), (1, 1, 7)), 1)
+    check({"{type: remove_stripes, in: x, size: 7}": want}, tolerance=0, x=x)
+
+
+def test_whole_array_statistics_in_chunks(rng):
+    x = rng.integers(0, 60000, (1024, 1024), "u2")
+    text = """
+        middle: {type: quantile, in: x, q: 0.5}
+        counts: {type: histogram, in: x, bins: 10, low: 0, high: 60000}
+    """
+    out = run(text, "--memory", "1M", x=x)
+    assert out.report["chunks"] > 1
+    close(out["middle"], np.median(x), 0)
+    close(out["counts"], np.histogram(x, 10, (0, 60000))[0])
+
+
+def test_refusals():
+    x = np.zeros(4, "f4")
+    refused("y: {type: sort, in: x, axis: 1}", "axis", x=x)
+    refused("y: {type: quantile, in: x, q: 50}", "'q'", x=x)
+    refused("y: {type: quantile, in: x, q: 0.5}", "empty", x=x[:0])
+    refused("y: {type: histogram, in: x, bins: 2, low: 3, high: 1}", "not above", x=x)
+    refused("y: {type: histogram, in: x, bins: 2, low: x}", "one real number", x=x)
+    refused("y: {type: remove_stripes, in: x, size: 3}", "angles", x=x)
