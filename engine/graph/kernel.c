@@ -138,6 +138,14 @@ mr_value *mr_kernel_update(mr_kernel *kernel, const char *name, mr_value *value)
                 mr_value_type(value), mr_value_shape(value));
 }
 
+mr_value *mr_kernel_take_over(mr_kernel *kernel, const char *name, mr_value *value)
+{
+    /* What is made outside a loop must serve each of its passes afresh. */
+    if (!kernel || !value || value->kind != NODE_RESULT || value->loop != kernel->task.node->loop)
+        return mr_kernel_update(kernel, name, value);
+    return bind(kernel, name, BIND_UPDATE, value, value->type, value->shape);
+}
+
 mr_value *mr_kernel_scratch(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape)
 {
     return bind(kernel, name, BIND_SCRATCH, NULL, type, shape);

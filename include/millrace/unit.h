@@ -317,6 +317,9 @@ MR_API void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times)
 /* For atomics and scattered writes: NAME is a plain pointer to a copy of `value`, which the kernel
  * may read and change. Gives the contents afterwards. Nothing fuses into these writes. */
 MR_API mr_value *mr_kernel_update(mr_kernel *kernel, const char *name, mr_value *value);
+/* The same without the copy, for what an earlier kernel left by a plain pointer and nothing else
+ * uses. Give the kernel its loads first. */
+MR_API mr_value *mr_kernel_take_over(mr_kernel *kernel, const char *name, mr_value *value);
 /* The same, for memory that starts undefined. */
 MR_API mr_value *mr_kernel_scratch(mr_kernel *kernel, const char *name, mr_type type,
                                    mr_shape shape);

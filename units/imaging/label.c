@@ -60,13 +60,13 @@ static void join(forest *self)
     mr_kernel_define(kernel, "LEADING_AXES", self->shape.rank);
     mr_kernel_define_text(kernel, "LEADING_EXTENTS",
                           leading_text(self->unit, self->shape, self->shape.rank - 1));
-    self->parents = mr_kernel_update(kernel, "parents", self->parents);
+    self->parents = mr_kernel_take_over(kernel, "parents", self->parents);
 }
 
 static mr_value *find_roots(forest *self)
 {
     mr_kernel *kernel = stage(self, "label_roots", label_roots_source, 1);
-    self->parents = mr_kernel_update(kernel, "parents", self->parents);
+    self->parents = mr_kernel_take_over(kernel, "parents", self->parents);
     return mr_kernel_store(kernel, "roots", MR_U16, MR_SHAPE(self->word_count));
 }
 
