@@ -5,7 +5,7 @@
  * part, so it says where this part's keys of each digit go. No group waits for another. */
 
 #define DIGITS 256
-#define TILE (MR_THREADS * ITEMS)
+#define ITEMS (PART / MR_THREADS)
 #define WARPS (MR_THREADS / 32)
 #define ROLLED _Pragma("unroll 1")
 
@@ -13,7 +13,7 @@
 #define EACH_ITEM(place)                                                                           \
     MR_UNROLL                                                                                      \
     for (int i = 0, at; i < ITEMS; i++)                                                            \
-        if (at = (place), left == TILE || at < left)
+        if (at = (place), left == PART || at < left)
 
 MR_FUNCTION int digit_of(key_type key)
 {
@@ -37,30 +37,28 @@ MR_FUNCTION void move(MR_BUFFERS, mr_index row, mr_index from, mr_index to, key_
 }
 
 #if !MR_CPU
-/* Each tile is put in order here first, so that keys of one digit leave side by side. */
+/* The part is a tile, which a thread for each digit puts in order here first, so that keys of one
+ * digit leave side by side. */
 typedef struct {
-    key_type keys[TILE];
+    key_type keys[PART];
     mr_index offsets[DIGITS]; /* from a key's place in the tile to its place in the row */
     u32 counters[WARPS][DIGITS];
     u32 sums[TEAM_SHARED];
     u32 unstable;
-    u16 sources[WITH_ORDER ? TILE : 2];
+    u16 sources[WITH_ORDER ? PART : 2];
 } workspace;
 
 /* Turns each warp's counts into its first places in the tile. Thread d looks after digit d, and
  * `next` is the place in the row for its next key. */
-MR_FUNCTION void share_out(MR_LOCAL workspace *tile, mr_index *next)
+MR_FUNCTION void share_out(MR_LOCAL workspace *tile, mr_index next)
 {
     const int digit = mr_thread();
     u32 count = 0, total;
     MR_UNROLL
-    for (int warp = 0; warp < WARPS && digit < DIGITS; warp++)
+    for (int warp = 0; warp < WARPS; warp++)
         count += tile->counters[warp][digit];
     u32 place = sum_before(count, &total, tile->sums);
-    if (digit >= DIGITS)
-        return;
-    tile->offsets[digit] = *next - (mr_index)place;
-    *next += count;
+    tile->offsets[digit] = next - (mr_index)place;
     MR_UNROLL
     for (int warp = 0; warp < WARPS; warp++) {
         const u32 own = tile->counters[warp][digit];
@@ -111,10 +109,11 @@ MR_FUNCTION void make_stable(MR_BUFFERS, MR_LOCAL workspace *tile, mr_index row,
     mr_barrier();
 }
 
-/* Moves the `left` keys from `start` on. Each warp has a stretch of them. */
-MR_FUNCTION void move_tile(MR_BUFFERS, MR_LOCAL workspace *tile, mr_index row, mr_index start,
-                           int left, mr_index *next)
+/* Moves a part of `left` keys. Each warp has a stretch of them. */
+MR_FUNCTION void move_tile(MR_BUFFERS, MR_LOCAL workspace *tile, mr_index row, mr_index part,
+                           int left)
 {
+    const mr_index start = part * PART, next = first_place(MR_PASS, row, part, mr_thread());
     const int thread = mr_thread(), lane = thread % 32, first = (thread - lane) * ITEMS + lane;
     MR_LOCAL u32 *counters = tile->counters[thread / 32];
     key_type keys[ITEMS];
@@ -158,14 +157,10 @@ MR_KERNEL
     }
 #else
     MR_SHARED workspace tile;
-    mr_index next = mr_thread() < DIGITS ? first_place(MR_PASS, row, part, mr_thread()) : 0;
-    int done = 0;
     /* Whole tiles get code without guards. */
-    ROLLED
-    for (; MR_WARP && done <= length - TILE; done += TILE)
-        move_tile(MR_PASS, &tile, row, start + done, TILE, &next);
-    ROLLED
-    for (; done < length; done += TILE)
-        move_tile(MR_PASS, &tile, row, start + done, length - done, &next);
+    if (in_extent1 % PART == 0 || (MR_WARP && length == PART))
+        move_tile(MR_PASS, &tile, row, part, PART);
+    else
+        move_tile(MR_PASS, &tile, row, part, length);
 #endif
 }

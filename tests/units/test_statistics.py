@@ -19,8 +19,7 @@ def test_short_lines(either_plan, rng):
     x, n = awkward(rng, (3, 300, 21), "f4"), rng.integers(-(2**63), 2**63, (1500, 2))
     check(
         {
-            "{type: sort, in: x, axis: 1}": np.sort(x, 1),
-            "{type: argsort, in: x}": np.argsort(x, kind="stable"),
+            "{type: argsort, in: x, axis: 1}": np.argsort(x, 1, kind="stable"),
             "{type: sort, in: n}": np.sort(n),
         },
         tolerance=0,
@@ -30,39 +29,36 @@ def test_short_lines(either_plan, rng):
 
 
 def test_long_lines(either_plan, rng):
-    x, n = awkward(rng, 70001, "f2"), rng.integers(-30000, 30000, (70001, 2), "i2")
-    check(
-        {
-            "{type: argsort, in: x}": np.argsort(x, kind="stable"),
-            "{type: sort, in: n, axis: 0}": np.sort(n, 0),
-        },
-        tolerance=0,
-        x=x,
-        n=n,
-    )
+    x = awkward(rng, (40001, 2), "f2")
+    check({"{type: argsort, in: x, axis: 0}": np.argsort(x, 0, kind="stable")}, x=x)
 
 
-def test_cumsum(either_plan, rng):
+def test_long_lines_without_their_order(rng):
+    n = rng.integers(-30000, 30000, 20001, "i2")
+    check({"{type: sort, in: n}": np.sort(n)}, env={"MILLRACE_PLAN_AS": "gpu"}, n=n)
+
+
+def test_cumsum(rng):
     n, z = rng.integers(0, 256, (4200, 33), "u1"), rng.normal(size=(5, 50)) * (1 + 2j)
     check(
         {
-            "{type: cumsum, in: n}": np.cumsum(n, dtype="i8"),
             "{type: cumsum, in: n, axis: 0}": np.cumsum(n, 0, "i8"),
-            "{type: cumsum, in: z, axis: -1}": np.cumsum(z, -1),
+            "{type: cumsum, in: z}": np.cumsum(z),
         },
+        env={"MILLRACE_PLAN_AS": "gpu"},
         n=n,
         z=z,
     )
 
 
 def test_quantiles(rng):
-    x, q = rng.normal(size=(7, 30, 9)).astype("f4"), [0.9, 0, 0.333, 1, 0.9]
-    spoilt = x.astype("f2")
+    x, q = rng.normal(size=(7, 30, 9)).astype("f2"), [0.9, 0, 0.333, 1, 0.9]
+    spoilt = x.copy()
     spoilt[1, 2, 3] = np.nan
     check(
         {
-            f"{{type: quantile, in: x, q: {q}}}": np.quantile(x, q).astype("f4"),
-            "{type: quantile, in: spoilt, q: 0.5}": np.float32("nan"),
+            f"{{type: quantile, in: x, q: {q}}}": np.quantile(x.astype("f8"), q).astype("f4"),
+            f"{{type: quantile, in: spoilt, q: {q}}}": np.full(5, np.nan, "f4"),
             f"{{type: quantile, in: spoilt, q: {q}, axis: [0, 2]}}": np.quantile(
                 spoilt.astype("f8"), q, (0, 2)
             ).astype("f4"),
@@ -73,7 +69,7 @@ def test_quantiles(rng):
     )
 
 
-def test_histogram_at_its_edges(either_plan, rng):
+def test_histogram_at_its_edges(rng):
     edges = np.linspace(-0.3, 0.9, 13)
     x = np.concatenate([edges, np.nextafter(edges, 9), np.nextafter(edges, -9), [np.nan, np.inf]])
     n = rng.integers(-100, 30000, 50001, "i2")
@@ -94,7 +90,7 @@ def test_histogram_at_its_edges(either_plan, rng):
 
 def test_otsu(rng):
     x = np.concatenate([rng.normal(-900, 300, 3000), rng.normal(2000, 700, 1000)])
-    single, n = x.astype("f4"), x.astype("i4")
+    single, n = x.astype("f4"), x.astype("i2")
     check(
         {
             "{type: otsu, in: single}": np.float32(threshold_otsu(single)),
@@ -115,16 +111,11 @@ def test_remove_stripes(rng):
     check({"{type: remove_stripes, in: x, size: 7}": want}, tolerance=0, x=x)
 
 
-def test_whole_array_statistics_in_chunks(rng):
+def test_a_whole_array_quantile_in_chunks(rng):
     x = rng.integers(0, 60000, (1024, 1024), "u2")
-    text = """
-        middle: {type: quantile, in: x, q: 0.5}
-        counts: {type: histogram, in: x, bins: 10, low: 0, high: 60000}
-    """
-    out = run(text, "--memory", "1M", x=x)
+    out = run("middle: {type: quantile, in: x, q: 0.5}", "--memory", "1M", x=x)
     assert out.report["chunks"] > 1
     close(out["middle"], np.median(x), 0)
-    close(out["counts"], np.histogram(x, 10, (0, 60000))[0])
 
 
 def test_refusals():

@@ -5,35 +5,34 @@
 
 #include "kernels/sort_radix.h"
 
-enum { DIGITS = 256, GROUPS_A_UNIT = 16 };
+enum { DIGITS = 256, COUNTER_BYTES = 12 << 10 };
 
 typedef struct {
     const mr_target *target;
     mr_type type;
     mr_shape shape;
     sort_results wanted;
-    int threads, items;
+    int threads;
     int64_t part, parts;
 } radix_sort;
 
+/* On a GPU a part is one tile, as large as shared memory allows. Groups that run at the same time
+ * then write next to each other, and the cache joins their short runs into whole lines. */
 static void plan_launch(radix_sort *self)
 {
     const mr_target *target = self->target;
     const int64_t length = self->shape.extent[1];
-    const int64_t item_bytes =
-        (int64_t)mr_type_size(self->type) + (self->wanted & SORT_ORDER ? 2 : 0);
-    self->threads = target->is_cpu ? 1 : DIGITS;
-    self->items = 8;
-    if (target->is_cpu)
-        self->items = 1 << 15;
-    else if (target->warp)
-        self->items = item_bytes <= 4 ? 24 : item_bytes <= 8 ? 16 : 12;
-    else if (item_bytes > 4)
-        self->items = 4;
-    const int64_t tile = self->threads * self->items;
-    const int64_t groups = target->compute_units * (target->is_cpu ? 2 : GROUPS_A_UNIT);
-    const int64_t tiles = divide_up(length, tile) / divide_up(groups, self->shape.extent[0]);
-    self->part = tile * CLAMP(tiles, 1, (1 << 30) / tile);
+    if (target->is_cpu) {
+        const int64_t parts = divide_up(2 * target->compute_units, self->shape.extent[0]);
+        self->threads = 1;
+        self->part = 8 * divide_up(CLAMP(divide_up(length, parts), 1 << 15, 1 << 30), 8);
+    } else {
+        const int64_t room = MIN(target->local_bytes, 48 << 10) - COUNTER_BYTES;
+        const int64_t each =
+            (int64_t)mr_type_size(self->type) + (self->wanted & SORT_ORDER ? 2 : 0);
+        self->threads = DIGITS;
+        self->part = DIGITS * CLAMP(room / each / DIGITS, 1, target->warp ? 32 : 8);
+    }
     self->parts = divide_up(length, self->part);
 }
 
@@ -61,7 +60,6 @@ static sorted sort_by_digit(mr_unit *unit, const radix_sort *self, sorted in, in
                                       self->shape.extent[0] * self->parts, self->threads);
     const char *to_key = self->wanted & SORT_ORDER ? "to_tied_key" : "to_key";
     mr_kernel_define(kernel, "SHIFT", shift);
-    mr_kernel_define(kernel, "ITEMS", self->items);
     mr_kernel_define(kernel, "PART", self->part);
     mr_kernel_define(kernel, "PARTS", self->parts);
     mr_kernel_define_text(kernel, "TO_KEY", shift ? "" : to_key);
