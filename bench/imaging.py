@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import cupy
-from cupyx.scipy import ndimage
-
 from common import agrees, parse_options, time_peer, workflow
+from cupyx.scipy import ndimage
 
 SIDE = 8192
 TEXT = """

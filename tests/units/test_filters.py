@@ -1,10 +1,9 @@
 """The filters, against windows that NumPy cuts from a padded array, and against SciPy."""
 
 import numpy as np
+from harness import check, close, refused, run
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
-
-from harness import check, close, refused, run
 
 PADS = dict(
     reflect="symmetric", mirror="reflect", nearest="edge", wrap="wrap", constant="constant"

@@ -1,9 +1,8 @@
 """Shifting, zooming and rotating, against SciPy."""
 
 import numpy as np
-from scipy import ndimage
-
 from harness import check, refused
+from scipy import ndimage
 
 MODES = "reflect mirror nearest wrap constant grid-wrap grid-constant".split()
 

@@ -1,9 +1,8 @@
 """Labelling and measuring, against SciPy."""
 
 import numpy as np
-from scipy import ndimage
-
 from harness import close, refused, run
+from scipy import ndimage
 
 
 def test_label_numbers_in_scan_order(either_plan, rng):

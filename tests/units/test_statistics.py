@@ -1,10 +1,9 @@
 """Sorting, quantiles, histograms and running sums, against NumPy and scikit-image."""
 
 import numpy as np
+from harness import check, close, refused, run
 from scipy import ndimage
 from skimage.filters import threshold_otsu
-
-from harness import check, close, refused, run
 
 
 def awkward(rng, shape, dtype):

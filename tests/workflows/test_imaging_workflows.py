@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from harness import ROOT, close, millrace
 from PIL import Image
 from scipy import ndimage
-
-from harness import ROOT, close, millrace
 
 
 def shipped(name, status=0, **settings):
