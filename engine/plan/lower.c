@@ -3,6 +3,7 @@
 #include "engine/graph/tunable.h"
 
 #include "base/error.h"
+#include "engine/plan/plan.h"
 
 /* A device task may be made of device tasks, but not without end. */
 enum { MAX_ROUNDS = 32 };
@@ -130,14 +131,13 @@ static bool is_loop(const node *value)
 }
 
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
-                       const device_traits *traits, bool fuse, const mr_listener *listener,
-                       mr_error **error)
+                       const device_traits *traits, const plan_options *options, mr_error **error)
 {
-    lowerer self = {into, {traits}, listener};
+    lowerer self = {into, {traits, options->may_resume}, options->listener};
     g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
     g_ptr_array_set_free_func(current, NULL);
     const bool has_loops = find_node(from, roots, is_loop);
-    if (has_loops && fuse) {
+    if (has_loops && !options->no_fuse) {
         current = run_round(&self, from, current, ROUND_STENCILS);
         from = into;
     }

@@ -4,13 +4,16 @@
 
 #include "engine/graph/rewrite.h"
 
+struct plan_options;
+
 struct lowering {
     const device_traits *traits;
+    bool may_resume;
 };
 
 /* Gives the copies of the roots, in `into`. */
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
-                       const device_traits *traits, bool fuse, const mr_listener *listener,
+                       const device_traits *traits, const struct plan_options *options,
                        mr_error **error);
 
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */

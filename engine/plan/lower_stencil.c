@@ -272,7 +272,7 @@ void lower_stencil_loop(mr_unit *unit, node *loop, node **results)
         return;
     ((task_info *)results[0]->operands[0]->task)->loop.passes_per_pass = tile.passes;
     results[self.fields] = mr_literal_integer(unit, original.count);
-    if (original.count % tile.passes == 0)
+    if (original.count % tile.passes == 0 && !unit->lowering->may_resume)
         return;
 
     task_info *rest = graph_copy_bytes(unit->graph, loop->task, sizeof(task_info));

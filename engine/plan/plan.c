@@ -9,8 +9,7 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     self->graph = graph_new();
     self->constants = g_ptr_array_new();
     self->slots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GPtrArray) roots =
-        lower_graph(source, sinks, self->graph, traits, !options->no_fuse, options->listener, error);
+    g_autoptr(GPtrArray) roots = lower_graph(source, sinks, self->graph, traits, options, error);
     if (!roots)
         return NULL;
 

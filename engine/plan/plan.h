@@ -25,10 +25,11 @@ typedef struct {
     GPtrArray *carried; /* the NODE_CARRIED of each place, or NULL where nothing reads it */
 } step;
 
-typedef struct {
+typedef struct plan_options {
     bool no_fuse;
     bool keep_sources; /* their memory is not reused, so that the rest can run again */
     const mr_listener *listener;
+    bool may_resume; /* loops must be able to start from any pass */
 } plan_options;
 
 /* Where one value lives. */

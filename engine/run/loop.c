@@ -9,6 +9,7 @@ typedef struct {
     const step *step;
     const node *task;
     const loop_info *info;
+    int64_t count;  /* the most passes */
     int64_t passes; /* done */
     bool has_ended; /* by `until` */
     int64_t batch;  /* the most passes to queue at once: a power of two */
@@ -16,6 +17,7 @@ typedef struct {
     int64_t guess, last_pause;
     device_marker *behind; /* the end of the batch before the last */
     loop_keeper *keeper;
+    int64_t offset; /* of a resumed loop: the workflow's passes that make up no whole one of ours */
 } looper;
 
 static int64_t batch_size(const executor *self, const step *loop)
@@ -85,10 +87,10 @@ static bool keep_pace(looper *self, mr_error **error)
 
 static bool run_batch(looper *self, mr_error **error)
 {
-    const int64_t passes = MIN(self->batch, self->info->count - self->passes);
+    const int64_t passes = MIN(self->batch, self->count - self->passes);
     self->passes += passes;
     return queue_passes(self, passes, error) &&
-           (self->passes == self->info->count || keep_pace(self, error));
+           (self->passes == self->count || keep_pace(self, error));
 }
 
 static bool fetch_until(looper *self, mr_error **error)
@@ -118,7 +120,7 @@ static bool run_guarded_batch(looper *self, mr_error **error)
     const int data_count = self->info->carried_count - 2;
     const node *counter = self->step->carried->pdata[data_count];
     const node *flag = self->step->carried->pdata[data_count + 1];
-    const int64_t tried = MIN(self->guess, self->info->count - self->passes);
+    const int64_t tried = MIN(self->guess, self->count - self->passes);
     const int64_t before = self->passes;
     uint8_t goes_on = 1;
     if (!queue_passes(self, tried, error) ||
@@ -157,26 +159,30 @@ static bool run_passes(looper *self, mr_error **error)
                                              : needs_no_host(self->step) ? run_batch
                                                                          : run_attended_pass;
     const int64_t scale = self->info->passes_per_pass;
-    while (self->passes < self->info->count && !self->has_ended) {
+    while (self->passes < self->count && !self->has_ended) {
         if (!session_goes_on(shared, error) || !advance(self, error) ||
-            !loop_keeper_reach(self->keeper, (loop_progress){self->passes, self->has_ended}, error))
+            !loop_keeper_reach(self->keeper, self->offset + self->passes * scale, self->has_ended,
+                               error))
             return false;
         if (!self->task->loop && self->executor->part == RUN_ALL)
             session_progress(shared, unit_instance_name(self->task->unit),
-                             (self->has_ended ? self->info->count : self->passes) * scale,
-                             self->info->count * scale);
+                             (self->has_ended ? self->count : self->passes) * scale,
+                             self->count * scale);
     }
     return true;
 }
 
 static bool resume(looper *self, mr_error **error)
 {
-    loop_progress saved = {self->passes};
+    const int64_t scale = self->info->passes_per_pass;
+    loop_progress saved = {0};
     if (!loop_keeper_restore(self->keeper, &saved, error))
         return false;
-    if (saved.passes == self->passes)
+    if (saved.passes == 0)
         return true;
-    self->passes = self->last_pause = saved.passes;
+    self->offset = saved.passes % scale;
+    self->count = (saved.count - self->offset) / scale;
+    self->passes = self->last_pause = saved.passes / scale;
     self->has_ended = saved.has_ended;
     const int place = self->task->result_count - 1;
     const node *counter =
@@ -201,6 +207,7 @@ bool executor_run_loop(executor *self, const step *loop, mr_error **error)
     looper state = {
         self,      loop, loop->root, &loop->root->task->loop, .batch = batch_size(self, loop),
         .guess = 1};
+    state.count = state.info->count;
     bool open = true;
     const bool done = executor_gate_is_open(self, loop, &open, error) &&
                       copy_starts(&state, error) && (!open || run_resumably(&state, error));

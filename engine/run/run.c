@@ -20,7 +20,7 @@ static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_bench
                            .memory = options->memory,
                            .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                            .whole = for_benchmark,
-                           .plan = {options->no_fuse, for_benchmark, listener},
+                           .plan = {options->no_fuse, for_benchmark, listener, options->resume},
                        },
                        error);
 }

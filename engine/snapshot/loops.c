@@ -22,7 +22,6 @@ struct loop_keeper {
     snapshot *snapshot;
     const node *task;
     const char *name;
-    int64_t count; /* the workflow's, which a plan may share between two loops */
     loop_progress progress;
     bool is_saved;
     GArray *states;
@@ -68,7 +67,7 @@ static void survey(loop_keeper *self)
     for (guint place = 0; place < nodes->len; place++) {
         const node *each = nodes->pdata[place];
         if (each->kind == NODE_LOOP && each->unit == self->task->unit)
-            self->count = each->task->loop.count;
+            self->progress.count = each->task->loop.count;
         if (each->kind != NODE_HOST || !each->task->host.state ||
             !is_within(each, self->task->unit))
             continue;
@@ -188,9 +187,11 @@ static bool restore_results(loop_keeper *self, JsonObject *entries, mr_error **e
     return true;
 }
 
-static void mark(loop_keeper *self, loop_progress progress)
+static void mark(loop_keeper *self, int64_t passes, bool has_ended)
 {
-    self->progress = progress;
+    self->progress.passes = self->snapshot->last_passes = passes;
+    self->progress.has_ended = has_ended;
+    self->snapshot->last_loop = self->task->unit;
     for (guint place = 0; place < self->states->len; place++) {
         const kept_state *kept = &g_array_index(self->states, kept_state, place);
         if (kept->copy.data)
@@ -204,20 +205,23 @@ bool loop_keeper_restore(loop_keeper *self, loop_progress *progress, mr_error **
         return true;
     JsonObject *entry = field_object(snapshot_part(self->snapshot, "loops"), self->name);
     const int64_t passes = field_integer(entry, "passes");
-    /* The second part of a loop already has what the first one saved or restored. */
-    if (entry && passes > progress->passes) {
-        if (passes > self->count)
+    if (self->snapshot->last_loop == self->task->unit) {
+        mark(self, self->snapshot->last_passes, false);
+    } else if (!entry) {
+        mark(self, 0, false);
+    } else {
+        if (passes < 0 || passes > self->progress.count)
             return snapshot_misfit(self->snapshot, self->task->unit, error);
         if (!restore_carried(self, field_object(entry, "carried"), error) ||
             !restore_states(self, field_list(entry, "states"), error) ||
             !restore_results(self, field_object(entry, "results"), error))
             return false;
-        *progress = (loop_progress){passes, field_is_true(entry, "ended")};
+        mark(self, passes, field_is_true(entry, "ended"));
         event_say(&self->forward, MR_EVENT_NOTE, "'%s' resumes after pass %" PRId64, self->name,
                   passes);
     }
-    self->is_saved = progress->passes == MAX(passes, 0);
-    mark(self, *progress);
+    self->is_saved = self->progress.passes == MAX(passes, 0);
+    *progress = self->progress;
     return true;
 }
 
@@ -275,11 +279,11 @@ static bool save(loop_keeper *self, mr_error **error)
     return snapshot_commit(self->snapshot, error);
 }
 
-bool loop_keeper_reach(loop_keeper *self, loop_progress progress, mr_error **error)
+bool loop_keeper_reach(loop_keeper *self, int64_t passes, bool has_ended, mr_error **error)
 {
     if (!self)
         return true;
-    mark(self, progress);
+    mark(self, passes, has_ended);
     self->is_saved = false;
     return !snapshot_is_due(self->snapshot) || save(self, error);
 }
@@ -300,7 +304,8 @@ bool loop_keeper_leave(loop_keeper *self, mr_error **error)
 {
     if (!self)
         return true;
-    const bool is_finished = self->progress.has_ended || self->progress.passes == self->count;
+    const bool is_finished =
+        self->progress.has_ended || self->progress.passes == self->progress.count;
     const bool is_cancelled = self->runner->session->cancelled;
     if (!self->is_saved && (is_finished || is_cancelled) && !save(self, error))
         return false;

@@ -12,6 +12,9 @@ typedef struct snapshot {
     archive *archive;
     JsonObject *contents; /* as they will next be committed */
     gint64 saved_at;      /* g_get_monotonic_time() */
+    /* Where the last loop got to. A plan may leave its last few passes to a second loop. */
+    const unit_instance *last_loop;
+    int64_t last_passes;
 } snapshot;
 
 /* If the options say to resume, refuses a snapshot that is damaged or is of another run. */

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 from harness import PROGRAM, millrace
@@ -13,6 +14,13 @@ KEEP = ("--snapshot", "kept", "--resume")
 
 def contents():
     return json.loads(INDEX.read_text())["contents"] if INDEX.exists() else {}
+
+
+def rewrite_index(change):
+    index = json.loads(INDEX.read_text()) | {"crc32": "00000000"}
+    change(index)
+    text = json.dumps(index)
+    INDEX.write_text(text.replace("00000000", f"{zlib.crc32(text.encode()):08x}", 1))
 
 
 def start(*arguments, every=0.002):

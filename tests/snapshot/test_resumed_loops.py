@@ -1,14 +1,13 @@
 """A loop that is stopped and resumed gives the bytes of an unbroken one."""
 
-import io
 import signal
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT, close, millrace, workflow
-from stopping import KEEP, contents, finish, kill_again_and_again, start
+from harness import ROOT, millrace, workflow
+from stopping import KEEP, contents, finish, kill_again_and_again, rewrite_index, start
 
 # The logistic map: one bit that is wrong in any pass changes the end entirely.
 PLAIN = """
@@ -64,7 +63,7 @@ TWO = """
 STENCIL = """
     orbit:
       type: loop
-      count: 24000
+      count: 2400
       carry:
         u: {start: x, next: spread}
       units:
@@ -95,8 +94,9 @@ def passes():
     return sum(loop["passes"] for loop in contents().get("loops", {}).values())
 
 
-def write_case(text, rng):
-    workflow(text, ["orbit.u", "orbit.passes"], x=rng.uniform(0.1, 0.9, (29, 37)).astype("f4"))
+def write_case(text):
+    x = np.random.default_rng(1).uniform(0.1, 0.9, (29, 37)).astype("f4")
+    workflow(text, ["orbit.u", "orbit.passes"], x=x)
 
 
 @pytest.fixture
@@ -109,11 +109,11 @@ def tone():
 
 @pytest.mark.parametrize(
     ("text", "total"),
-    [(PLAIN, 20001), (GUARDED, 9000), (NESTED, 300), (TWO, 16001), (STENCIL, 24000)],
-    ids=["plain", "until and gated sinks", "nested", "one after another", "stencil"],
+    [(PLAIN, 20001), (GUARDED, 9000), (NESTED, 300), (TWO, 16001)],
+    ids=["plain", "until and gated sinks", "nested", "one after another"],
 )
 def test_killed_at_random_moments(text, total, rng):
-    write_case(text, rng)
+    write_case(text)
     unbroken, want = finish()
     seen = kill_again_and_again(rng, passes, [total * n // 8 for n in (1, 3, 4, 6)])
     assert 0 < seen[0] < total and seen == sorted(seen)
@@ -124,8 +124,8 @@ def test_killed_at_random_moments(text, total, rng):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_in_mid_pass_saves_the_pass_before_with_its_states(number, tone, rng):
-    write_case(STATEFUL + '        sign: {type: print, in: "1"}\n', rng)
+def test_a_signal_in_mid_pass_saves_the_pass_before_with_its_states(number, tone):
+    write_case(STATEFUL + '        sign: {type: print, in: "1"}\n')
     _, want = finish(*tone)
     for _ in range(3):
         before = passes()
@@ -139,14 +139,20 @@ def test_a_signal_in_mid_pass_saves_the_pass_before_with_its_states(number, tone
     assert finish(*KEEP, *tone)[1] == want
 
 
-def test_another_kind_of_device_goes_on(rng):
-    write_case(STENCIL, rng)
-    _, want = finish()
-    (seen,) = kill_again_and_again(rng, passes, [20000], "--no-fuse")
-    report, got = finish(*KEEP, env={"MILLRACE_PLAN_AS": "gpu"})
-    assert f"resumes after pass {seen}" in report["said"]
-    for name in want:
-        close(np.load(io.BytesIO(got[name])), np.load(io.BytesIO(want[name])))
+def test_a_device_that_runs_several_passes_at_once_goes_on_from_any():
+    as_gpu = {"env": {"MILLRACE_PLAN_AS": "gpu"}}
+    write_case(STENCIL)
+    unbroken, want = finish("--snapshot", "kept", **as_gpu)
+    assert unbroken["launches"] <= 1200 and passes() == 2400
+    whole = contents()["origin"]
+    for done in (1, 1201, 2399):
+        write_case(STENCIL.replace("2400", str(done)))
+        finish("--snapshot", "kept")
+        rewrite_index(lambda index: index["contents"].update(origin=whole))
+        write_case(STENCIL)
+        report, got = finish(*KEEP, **as_gpu)
+        assert f"resumes after pass {done}\n" in report["said"]
+        assert got == want and passes() == 2400
 
 
 def test_a_finished_sweep_is_not_computed_again():

@@ -1,7 +1,6 @@
 """What a snapshot's folder holds, and when it is refused."""
 
 import fcntl
-import json
 import os
 import resource
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import PROGRAM, TYPES, millrace, workflow
-from stopping import INDEX, KEEP, contents
+from stopping import INDEX, KEEP, contents, rewrite_index
 
 CASE = """
     params: {gain: 2}
@@ -40,13 +39,6 @@ def assert_refused(*words, arguments=()):
     said = millrace("run", "case.yaml", *KEEP, *arguments, status=2).stderr
     assert all(word in said for word in ("'kept'", *words)), said
     assert everything() == before and not Path("out-0.npy").exists()
-
-
-def rewrite_index(change):
-    index = json.loads(INDEX.read_text()) | {"crc32": "00000000"}
-    change(index)
-    text = json.dumps(index)
-    INDEX.write_text(text.replace("00000000", f"{zlib.crc32(text.encode()):08x}", 1))
 
 
 def test_numpy_reads_every_type():
