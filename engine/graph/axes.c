@@ -76,8 +76,7 @@ node *axes_inherit_length(mr_unit *unit, const node *self)
     for (int place = 0; place < self->operand_count; place++) {
         node *other = self->operands[place]->length;
         /* Looking rows up by number is for the unit to check against mr_length(). */
-        const bool looked_up = self->kind == NODE_VIEW && place == 0 && self->places[0].operand;
-        if (!other || looked_up)
+        if (!other || (self->kind == NODE_VIEW && place == 0 && self->places[0].operand))
             continue;
         if (!stays_first(self, place)) {
             mr_fail(unit, "the number of rows of its input is known only while running, so that "
