@@ -118,6 +118,10 @@ static void set_up_compiler(opencl_device *self)
         opencl_number(self->id, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     self->options = exact ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
     g_autofree char *platform = opencl_platform_text(self->platform, CL_PLATFORM_VERSION);
+    self->is_simulated = strstr(platform, "Oclgrind");
+    /* It cannot interpret all that LLVM makes when it optimises or inlines. */
+    if (self->is_simulated)
+        self->options = "-w -cl-opt-disable -Dalways_inline=noinline";
     g_autofree char *version = opencl_text(self->id, CL_DEVICE_VERSION);
     self->base.compiler = g_strjoin("|", platform, version, self->options, NULL);
     self->base.device.prelude = g_strdup_printf(

@@ -14,6 +14,7 @@ typedef struct {
     cl_device_id id;
     char *extensions;
     const char *options; /* for the compiler */
+    bool is_simulated;   /* by Oclgrind */
     cl_context context;  /* NULL until it is open */
     cl_command_queue mapping_queue;
     gsize sets_applied;

@@ -3,6 +3,13 @@
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(cl_program, clReleaseProgram, NULL)
 
+/* Oclgrind crashes if two threads build at once. */
+static GMutexLocker *take_turn(const opencl_device *self)
+{
+    static GMutex building;
+    return self->is_simulated ? g_mutex_locker_new(&building) : NULL;
+}
+
 static bool build(const opencl_device *self, cl_program program, GError **error)
 {
     const cl_int status = clBuildProgram(program, 1, &self->id, self->options, NULL, NULL);
@@ -21,6 +28,7 @@ static bool build(const opencl_device *self, cl_program program, GError **error)
 GBytes *opencl_compile(device *self, const char *source, GError **error)
 {
     const opencl_device *owner = (opencl_device *)self;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = take_turn(owner);
     cl_int status = CL_SUCCESS;
     g_auto(cl_program) program =
         clCreateProgramWithSource(owner->context, 1, &source, NULL, &status);
@@ -39,6 +47,7 @@ GBytes *opencl_compile(device *self, const char *source, GError **error)
 device_kernel *opencl_load(device *self, GBytes *binary, const char *entry, GError **error)
 {
     const opencl_device *owner = (opencl_device *)self;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = take_turn(owner);
     size_t size = 0;
     const unsigned char *data = g_bytes_get_data(binary, &size);
     cl_int status = CL_SUCCESS;

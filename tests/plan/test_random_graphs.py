@@ -1,6 +1,10 @@
 """Random workflows give NumPy's results, however they are planned."""
 
 
+import shutil
+from pathlib import Path
+
+import harness
 import pytest
 from random_graphs import Graph, seeds
 
@@ -19,3 +23,15 @@ def test_unfused(seed):
 @pytest.mark.parametrize("seed", seeds(1))
 def test_large(seed, either_plan):
     Graph(1000 + 2 * seed + (either_plan == "gpu"), steps=10, size=300000).check()
+
+
+@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+@pytest.mark.parametrize("seed", seeds(3))
+def test_no_races_and_no_stray_accesses(seed, monkeypatch):
+    simulated = Path("simulated").resolve()
+    simulated.write_text('#!/bin/sh\nexec oclgrind --data-races --log found "$PROGRAM" "$@"\n')
+    simulated.chmod(0o755)
+    environment = {"PROGRAM": harness.PROGRAM, "MILLRACE_DEVICE": "oclgrind"}
+    monkeypatch.setattr(harness, "PROGRAM", simulated)
+    Graph(2000 + seed, steps=16, size=1500).check(env=environment)
+    assert Path("found").read_text() == ""
