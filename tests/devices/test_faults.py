@@ -29,7 +29,7 @@ again:
 y: again.u
 """
 X = np.arange(3 * 4096, dtype="f4").reshape(3, 4096)
-JOBS = {"loop": (LOOP, [], X * 8 + 7), "chunks": ("y: x * 2", ["--memory", "80K"], X * 2)}
+JOBS = {"loop": (LOOP, [], X * 8 + 7), "chunks": ("y: x * 2", ["--memory", "48K"], X * 2)}
 OUTPUT = Path("out-0.npy")
 
 
@@ -63,7 +63,7 @@ def attempt(backend, job, fail):
 def test_every_call(backend, onwards, job):
     attempt(backend, job, 0)
     calls = attempt(backend, job, 0)
-    assert len(calls) > 10
+    assert sum("Kernel" in call or "Launch" in call for call in calls) >= 3
     for number in range(1, len(calls) + 1):
         attempt(backend, job, f"{number}{onwards}")
 
