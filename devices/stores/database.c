@@ -215,7 +215,7 @@ void database_free(database *self)
 
 GPtrArray *database_entries(database *self)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     if (!self->entries)
         read_file(self, self->entries = entries_new());
     return g_ptr_array_ref(self->entries);
@@ -267,7 +267,7 @@ static int lock_folder(const char *path)
 
 void database_put(database *self, JsonObject *key, JsonObject *facts)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     const int folder = lock_folder(self->path);
     /* Another process may have added to the file since it was read. */
     g_autoptr(GPtrArray) old = self->unsaved ? g_ptr_array_ref(self->entries) : entries_new();

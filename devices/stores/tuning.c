@@ -20,7 +20,7 @@ static JsonObject *key_new(const device *self, const char *kind, const char *nam
 
 static JsonObject *trial_of(struct stores *stores)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&stores->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&stores->lock);
     return stores->trial ? json_object_ref(stores->trial) : NULL;
 }
 
@@ -83,7 +83,7 @@ bool tuning_trait(void *owner, const char *unit_type, mr_type type, const char *
 void tuning_try(device *self, const char *unit_type, mr_type type, JsonObject *parameters)
 {
     struct stores *stores = stores_for(self);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&stores->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&stores->lock);
     g_clear_pointer(&stores->trial, json_object_unref);
     if (!parameters)
         return;
