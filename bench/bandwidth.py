@@ -4,7 +4,6 @@
 import math
 
 import numpy as np
-
 from common import parse_options, workflow
 
 TEXT = """

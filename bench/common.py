@@ -24,18 +24,20 @@ SHORT_MS = 10
 QUEUED = 10
 
 
-def parse_options(description: str | None, jobs: Iterable[str]) -> argparse.Namespace:
+def parse_options(
+    description: str | None, jobs: Iterable[str], device: str = "cuda"
+) -> argparse.Namespace:
     """The command line: `job` and `device` are lists, and `millrace` is the program."""
     names = list(jobs)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("job", nargs="*", help=f"some of {', '.join(names)}; by default all")
     parser.add_argument("--millrace", type=Path, default=ROOT / "build/tools/millrace")
-    parser.add_argument("--device", action="append", help="may be repeated; by default cuda")
+    parser.add_argument("--device", action="append", help=f"may be repeated; by default {device}")
     options = parser.parse_args()
     for name in set(options.job) - set(names):
         parser.error(f"there is no job '{name}'")
     options.job = options.job or names
-    options.device = options.device or ["cuda"]
+    options.device = options.device or [device]
     return options
 
 

@@ -66,6 +66,15 @@ static bool names_several(const char *spec)
     return strchr(spec, ',') || g_ascii_strcasecmp(spec, "all") == 0;
 }
 
+static bool are_alike(mr_devices *devices, const int *places, int count)
+{
+    for (int place = 1; place < count; place++) {
+        if (strcmp(devices_at(devices, places[place])->name, devices_at(devices, places[0])->name) != 0)
+            return false;
+    }
+    return true;
+}
+
 /* Best first, and each card once. */
 static void add_all(mr_run *self, mr_devices *devices, const int *places, int count, mr_type type)
 {
@@ -102,17 +111,17 @@ bool run_choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
             places[count++] = places[place];
     }
     const mr_type type = main_type(order);
-    if (count > 1 && !(spec && names_several(spec))) {
-        places[0] =
-            choose_best_device(devices, places, count, type, &self->session.listener, error);
-        count = 1;
-    }
-    if (places[0] < 0)
+    const bool shares = spec && names_several(spec);
+    /* Choosing also measures the ratings by which unlike devices share work. */
+    const int best = count > 1 && !(shares && are_alike(devices, places, count))
+                         ? choose_best_device(devices, places, count, type, &self->session.listener, error)
+                         : places[0];
+    if (best < 0)
         return false;
-    if (count > 1) {
+    if (count > 1 && shares) {
         add_all(self, devices, places, count, type);
     } else {
-        g_array_append_val(self->places, places[0]);
+        g_array_append_val(self->places, best);
         g_array_set_size(self->ratings, 1);
     }
     for (guint place = 0; place < self->places->len; place++) {

@@ -1,4 +1,4 @@
-"""Large transposes, through registers where they are aligned and through shared memory where not."""
+"""Large transposes: through registers if they are aligned, and else through shared memory."""
 
 import numpy as np
 from harness import check
