@@ -42,7 +42,7 @@ def parse_options(
 
 
 def time_peer(call: Callable[[], Any], wait: Callable[[Any], object]) -> float:
-    """The median milliseconds of `call`, once warm. `wait` gets its result, and idles the device."""
+    """The median milliseconds of `call`, once warm. `wait` gets its result and idles the device."""
 
     def timing(count: int) -> float:
         start = time.perf_counter()
