@@ -193,7 +193,7 @@ bool chunk_keeper_reach(chunk_keeper *self, int64_t number, JsonArray *journal, 
 {
     if (!self)
         return true;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     json_object_set_array_member(self->chunks, key_of(number).text, json_array_ref(journal));
     self->is_saved = snapshot_is_due(self->session->snapshot);
     return !self->is_saved || snapshot_commit(self->session->snapshot, error);
