@@ -1,48 +1,79 @@
-/* Where scipy.ndimage's interpolation looks along an axis of `n` elements, and how much each tap
- * weighs. The modes are the five of mr_edge(), and these. */
-#define RESAMPLE_GRID_WRAP 5
-#define RESAMPLE_GRID_CONSTANT 6
+/* Interpolates as scipy.ndimage does, along axis 1 of five, and with two AXES also along axis 3.
+ * MODE is one of the five of mr_edge(), or one of these. */
+#define GRID_WRAP 5
+#define GRID_CONSTANT 6
 
-/* A position moved to the axis. One that has nothing to show ends up far enough outside. */
-MR_FUNCTION f64 resample_position(f64 at, i64 n, int mode)
+#define TAPS (ORDER + 1)
+#define FAR_OUTSIDE ((f64)-4)
+
+/* A position moved to an axis of `n` elements, or far outside if it has nothing to show. */
+MR_FUNCTION f64 on_axis(f64 at, mr_index n)
 {
-    const f64 last = (f64)(n - 1), outside = -4;
+    const f64 last = (f64)(n - 1);
     if (at >= 0 && at <= last)
         return at;
-    if (mode == MR_CONSTANT || mode == RESAMPLE_GRID_CONSTANT)
-        return mode != MR_CONSTANT && at > outside && at < last - outside ? at : outside;
-    if (mode == MR_NEAREST || n == 1 || !(fabs(at) < 0x1p52f))
+    if (MODE == MR_CONSTANT)
+        return FAR_OUTSIDE;
+    if (MODE == GRID_CONSTANT)
+        return at > FAR_OUTSIDE && at < last - FAR_OUTSIDE ? at : FAR_OUTSIDE;
+    if (MODE == MR_NEAREST || n == 1 || !(fabs(at) < 0x1p52f))
         return at > 0 ? last : 0;
-    if (mode == MR_WRAP)
+    if (MODE == MR_WRAP)
         return at - last * (at < 0 ? ceil(at / last) - 1 : floor(at / last));
-    if (mode == RESAMPLE_GRID_WRAP)
+    if (MODE == GRID_WRAP)
         return at - n * floor(at / n);
-    const f64 period = mode == MR_MIRROR ? 2 * last : 2 * last + 2;
+    const f64 period = MODE == MR_MIRROR ? 2 * last : 2 * last + 2;
     const f64 within = at - period * floor(at / period);
-    return within <= period / 2 ? within : period - within - (mode == MR_REFLECT);
+    return within <= period / 2 ? within : period - within - (MODE == MR_REFLECT);
 }
 
-/* The element under a tap, or -1 for a zero. */
-MR_FUNCTION i64 resample_index(f64 at, int tap, int order, i64 n, int mode)
+/* The elements under the taps, with -1 for a zero, and their weights in a B-spline. */
+MR_FUNCTION void find_taps(f64 wanted, mr_index n, mr_index *places, weight_type *weights)
 {
-    const i64 i = (i64)floor(order == 0 ? at + 0.5f : at) - order / 2 + tap;
-    if (mode == MR_CONSTANT && at < 0)
-        return -1;
-    return mr_edge_i64(i, n,
-                       mode == RESAMPLE_GRID_CONSTANT           ? MR_CONSTANT
-                       : mode == RESAMPLE_GRID_WRAP             ? MR_WRAP
-                       : mode == MR_CONSTANT || mode == MR_WRAP ? MR_MIRROR
-                                                                : mode);
+    const int edge = MODE == GRID_CONSTANT                    ? MR_CONSTANT
+                     : MODE == GRID_WRAP                      ? MR_WRAP
+                     : MODE == MR_CONSTANT || MODE == MR_WRAP ? MR_MIRROR
+                                                              : MODE;
+    const f64 at = on_axis(wanted + MARGIN, n), whole = floor(ORDER == 0 ? at + 0.5f : at);
+    const weight_type t = (weight_type)(at - whole), sixth = (weight_type)1 / 6;
+    MR_UNROLL
+    for (int tap = 0; tap < TAPS; tap++) {
+        const mr_index i = (mr_index)whole - ORDER / 2 + tap;
+        const weight_type u = tap % 2 == 0 ? 1 - t : t;
+        places[tap] = MODE == MR_CONSTANT && at < 0 ? -1 : mr_edge(i, n, edge);
+        weights[tap] =
+            ORDER == 1 ? u : (tap % 3 == 0 ? u * u * u : 4 + 3 * u * u * (u - 2)) * sixth;
+    }
 }
 
-/* B-splines of degree 1 and 3, at a fraction `t` past an element. */
-#define RESAMPLE_WEIGHT(real)                                                                      \
-    MR_FUNCTION real resample_weight_##real(real t, int tap, int order)                            \
-    {                                                                                              \
-        if (order == 1)                                                                            \
-            return tap == 0 ? 1 - t : t;                                                           \
-        const real u = tap % 2 == 0 ? 1 - t : t, sixth = (real)1 / 6;                              \
-        return (tap == 0 || tap == 3 ? u * u * u : 4 + 3 * u * u * (u - 2)) * sixth;               \
+MR_KERNEL
+{
+    const mr_index at = mr_global(), inner = at % out_extent4, x = at / out_extent4 % out_extent3;
+    const mr_index rest = at / out_extent4 / out_extent3, between = rest % out_extent2;
+    const mr_index y = rest / out_extent2 % out_extent1, outer = rest / out_extent2 / out_extent1;
+    if (outer >= out_extent0)
+        return;
+    mr_index rows[TAPS], columns[TAPS] = {x};
+    weight_type down[TAPS], across[TAPS] = {1};
+    find_taps(load_position0(outer, y, between, x, inner), in_extent1, rows, down);
+#if AXES == 2
+    find_taps(load_position1(outer, y, between, x, inner), in_extent3, columns, across);
+#endif
+    in_type sum = ZERO;
+    MR_UNROLL
+    for (int i = 0; i < TAPS; i++) {
+        MR_UNROLL
+        for (int j = 0; j < (AXES == 2 ? TAPS : 1); j++) {
+            in_type knot = load_in(outer, max(rows[i], (mr_index)0), between,
+                                   max(columns[j], (mr_index)0), inner);
+            if (rows[i] < 0 || columns[j] < 0)
+                knot = ZERO;
+#if ORDER == 0
+            sum = knot;
+#else
+            sum = sum + knot * (down[i] * across[j]);
+#endif
+        }
     }
-RESAMPLE_WEIGHT(f32)
-RESAMPLE_WEIGHT(f64)
+    store_out(outer, y, between, x, inner, sum);
+}

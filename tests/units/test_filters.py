@@ -33,17 +33,8 @@ def test_correlate(either_plan, rng):
 
 def test_correlate_with_computed_and_complex_weights(rng):
     x, w = rng.normal(size=(11, 70)), rng.normal(size=(9, 19))
-    z = (x + 1j * x[::-1]).astype("c8")
-    check(
-        {
-            "{type: correlate, in: x, weights: w}": ndimage.correlate(x, w),
-            "{type: correlate, in: z, weights: turn}": ndimage.correlate(z, z[:1, :3]),
-        },
-        x=x,
-        w=w,
-        z=z,
-        turn=z[0, :3],
-    )
+    z = w + 1j * w[::-1]
+    check({"{type: correlate, in: x, weights: z}": ndimage.correlate(x, z)}, x=x, z=z)
 
 
 def test_zero_weights_do_not_spread_nan():

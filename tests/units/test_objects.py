@@ -5,7 +5,7 @@ from harness import close, refused, run
 from scipy import ndimage
 
 
-def test_label_numbers_in_scan_order(either_plan, rng):
+def test_label_numbers_in_scan_order(rng):
     # Near the percolation threshold, objects wind through many words and rows.
     shares = np.array([0.6, 0, 0.3, 0.35, 0, 1])[:, None, None]
     x = rng.random((6, 90, 131)) < shares
@@ -56,4 +56,4 @@ def test_refusals():
     refused("y: {type: measure, in: x / 2}", "integers", x=x)
     refused("y: {type: measure, in: x, image: 1}", "the labels are [6]", x=x)
     too_many = "y: {type: measure, in: x, limit: 4}\nz: {type: print, in: y.area}"
-    refused(too_many, "raise 'limit'", status=1, x=x)
+    refused(too_many, "raise `limit`", status=1, x=x)

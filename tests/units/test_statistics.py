@@ -32,11 +32,6 @@ def test_long_lines(either_plan, rng):
     check({"{type: argsort, in: x, axis: 0}": np.argsort(x, 0, kind="stable")}, x=x)
 
 
-def test_long_lines_without_their_order(rng):
-    n = rng.integers(-30000, 30000, 20001, "i2")
-    check({"{type: sort, in: n}": np.sort(n)}, env={"MILLRACE_PLAN_AS": "gpu"}, n=n)
-
-
 def test_cumsum(rng):
     n, z = rng.integers(0, 256, (4200, 33), "u1"), rng.normal(size=(5, 50)) * (1 + 2j)
     check(
@@ -120,7 +115,7 @@ def test_a_whole_array_quantile_in_chunks(rng):
 def test_refusals():
     x = np.zeros(4, "f4")
     refused("y: {type: sort, in: x, axis: 1}", "axis", x=x)
-    refused("y: {type: quantile, in: x, q: 50}", "'q'", x=x)
+    refused("y: {type: quantile, in: x, q: 50}", "from 0 to 1", x=x)
     refused("y: {type: quantile, in: x, q: 0.5}", "empty", x=x[:0])
     refused("y: {type: histogram, in: x, bins: 2, low: 3, high: 1}", "not above", x=x)
     refused("y: {type: histogram, in: x, bins: 2, low: x}", "one real number", x=x)

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 
 def shipped(name, status=0, **settings):
-    words = [word for pair in settings.items() for word in ("--set", "%s=%s" % pair)]
+    words = [f"--set={name}={value}" for name, value in settings.items()]
     return millrace("run", ROOT / f"workflows/{name}.yaml", *words, status=status)
 
 

@@ -32,7 +32,7 @@ bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, doubl
     const bool listed = mr_is_list(unit, attribute);
     const int first = listed ? rank - mr_count(unit, attribute) : 0;
     if (first < 0) {
-        mr_fail_at(unit, attribute, "'%s' has %d numbers, but the input has only %d %s", attribute,
+        mr_fail_at(unit, attribute, "`%s` has %d numbers, but the input has only %d %s", attribute,
                    rank - first, rank, rank == 1 ? "axis" : "axes");
         return false;
     }
@@ -85,6 +85,11 @@ const char *leading_text(mr_unit *unit, mr_shape shape, int count)
     for (int axis = 0; axis < count; axis++)
         text = mr_format(unit, "%s, %" G_GINT64_FORMAT, text, shape.extent[axis]);
     return text;
+}
+
+const char *zero_text(mr_type type)
+{
+    return type == MR_C64 ? "mr_c64(0, 0)" : type == MR_C128 ? "mr_c128(0, 0)" : "0";
 }
 
 mr_value *zeros(mr_unit *unit, mr_type type, mr_shape shape)

@@ -45,6 +45,8 @@ void follow_others(mr_task *task, int input, int rank, int axis);
 /* The first `count` extents as the items of an array, after a 1 that keeps it from being empty. */
 const char *leading_text(mr_unit *unit, mr_shape shape, int count);
 
+/* Zero in the kernel dialect. */
+const char *zero_text(mr_type type);
 mr_value *zeros(mr_unit *unit, mr_type type, mr_shape shape);
 /* The elements at `index` along one axis. `index` has the value's rank and broadcasts. */
 mr_value *gather(mr_unit *unit, mr_value *value, int axis, mr_value *index);

@@ -59,14 +59,14 @@ static mr_value *range_end(mr_unit *unit, mr_value *in, const char *attribute, b
         return MR_EXPR(unit, "where(a, b, c)", usable, end, mr_literal(unit, greatest));
     }
     if (mr_shape_count(mr_value_shape(end)) != 1 || mr_type_is_complex(mr_value_type(end)))
-        mr_fail_at(unit, attribute, "'%s' must be one real number, not %s %s", attribute,
+        mr_fail_at(unit, attribute, "`%s` must be one real number, not %s %s", attribute,
                    mr_type_name(mr_value_type(end)), mr_shape_text(mr_value_shape(end)).text);
     return mr_cast(unit, mr_reshape(unit, end, MR_SCALAR), MR_F64);
 }
 
 static void define_histogram(mr_unit *unit)
 {
-    static const char bad_range[] = "'low' and 'high' must be finite, and 'low' not above 'high'";
+    static const char bad_range[] = "`low` and `high` must be finite, and `low` not above `high`";
     mr_value *in = ordered_input(unit);
     mr_value *low = range_end(unit, in, "low", false), *high = range_end(unit, in, "high", true);
     mr_value *valid = MR_EXPR(unit, "isfinite(a) and isfinite(b) and a <= b", low, high);

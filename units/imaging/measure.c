@@ -119,7 +119,7 @@ static mr_value *object_count(const objects *self)
     mr_value *fits = MR_EXPR(unit, "a <= b", count, mr_literal_integer(unit, self->limit));
     return mr_checked(
         unit, count, fits,
-        mr_format(unit, "there is a label above %d: raise 'limit'", (int)self->limit));
+        mr_format(unit, "there is a label above %d: raise `limit`", (int)self->limit));
 }
 
 static objects objects_of(mr_unit *unit, mr_value *image)

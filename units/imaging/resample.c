@@ -1,4 +1,4 @@
-/* Spline interpolation, made of views: the engine fuses the taps into one kernel. */
+/* Spline interpolation, as scipy.ndimage does it. */
 #include "units/imaging/resample.h"
 
 #include "units/imaging/window.h"
@@ -13,15 +13,9 @@ enum { GRID_WRAP = MR_CONSTANT + 1, GRID_CONSTANT };
 enum { MARGIN = 12, MOST_REACH = 28 };
 
 typedef struct {
-    mr_unit *unit;
-    int order, mode;
-    mr_value *knots;
-    mr_shape shape;
-    int count;
-    const int *axes;
-    mr_value *positions[MR_MAX_RANK];
-    mr_place places[MR_MAX_RANK];
-} sampler;
+    int order, mode, margin;
+    int count, axes[2];
+} sampling;
 
 /* The knots of the cubic spline through the elements. The exact filter is endless, but its weights
  * fall below the rounding of the type within a few elements. */
@@ -40,63 +34,70 @@ static mr_value *spline_knots(mr_unit *unit, mr_value *value, int axis, int mode
     return correlate_known(unit, value, &filter, weights);
 }
 
-/* The weighted sum of the taps along the resampled axes from number `next` on. */
-static mr_value *sum_taps(sampler *self, int next)
+/* A shape as the kernel's five axes. */
+static mr_shape five_axes(const sampling *self, mr_shape shape)
 {
-    mr_unit *unit = self->unit;
-    if (next == self->count)
-        return mr_view(unit, self->knots, self->shape, self->places);
-    const int axis = self->axes[next];
-    const mr_type type = mr_value_type(self->knots), real = mr_type_real(type);
-    mr_value *at = self->positions[next], *sum = NULL;
-    mr_value *extent = mr_literal_integer(unit, mr_value_shape(self->knots).extent[axis]);
-    for (int tap = 0; tap <= self->order; tap++) {
-        const char *body = mr_format(unit, "return resample_index(a, %d, %d, b, %d);", tap,
-                                     self->order, self->mode);
-        mr_value *index = mr_formula(unit, MR_I64, body, resample_source, MR_VALUES(at, extent));
-        self->places[axis].index = index;
-        mr_value *term = index ? sum_taps(self, next + 1) : NULL;
-        if (self->mode == MR_CONSTANT || self->mode == GRID_CONSTANT)
-            term = mr_formula(unit, type, "return b < 0 ? c : a;", NULL,
-                              MR_VALUES(term, index, zeros(unit, type, MR_SCALAR)));
-        if (self->order == 0)
-            return term;
-        body = mr_format(unit, "return resample_weight_%s(a - floor(a), %d, %d);",
-                         mr_type_name(real), tap, self->order);
-        mr_value *weight = mr_formula(unit, real, body, resample_source, MR_VALUES(at));
-        term = MR_EXPR(unit, "a * b", term, weight);
-        sum = tap == 0 ? term : MR_EXPR(unit, "a + b", sum, term);
+    const int first = self->axes[0], second = self->axes[1];
+    const mr_shape three = around(shape, first);
+    if (self->count == 1)
+        return MR_SHAPE(three.extent[0], three.extent[1], 1, 1, three.extent[2]);
+    return MR_SHAPE(three.extent[0], three.extent[1], mr_shape_span(shape, first + 1, second),
+                    shape.extent[second], mr_shape_span(shape, second + 1, shape.rank));
+}
+
+static void lower(mr_unit *unit, const mr_lowering *job)
+{
+    const sampling *self = job->data;
+    const mr_type type = mr_value_type(job->inputs[0]);
+    const mr_shape shape = job->shapes[0], launched = five_axes(self, shape);
+    mr_kernel *kernel =
+        kernel_for_each(unit, job->target, "resample", resample_source, mr_shape_count(shape));
+    mr_kernel_define(kernel, "ORDER", self->order);
+    mr_kernel_define(kernel, "MODE", self->mode);
+    mr_kernel_define(kernel, "MARGIN", self->margin);
+    mr_kernel_define(kernel, "AXES", self->count);
+    mr_kernel_define_text(kernel, "weight_type", mr_type_name(mr_type_real(type)));
+    mr_kernel_define_text(kernel, "ZERO", zero_text(type));
+    mr_shape knots = shape;
+    for (int i = 0; i < self->count; i++) {
+        knots.extent[self->axes[i]] = mr_value_shape(job->inputs[0]).extent[self->axes[i]];
+        mr_kernel_load(kernel, mr_format(unit, "position%d", i),
+                       mr_reshape(unit, mr_broadcast(unit, job->inputs[1 + i], shape), launched));
     }
-    return sum;
+    mr_kernel_load(
+        kernel, "in",
+        mr_reshape(unit, mr_broadcast(unit, job->inputs[0], knots), five_axes(self, knots)));
+    mr_kernel_rereads(kernel, "in", pow(self->order + 1, self->count));
+    job->outputs[0] = mr_kernel_store(kernel, "out", type, launched);
 }
 
 mr_value *resample(mr_unit *unit, mr_value *value, mr_shape shape, int count, const int *axes,
                    mr_value *const *positions)
 {
     static const int orders[] = {0, 1, 3};
-    if (!value)
-        return NULL;
-    sampler self = {
-        unit, orders[mr_choice(unit, "order")], mr_choice(unit, "mode"), value, shape, count, axes};
+    sampling self = {orders[mr_choice(unit, "order")], mr_choice(unit, "mode"), .count = count};
     if (self.order > 0)
-        self.knots = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
-    if (mr_shape_count(mr_value_shape(value)) == 0)
-        return zeros(unit, mr_value_type(self.knots), shape);
-    const bool padded = self.order == 3 && (self.mode == MR_NEAREST || self.mode == GRID_CONSTANT);
-    const int margin = padded ? MARGIN : 0;
-    for (int axis = 0; axis < shape.rank; axis++)
-        self.places[axis] = (mr_place){axis, 0, mr_value_shape(value).extent[axis] > 1};
+        value = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
+    if (!value || count == 0)
+        return mr_broadcast(unit, value, shape);
+    if (mr_shape_count(mr_value_shape(value)) == 0 || mr_shape_count(shape) == 0)
+        return zeros(unit, mr_value_type(value), shape);
+    if (self.order == 3 && (self.mode == MR_NEAREST || self.mode == GRID_CONSTANT))
+        self.margin = MARGIN;
     for (int i = 0; i < count; i++) {
-        if (padded)
-            self.knots = mr_pad(unit, self.knots, axes[i], margin, margin,
-                                self.mode == MR_NEAREST ? MR_NEAREST : MR_CONSTANT);
+        self.axes[i] = axes[i];
+        if (self.margin)
+            value = mr_pad(unit, value, axes[i], MARGIN, MARGIN,
+                           self.mode == MR_NEAREST ? MR_NEAREST : MR_CONSTANT);
         if (self.order == 3)
-            self.knots = spline_knots(unit, self.knots, axes[i], self.mode);
-        const int64_t extent = mr_value_shape(self.knots).extent[axes[i]];
-        self.positions[i] = mr_formula(
-            unit, MR_F64,
-            mr_format(unit, "return resample_position(a + %d, b, %d);", margin, self.mode),
-            resample_source, MR_VALUES(positions[i], mr_literal_integer(unit, extent)));
+            value = spline_knots(unit, value, axes[i], self.mode);
     }
-    return sum_taps(&self, 0);
+    mr_task *task = mr_device_task(unit, lower, kept(unit, &self, sizeof self));
+    for (int input = 0; input <= count; input++)
+        mr_task_input(task, input == 0 ? value : positions[input - 1]);
+    for (int input = 0; input <= count; input++)
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (axis != axes[0] && axis != axes[count - 1])
+                mr_task_follow(task, input, axis, axis, 0);
+    return mr_task_output(task, mr_value_type(value), shape);
 }

@@ -15,7 +15,8 @@
         "out", MR_OUTPUT, "In the input's float or complex type, or with order 0 in its own."      \
     }
 
-/* The value between its elements, by the unit's `order` and `mode`. Each of `count` axes has an f64
- * position, which has the value's rank and broadcasts to `shape`. The other axes stay. */
+/* The value between its elements, by the unit's `order` and `mode`. Each of up to two rising axes
+ * has an f64 position, which has the value's rank and broadcasts to `shape`. The other axes stay.
+ */
 mr_value *resample(mr_unit *unit, mr_value *value, mr_shape shape, int count, const int *axes,
                    mr_value *const *positions);

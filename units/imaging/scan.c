@@ -21,10 +21,10 @@ typedef struct {
 
 void include_team_sum(mr_kernel *kernel, mr_type type, int team)
 {
-    const char *zero = type == MR_C64 ? "mr_c64(0, 0)" : type == MR_C128 ? "mr_c128(0, 0)" : "0";
+
     mr_kernel_define(kernel, "TEAM", team);
     mr_kernel_define_text(kernel, "sum_type", mr_type_name(type));
-    mr_kernel_define_text(kernel, "SUM_ZERO", zero);
+    mr_kernel_define_text(kernel, "SUM_ZERO", zero_text(type));
     mr_kernel_include(kernel, team_sum_source);
 }
 
