@@ -5,9 +5,7 @@ from harness import check, close, refused, run
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-PADS = dict(
-    reflect="symmetric", mirror="reflect", nearest="edge", wrap="wrap", constant="constant"
-)
+PADS = dict(reflect="symmetric", mirror="reflect", nearest="edge", wrap="wrap", constant="constant")
 
 
 def windows(x, size, mode="reflect"):
@@ -76,7 +74,7 @@ def test_minimum_and_maximum(rng):
         {
             "{type: minimum, in: x, size: [2, 3]}": windows(x, (2, 3)).min(-1),
             "{type: maximum, in: n, size: [6, 41]}": windows(n, (6, 41)).max(-1),
-            },
+        },
         tolerance=0,
         x=x,
         n=n,

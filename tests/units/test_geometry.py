@@ -11,7 +11,8 @@ def test_shift_in_every_mode(rng):
     x, offsets = rng.normal(size=25), np.array([[0.3], [-1.75], [4], [-26.5], [61.2]])
     unit = "{type: shift, in: x, shift: offsets, mode: %s, order: 1}"
     want = {
-        unit % mode: np.array([ndimage.shift(x, by, mode=mode, order=1) for by in offsets]) for mode in MODES
+        unit % mode: np.array([ndimage.shift(x, by, mode=mode, order=1) for by in offsets])
+        for mode in MODES
     }
     check(want, x=x, offsets=offsets)
 
