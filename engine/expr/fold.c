@@ -82,7 +82,7 @@ static double complex on_reals(operation op, double a, double b)
     case OP_ATAN2: return atan2(a, b);
     case OP_HYPOT: return hypot(a, b);
     case OP_COMPLEX: return __builtin_complex(a, b);
-    default: return of_one[op](a);
+    default: return of_one[op] ? of_one[op](a) : NAN;
     }
 }
 
@@ -110,7 +110,7 @@ static double complex on_complexes(operation op, double complex a, double comple
     case OP_REAL: return creal(a);
     case OP_IMAG: return cimag(a);
     case OP_ANGLE: return carg(a);
-    default: return of_one[op](a);
+    default: return of_one[op] ? of_one[op](a) : NAN;
     }
 }
 

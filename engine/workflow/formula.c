@@ -5,10 +5,12 @@
 
 static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
 {
-    if (source->kind == TREE_MAPPING)
-        return unit_fail_at(unit, source->where,
-                            "expected an expression, not a mapping; a unit needs a name of its "
-                            "own under `units`");
+    if (source->kind == TREE_MAPPING) {
+        unit_fail_at(
+            unit, source->where,
+            "expected an expression, not a mapping; a unit needs a name of its own under `units`");
+        return false;
+    }
     if (source->kind == TREE_SCALAR)
         return expression_parse(unit, parsed, source->text, source->text_start,
                                 source->is_verbatim);

@@ -114,7 +114,7 @@ static const loop_frame *make_frame(mr_unit *unit, const loop_parts *parts)
 
 static node *next_of(mr_unit *unit, const carried *self, node *present)
 {
-    if (!self->next)
+    if (!self->entry || !self->next)
         return MR_EXPR(unit, "a + 1", present);
     node *next = constant_settle(unit, formula_evaluate(unit, self->next));
     formula_credit(self->start, self->entry->instance);

@@ -52,6 +52,8 @@ static void arrays_pass_through(const void *memory)
         mr_run_bind(run, "x", &(mr_array){MR_I32, MR_SHAPE(ROWS, COLUMNS), numbers}, NULL));
     check_execution(run, numbers, 0);
     check_execution(run, numbers, -5);
+    g_autofree char *report = mr_run_report(run);
+    g_assert_true((strstr(report, "\"chunks\":1,") == NULL) == (memory != NULL));
     mr_run_free(run);
     mr_workflow_free(workflow);
     mr_devices_free(devices);

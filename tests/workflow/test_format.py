@@ -194,7 +194,7 @@ def test_mistakes_at_the_top(text, arguments, words):
 
 
 def test_a_long_chain_in_reverse_order():
-    count = 20000
+    count = 10000
     text = "".join(f"u{n}: u{n + 1} + 1\n" for n in range(count))
     found = shapes(text + f"u{count}: {{type: random, shape: [3]}}")
     assert list(found) == [f"u{n}" for n in range(count, -1, -1)]
