@@ -1,30 +1,41 @@
-"""An expression gives the same on constants, which the host computes, as on a device's data."""
+"""Expressions on constants, which the host computes, against NumPy and against a device."""
 
 import json
 
 import numpy as np
-from harness import close, run
+import pytest
+from harness import close, millrace, run, workflow
 
-REALS = """a//b a%b a**3 abs(a)**b min(a,b) max(a,b) clip(a,-1,b) round(a) floor(a) ceil(a)
-    atan2(a,b) hypot(a,b) sqrt(a) log(a) log2(a) log10(a) exp(b) sin(b) cos(b) tan(b) asin(b)
-    acos(b) atan(a) sinh(b) cosh(b) tanh(a) radians(a) angle(a) imag(a) i8(a*50) u64(a) f16(a/3)
-    i64(a)//i64(b) i64(a)%i64(b) -1<a<=b isnan(a) where(a,b,7)""".split()
-COMPLEXES = """z*z z/(z+1) z**b sqrt(z) exp(z) log(z) log2(z) log10(z) sin(z) cos(z) tan(z) sinh(z)
-    cosh(z) tanh(z) conj(z) abs(z) angle(z) bool(z-real(z)) f32(z)""".split()
+A = [-7.5, -2.5, -1, 0, 0.5, 3, 7.25, np.nan, np.inf]
+B = [2, -0.75, 0, 0, 0.5, -2, 1, 1, 3]
+BOTH = "sqrt exp log log2 log10 sin cos tan sinh cosh tanh conj real imag angle abs".split()
+REAL = "asin acos atan floor ceil round radians degrees".split()
 
 
-def test_host_and_device_agree():
-    a = [-7.5, -2.5, -1, 0, 0.5, 3, 7.25, np.nan, np.inf]
-    b = [2, -0.75, 0, 0, 0.5, -2, 1, 1, 3]
+def folded(texts):
+    lines = [f"a: f64({A})", f"b: f64({B})", "z: complex(b + 0.25, 1 - b)"]
+    lines += [f"case_{n}: {json.dumps(text)}" for n, text in enumerate(texts)]
+    done = millrace("run", workflow("\n".join(lines)), "--dry-run", "--dump-format", "json")
+    values = {unit["unit"]: unit["attributes"]["out.value"] for unit in json.loads(done.stdout)}
+    return [np.array([complex(v) for v in values[f"case_{n}"]]) for n in range(len(texts))]
 
-    def outcomes(a_text, b_text, **inputs):
-        lines = [f"a: {a_text}", f"b: {b_text}", "z: complex(b + 0.25, 1 - b)"]
-        for name, texts in ("reals", REALS), ("complexes", COMPLEXES):
-            lines.append(f"{name}: {json.dumps('[' + ', '.join(texts) + ']')}")
-        return run("\n".join(lines), outputs="reals complexes", **inputs)
 
-    host = outcomes(f"f32({a})", f"f32({b})")
-    device = outcomes("p", "q", p=np.float32(a), q=np.float32(b))
-    for name, texts in ("reals", REALS), ("complexes", COMPLEXES):
-        for text, got, want in zip(texts, host[name], device[name]):
-            close(got, want, name=text)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_host_agrees_with_numpy():
+    a, b = np.array(A), np.array(B)
+    z = b + 0.25 + 1j * (1 - b)
+    cases = {f"{name}(z)": getattr(np, name)(z) for name in BOTH}
+    for name in BOTH + REAL:
+        inverse = name in ("asin", "acos", "atan")
+        cases[f"{name}(a)"] = getattr(np, "arc" + name[1:] if inverse else name)(a)
+    cases |= {"atan2(a, b)": np.arctan2(a, b), "hypot(a, b)": np.hypot(a, b), "a ** b": a**b}
+    cases |= {"a // b": a // b, "a % b": a % b, "z ** b": z**b, "z / (z + 1)": z / (z + 1)}
+    for (text, want), got in zip(cases.items(), folded(cases)):
+        close(got, want.astype("c16"), name=text)
+
+
+def test_the_host_agrees_with_a_device():
+    texts = "a//b a%b clip(a,-1,b) i8(a*50) f64(f16(a/3)) i64(a)//i64(b) -1<a<=b".split()
+    device = run(f"all: '[{', '.join(texts)}]'", a=np.array(A), b=np.array(B))["all"]
+    for text, got, want in zip(texts, folded(texts), device):
+        close(got.real, want, name=text)
