@@ -6,6 +6,7 @@ c_tests = [
   'devices/hazards',
   'plan/index',
   'plan/planner',
+  'snapshot/bound',
   'expr/expression',
   'workflow/registry',
   'workflow/ports',

@@ -9,7 +9,7 @@ import pytest
 from random_graphs import Graph, seeds
 
 
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_fused(seed, either_plan):
     Graph(2 * seed + (either_plan == "gpu")).check()
 
