@@ -8,7 +8,7 @@ static mr_value *sum_blocks(mr_unit *unit, mr_value *value, int64_t *factors)
     unsigned folded = 0;
     int room = MR_MAX_RANK - shape.rank;
     for (int axis = 0; axis < shape.rank; axis++) {
-        const int64_t factor = room > 0 ? factors[axis] : 1;
+        const int64_t factor = room > 0 && factors[axis] > 1 ? factors[axis] : 1;
         split.extent[split.rank++] = shape.extent[axis] /= factor;
         if (factor > 1) {
             folded |= 1U << split.rank;
@@ -31,7 +31,8 @@ static mr_value *sum_along(mr_unit *unit, mr_value *value, int axis, int64_t fac
     mr_shape shape = mr_value_shape(value);
     value = mr_reshape(unit, value, around(shape, axis));
     shape.extent[axis] /= factor;
-    return value ? mr_reshape(unit, sum_blocks(unit, value, (int64_t[]){1, factor, 1}), shape)
+    return value ? mr_reshape(unit, sum_blocks(unit, value, (int64_t[MR_MAX_RANK]){1, factor, 1}),
+                              shape)
                  : NULL;
 }
 

@@ -99,7 +99,7 @@ static mr_value *correlate(mr_unit *unit, mr_value *in, const window *self, mr_v
     const mr_array *known = mr_value_known(weights);
     if (!known)
         return correlate_parts(unit, in, &running, weights);
-    g_autofree double *numbers = g_new(double, mr_shape_count(self->size));
+    g_autofree double *numbers = g_new0(double, mr_shape_count(self->size));
     for (int64_t tap = 0; tap < mr_shape_count(self->size); tap++)
         numbers[tap] = mr_array_real(known, tap);
     return correlate_known(unit, in, self, numbers);
@@ -152,7 +152,7 @@ static mr_value *gaussian_along(mr_unit *unit, mr_value *in, int axis, double si
     const int radius = (int)reach, taps = 2 * radius + 1;
     if (radius == 0)
         return in;
-    g_autofree double *weights = g_new(double, taps);
+    g_autofree double *weights = g_new0(double, taps);
     double total = 0;
     for (int tap = 0; tap < taps; tap++) {
         weights[tap] = exp(-0.5 * pow((tap - radius) / sigma, 2));

@@ -41,7 +41,7 @@ static sorted sort_in_groups(mr_unit *unit, const mr_target *target, mr_value *i
     /* Lines that lie side by side are best read several at a time. */
     const int64_t tile = MAX(padded * (shape.extent[2] > 1 ? 8 : 1), GPU_TILE);
     const int64_t keys = MIN(tile, group_capacity(target, mr_value_type(in), wanted));
-    const int64_t lines = target->is_cpu ? CPU_LINES : keys / padded;
+    const int64_t lines = target->is_cpu ? CPU_LINES : MAX(keys / padded, 1);
     mr_kernel *kernel = mr_kernel_new(unit, "sort", sort_bitonic_source, divide_up(all, lines),
                                       target->is_cpu ? 1 : (int)(keys >> HELD_BITS));
     mr_kernel_define(kernel, "LEVELS", g_bit_storage(padded) - 1);
