@@ -131,7 +131,7 @@ def test_find_centre(rng):
         "half": (half, 70.3, 50),
         "both_ends": (np.linspace(0, np.pi, 180), 58.75, 50),
         "backwards": (1 - half, 61.1, 50),
-        "wider_than_the_view": (half, 66.6, 90),
+        "wider_than_the_view": (half, 66.6, 75),
         "whole": (whole, 55.4, 50),
         "shuffled": (rng.permutation(whole), 64.9, 50),
         "axis_near_the_edge": (whole, 25.3, 90),

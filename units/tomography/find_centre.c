@@ -16,13 +16,15 @@ enum {
     BLUR = 2,      /* columns: the deviation of a Gaussian that damps noise */
     REACH = 5,     /* columns: where that Gaussian ends */
     FINENESS = 16, /* shifts tried to a column */
+    FADE = 20,     /* columns: at the ends of the part that a refining pass looks at */
+    PASSES = 3,
     FEWEST_ANGLES = 4,
     FEWEST_COLUMNS = 16,
 };
 
 /* ---- The sinogram at evenly spaced angles around the circle */
 
-enum { ROWS, WEIGHTS, WHOLE_TURN };
+enum { ROWS, WEIGHTS, WHOLE_TURN, FIRST_WINDOW };
 
 typedef struct {
     double angle;
@@ -92,9 +94,13 @@ static void plan_angles(mr_unit *unit, const mr_call *call)
         weights[steps + i] = used ? (float)share : 0;
     }
     *(float *)call->outputs[WHOLE_TURN].data = whole;
+    for (int64_t i = 0; i < call->outputs[FIRST_WINDOW].shape.extent[0]; i++)
+        ((float *)call->outputs[FIRST_WINDOW].data)[i] = 1;
 }
 
-static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, mr_value *angles, mr_value **whole)
+/* The first window comes from the host, as the later ones do, so that all passes share kernels. */
+static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, mr_value *angles, mr_value **whole,
+                             mr_value **window)
 {
     static const mr_host_functions functions = {sizeof functions, .run = plan_angles};
     const mr_shape shape = mr_value_shape(sinogram);
@@ -104,6 +110,7 @@ static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, mr_value *angles
     mr_value *rows = mr_task_output(task, MR_I32, MR_SHAPE(2, steps, 1));
     mr_value *weights = mr_task_output(task, MR_F32, MR_SHAPE(2, steps, 1));
     *whole = mr_task_output(task, MR_F32, MR_SCALAR);
+    *window = mr_task_output(task, MR_F32, MR_SHAPE(shape.extent[1]));
 
     mr_value *parts[2];
     for (int i = 0; i < 2; i++) {
@@ -142,6 +149,8 @@ static mr_value *mean_slopes(mr_unit *unit, mr_value *sinograms)
 /* The spectrum of the correlation, over `period` shifts. The blur has left only the low half. */
 static mr_value *mirror_spectrum(mr_unit *unit, mr_value *slopes, mr_value *whole, int64_t period)
 {
+    if (!slopes)
+        return NULL;
     const int64_t steps = mr_value_shape(slopes).extent[0];
     const int64_t columns = mr_value_shape(slopes).extent[1];
     const mr_shape shape = MR_SHAPE(steps, period / 4);
@@ -175,6 +184,18 @@ static double sum_up_to(const double *sums, int64_t columns, double count)
     return sums[at] + (count - (double)at) * (sums[at + 1] - sums[at]);
 }
 
+/* A feature whose mirror image is out of view pulls the centre aside. So the next pass looks only
+ * at the columns that are in view on both sides of this one. */
+static void fill_window(const mr_array *window, double centre)
+{
+    const int64_t columns = window->shape.extent[0];
+    const double reach = fmin(centre, (double)columns - 1 - centre) + 1;
+    for (int64_t i = 0; i < columns; i++) {
+        const double inside = (reach - fabs((double)i - centre)) / FADE;
+        ((float *)window->data)[i] = (float)pow(sin(G_PI_2 * CLAMP(inside, 0, 1)), 2);
+    }
+}
+
 /* In a whole turn the axis may lie near an edge, so a shift's score is its share of the energy that
  * overlaps there. */
 static void pick_centre(mr_unit *unit, const mr_call *call)
@@ -203,16 +224,17 @@ static void pick_centre(mr_unit *unit, const mr_call *call)
             centre = shift / 2 + REACH + 0.5;
         }
     }
-    if (best == 0)
+    if (best == 0 && *(const int *)call->data == PASSES - 1)
         mr_warn(unit, "the sinograms show nothing to find the centre by, so it is the middle");
     *(float *)call->outputs[0].data = (float)centre;
+    fill_window(&call->outputs[1], centre - REACH - 0.5);
 }
 
 static mr_value *find_centre(mr_unit *unit, mr_value *slopes, mr_value *angles)
 {
     static const mr_host_functions functions = {sizeof functions, .run = pick_centre};
-    mr_value *whole = NULL;
-    slopes = even_angles(unit, slopes, angles, &whole);
+    mr_value *whole = NULL, *window = NULL, *centre = NULL;
+    slopes = even_angles(unit, slopes, angles, &whole, &window);
     if (!slopes)
         return NULL;
     const mr_shape shape = mr_value_shape(slopes);
@@ -224,14 +246,20 @@ static mr_value *find_centre(mr_unit *unit, mr_value *slopes, mr_value *angles)
     int64_t period = 64;
     while (period < 2 * shape.extent[1])
         period *= 2;
-    mr_value *spectrum = mirror_spectrum(unit, slopes, whole, period);
-    mr_value *energies = mr_fold(unit, MR_FOLD_SUM, 1, MR_EXPR(unit, "a * a", slopes));
-
-    mr_task *task = mr_host_task(unit, &functions, NULL);
-    mr_task_input(task, spectrum);
-    mr_task_input(task, energies);
-    mr_task_input(task, whole);
-    return mr_task_output(task, MR_F32, MR_SCALAR);
+    for (int pass = 0; pass < PASSES; pass++) {
+        mr_value *seen = MR_EXPR(unit, "a * b", slopes, window);
+        int *number = mr_allocate(unit, sizeof pass, NULL);
+        *number = pass;
+        mr_value *spectrum = mirror_spectrum(unit, seen, whole, period);
+        mr_value *energies = mr_fold(unit, MR_FOLD_SUM, 1, MR_EXPR(unit, "a * a", seen));
+        mr_task *task = mr_host_task(unit, &functions, number);
+        mr_task_input(task, spectrum);
+        mr_task_input(task, energies);
+        mr_task_input(task, whole);
+        centre = mr_task_output(task, MR_F32, MR_SCALAR);
+        window = mr_task_output(task, MR_F32, MR_SHAPE(shape.extent[1]));
+    }
+    return centre;
 }
 
 static void define_find_centre(mr_unit *unit)
