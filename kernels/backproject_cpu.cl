@@ -6,15 +6,29 @@ typedef in_type real;
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define VECTOR(type) JOIN(type, LANES)
+#if DOUBLE
+#define SCALAR double
+#define MASK ulong
+#else
+#define SCALAR float
+#define MASK uint
+#endif
 typedef VECTOR(SCALAR) reals;
 typedef VECTOR(int) integers;
 
 #define TILES ((out_extent1 + TILE - 1) / TILE)
 #define BINS (TILE * 3 / 2 + LANES)
 
+/* PoCL's shuffle() moves one lane at a time, so the instruction is named where there is one. */
 MR_FUNCTION reals permute(reals values, integers places)
 {
+#if defined(__AVX512F__) && LANES == 16
+    return __builtin_ia32_permvarsf512(values, places);
+#elif defined(__AVX2__) && LANES == 8 && !DOUBLE
+    return __builtin_ia32_permvarsf256(values, places);
+#else
     return shuffle(values, JOIN(convert_, VECTOR(MASK))(places));
+#endif
 }
 
 /* `lowest` is where the tile's lowest corner falls among `bins`. */

@@ -20,8 +20,7 @@ static mr_kernel *kernel_for_cpu(mr_unit *unit, const mr_target *target, const b
                                       inputs->slices * tiles_in(inputs, TILE), 1);
     mr_kernel_define(kernel, "TILE", TILE);
     mr_kernel_define_text(kernel, "LANES", wide || target->vector_bytes < 64 ? "8" : "16");
-    mr_kernel_define_text(kernel, "SCALAR", wide ? "double" : "float");
-    mr_kernel_define_text(kernel, "MASK", wide ? "ulong" : "uint");
+    mr_kernel_define(kernel, "DOUBLE", wide);
     return kernel;
 }
 
