@@ -61,9 +61,13 @@ units:
   both:       {type: concat, in: [direct, iterated], axis: 1}
   show:       {type: write, in: u8(both * 255 / white), path: $preview}
 
+  # The errors leave out the corners, which not every angle sees.
   has_truth:    {type: select, by: $scan, cases: {"": 1}, otherwise: 0}
   truth:        {type: select, by: $scan, cases: {"": phantom}, otherwise: 0}
-  fbp_squares:  {type: reduce, in: (direct - truth) ** 2, op: mean}
-  sirt_squares: {type: reduce, in: (iterated - truth) ** 2, op: mean}
+  x:            {type: linspace, start: -1, stop: 1, count: "size(field, 0)", endpoint: false}
+  y:            {type: reshape, in: x, shape: [-1, 1]}
+  seen:         hypot(x, y) < 1
+  fbp_squares:  {type: reduce, in: seen * (direct - truth) ** 2, op: mean}
+  sirt_squares: {type: reduce, in: seen * (iterated - truth) ** 2, op: mean}
   fbp_error:    {type: print, in: sqrt(fbp_squares), when: has_truth > 0}
   sirt_error:   {type: print, in: sqrt(sirt_squares), when: has_truth > 0}

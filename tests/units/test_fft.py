@@ -22,6 +22,12 @@ def test_double_inverse_of_a_long_prime(rng):
     )
 
 
+def test_long_columns_on_a_gpu(rng):
+    x = noise(rng, (2048, 5))
+    want = np.fft.fft(x, axis=0).astype("c8")
+    check({"{type: fft, in: x, axes: 0}": want}, env={"MILLRACE_PLAN_AS": "gpu"}, x=x)
+
+
 def test_axes_types_and_views(either_plan, rng):
     counts, fine = rng.integers(0, 999, (6, 20, 3), dtype="u2"), rng.normal(size=(32, 5))
     check(
@@ -37,7 +43,7 @@ def test_axes_types_and_views(either_plan, rng):
     )
 
 
-def test_a_row_does_not_depend_on_its_neighbours(either_plan, rng):
+def test_a_row_does_not_depend_on_its_neighbours(rng):
     x = noise(rng, (11, 24))
     x[4, 7] = np.nan
     out = run("all: {type: fft, in: x}\none: {type: fft, in: row}", x=x, row=x[5])

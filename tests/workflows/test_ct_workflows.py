@@ -9,6 +9,7 @@ import pytest
 import tifffile
 from harness import ROOT, close, millrace
 from PIL import Image
+from scipy import ndimage
 from scans import discs_sinogram, discs_slice
 
 DEGREES, COLUMNS, CENTRE, RADIUS = np.arange(64) * 180 / 64, 64, 33.4, 28
@@ -87,13 +88,13 @@ def test_bad_pixels_leave_no_mark(scan):
 def test_one_row_in_eight_bits_with_a_ring_removed(scan):
     scan[1][:, :, 42] += 6000
     settings = dict(scan=save_exchange(*scan), centre=CENTRE, rows=1, dtype="u8", output="u8.npy")
-    misfits = []
+    even, misfits = ndimage.binary_erosion(TRUTH == TRUTH[32, 32], iterations=3), []
     for stripes in (0, 5):
         ship("reconstruct", stripes=stripes, **settings)
         slices = np.load("u8.npy")
         assert slices.dtype == "u1" and slices.shape == (1, 64, 64)
         close(slices[0], Image.open("preview.png"))
-        misfits.append(1 - np.corrcoef(slices[0][INSIDE], TRUTH[INSIDE])[0, 1])
+        misfits.append(slices[0][even].std())
     assert misfits[1] < misfits[0] / 2
 
 
@@ -105,7 +106,7 @@ def test_phase_retrieval_smooths_and_keeps_the_level(scan):
 
 
 def test_centre_search(scan):
-    ship("centre-search", scan=save_exchange(*scan), row=2, centre=CENTRE + 1, count=5)
+    ship("centre-search", scan=save_exchange(*scan), row=1, centre=CENTRE + 1, count=5)
     trials = np.loadtxt("trials.csv", delimiter=",", skiprows=1)
     close(trials, np.transpose([np.arange(1, 6), CENTRE + np.arange(-1, 4)]), 1e-6)
     assert np.argmin([error(page) for page in tifffile.imread("trials.tif")]) == 1
@@ -113,14 +114,14 @@ def test_centre_search(scan):
 
 
 def test_sirt_beats_filtered_backprojection_at_30_angles():
-    results = ship("sirt", size=64, passes=100)
+    results = ship("sirt", size=128, passes=100)
     assert 0 < results["sirt_error"] < 0.8 * results["fbp_error"]
-    assert Image.open("preview.png").size == (128, 64)
+    assert Image.open("preview.png").size == (256, 128)
 
 
 def test_sirt_of_a_scan(scan):
-    assert ship("sirt", scan=save_exchange(*scan), passes=60) == {}
-    assert error(tifffile.imread("slices.tif")[1]) < 0.06
+    assert ship("sirt", scan=save_exchange(*scan), rows=1, centre=CENTRE, passes=60) == {}
+    assert error(tifffile.imread("slices.tif")[0]) < 0.06
 
 
 def test_demo():

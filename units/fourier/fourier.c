@@ -1,6 +1,6 @@
 /* Builds transforms of any length from kernels that do short ones. Lines are [outer, length,
- * inner]. The route depends only on the length, so a line's result never depends on the lines
- * beside it. */
+ * inner]. The route never depends on how many lines there are, so a line's result never depends on
+ * the lines beside it. */
 #include "units/fourier/fourier.h"
 
 #include "units/fourier/stockham.h"
@@ -77,6 +77,12 @@ static mr_value *roots(mr_unit *unit, mr_type type, mr_value *power, int64_t ord
     return MR_EXPR(unit, conjugate ? "conj(a * b)" : "a * b", coarse, fine);
 }
 
+/* Columns up to this long can share a group in fours, which makes their loads wide enough. */
+static int64_t column_limit(const mr_target *target, mr_type type)
+{
+    return MAX(stockham_limit(target, type) / 4, 16);
+}
+
 /* Sees each line as a matrix: transforms its columns, twiddles, and transforms its rows. */
 static mr_value *transform_split(mr_unit *unit, const mr_target *target, mr_value *lines,
                                  bool inverse)
@@ -84,9 +90,8 @@ static mr_value *transform_split(mr_unit *unit, const mr_target *target, mr_valu
     const mr_shape shape = mr_value_shape(lines);
     const mr_type type = mr_value_type(lines);
     const int64_t outer = shape.extent[0], length = shape.extent[1], inner = shape.extent[2];
-    /* Columns are short enough for several to share a group, which makes their loads wide. */
     int64_t height = 1;
-    for (int64_t n = 2; n <= MAX(stockham_limit(target, type) / 4, 13) && n * n <= length; n++)
+    for (int64_t n = 2; n <= column_limit(target, type) && n * n <= length; n++)
         if (length % n == 0)
             height = n;
     const int64_t width = length / height;
@@ -163,6 +168,7 @@ static mr_value *transform(mr_unit *unit, const mr_target *target, mr_value *lin
 typedef struct {
     int axis;
     bool inverse;
+    bool strided; /* in the whole array, so that no chunk's shape changes the route */
     int64_t period;
     fourier_response *response;
 } line_work;
@@ -189,21 +195,28 @@ static void lower_transform(mr_unit *unit, const mr_lowering *job)
     const mr_shape shape = job->shapes[0];
     const mr_shape lines = MR_SHAPE(mr_shape_span(shape, 0, work->axis), shape.extent[work->axis],
                                     mr_shape_span(shape, work->axis + 1, shape.rank));
-    job->outputs[0] =
-        transform(unit, job->target, mr_reshape(unit, job->inputs[0], lines), work->inverse);
+    /* On a GPU, two passes of wide loads beat one that has room for too few columns. */
+    const bool split = work->strided && !job->target->is_cpu && stockham_factors(lines.extent[1]) &&
+                       lines.extent[1] > column_limit(job->target, mr_value_type(job->inputs[0]));
+    mr_value *value = mr_reshape(unit, job->inputs[0], lines);
+    if (value)
+        job->outputs[0] =
+            (split ? transform_split : transform)(unit, job->target, value, work->inverse);
 }
 
 mr_value *fourier_transform(mr_unit *unit, mr_value *value, int axis, bool inverse)
 {
     if (mr_failed(unit))
         return NULL;
-    const int64_t length = mr_value_shape(value).extent[axis];
+    const mr_shape shape = mr_value_shape(value);
+    const int64_t length = shape.extent[axis];
+    const bool strided = mr_shape_span(shape, axis + 1, shape.rank) >= 4;
     if (length == 0)
         mr_fail(unit, "axis %d is empty, and has no Fourier transform", axis);
     else if (length > LONGEST_CHIRP && !stockham_factors(length))
         mr_fail(unit, "axis %d is longer than 3e9, so it must have no prime factor above 13", axis);
     value = mr_cast(unit, value, mr_type_complex(mr_value_type(value)));
-    return line_task(unit, value, (line_work){axis, inverse}, lower_transform);
+    return line_task(unit, value, (line_work){axis, inverse, strided}, lower_transform);
 }
 
 /* Turns the gains for real rows into the two weights, of each element's spectrum and of its mirror
