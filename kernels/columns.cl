@@ -69,7 +69,7 @@ MR_KERNEL
         mr_barrier();
         if (down < apart)
             MR_EACH(lane, LANES)
-            totals[lane] = fold_merge(totals[lane], shared[lane][mr_thread() + apart * ACROSS]);
+        totals[lane] = fold_merge(totals[lane], shared[lane][mr_thread() + apart * ACROSS]);
     }
 #endif
     for (int column = 0; down == 0 && height > 0 && column < width; column += LANES)

@@ -43,7 +43,9 @@
 #define MR_EACH(name, count)                                                                       \
     MR_UNROLL                                                                                      \
     for (int name = 0; name < (count); name++)
-#define MR_EVERY(name, count, step) MR_UNROLL for (int name = 0; name < (count); name += (step))
+#define MR_EVERY(name, count, step)                                                                \
+    MR_UNROLL                                                                                      \
+    for (int name = 0; name < (count); name += (step))
 
 #define mr_within(i, n) ((mr_index)((i64)(i) < 0 ? 0 : (i64)(i) < (n) ? (i64)(i) : (n)-1))
 #define mr_isnan(x) ((x) != (x))

@@ -1,6 +1,6 @@
 /* One fold of a row-wise kernel, whose words FOLD() names. The whole team gets the result. */
-MR_FUNCTION FOLD(state) FOLD(row)(MR_BUFFERS, const row_folds *known, piece_place at,
-                                  MR_LOCAL FOLD(state) * shared)
+MR_FUNCTION FOLD(state)
+    FOLD(row)(MR_BUFFERS, const row_folds *known, piece_place at, MR_LOCAL FOLD(state) * shared)
 {
     FOLD(state) lanes[LANES];
     MR_EACH(lane, LANES) lanes[lane] = FOLD(empty)();

@@ -43,7 +43,8 @@ MR_KERNEL
     SHARED_ARRAYS
     /* Spare teams repeat the last piece, so that they reach every barrier. */
     const mr_index wanted = (mr_unsigned)mr_global() / TEAM;
-    const bool is_spare = (mr_index)ROWS * PARTS % (MR_THREADS / TEAM) && wanted >= (mr_index)ROWS * PARTS;
+    const bool is_spare =
+        (mr_index)ROWS * PARTS % (MR_THREADS / TEAM) && wanted >= (mr_index)ROWS * PARTS;
     const mr_index piece = is_spare ? (mr_index)ROWS * PARTS - 1 : wanted;
     piece_place at = {piece / PARTS, piece % PARTS * SPAN, COLUMNS, mr_thread() % TEAM};
     if (PARTS > 1 && at.first + SPAN < COLUMNS)

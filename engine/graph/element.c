@@ -49,6 +49,9 @@ mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *
 mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition, const char *message)
 {
     condition = mr_cast(unit, condition, MR_BOOL);
+    const mr_array *known = mr_value_known(condition);
+    if (known && known->shape.rank == 0 && mr_array_real(known, 0) != 0)
+        return value;
     /* A closed gate's value may still be computed, and then dropped. */
     if (unit->gate)
         condition = MR_EXPR(unit, "a or not b", condition, unit->gate);

@@ -61,14 +61,28 @@ static bool keeps_order(const node *value, mr_shape shape, const mr_place *place
     return mr_shape_count(shape) == node_count(value);
 }
 
-mr_value *mr_view(mr_unit *unit, mr_value *value, mr_shape shape, const mr_place *places)
+/* One known index is a slice, which needs no more of the input than that. */
+static mr_place fix_known_index(mr_place place, int64_t extent)
+{
+    const mr_array *known = place.index ? mr_value_known(node_base(place.index)) : NULL;
+    if (!known || mr_shape_count(known->shape) != 1 || !mr_type_is_integer(known->type) ||
+        extent == 0)
+        return place;
+    return (mr_place){.start = (int64_t)CLAMP(mr_array_real(known, 0), 0, (double)(extent - 1))};
+}
+
+mr_value *mr_view(mr_unit *unit, mr_value *value, mr_shape shape, const mr_place *given)
 {
     if (!value || mr_failed(unit))
         return NULL;
+    mr_place places[MR_MAX_RANK] = {{0}};
     node *operands[1 + MR_MAX_RANK] = {value};
     int count = 1;
     view_place *kept = graph_allocate(unit->graph, value->shape.rank * sizeof(view_place), NULL);
     for (int axis = 0; axis < value->shape.rank; axis++) {
+        /* A bounded value's rows are looked up, since only that keeps its length out of it. */
+        places[axis] =
+            value->length ? given[axis] : fix_known_index(given[axis], value->shape.extent[axis]);
         const mr_place *place = &places[axis];
         if (!place_fits(place, value->shape.extent[axis], shape)) {
             mr_fail(unit, "a view of shape %s reaches outside axis %d of its input, of shape %s",

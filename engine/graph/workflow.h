@@ -14,13 +14,13 @@ typedef struct {
 
 struct mr_workflow {
     graph *graph;
-    GPtrArray *sinks;        /* nodes: all that must run, in dependency order, `after` included */
-    GPtrArray *inputs;       /* workflow_port */
-    GPtrArray *outputs;      /* workflow_port */
-    GPtrArray *files;        /* paths from mr_depend_on_file() */
-    char *text_checksum;     /* of the text of every workflow file */
-    GStrv settings;          /* each parameter's name, and then its value as text */
-    GPtrArray *units;        /* unit_instance, of every unit that is kept, in dependency order */
-    GHashTable *shared;      /* the blocks of mr_shared(), by key */
-    bool is_partial;         /* a plugin was not loaded, so it cannot run */
+    GPtrArray *sinks;    /* nodes: all that must run, in dependency order, `after` included */
+    GPtrArray *inputs;   /* workflow_port */
+    GPtrArray *outputs;  /* workflow_port */
+    GPtrArray *files;    /* paths from mr_depend_on_file() */
+    char *text_checksum; /* of the text of every workflow file */
+    GStrv settings;      /* each parameter's name, and then its value as text */
+    GPtrArray *units;    /* unit_instance, of every unit that is kept, in dependency order */
+    GHashTable *shared;  /* the blocks of mr_shared(), by key */
+    bool is_partial;     /* a plugin was not loaded, so it cannot run */
 };

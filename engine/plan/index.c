@@ -182,8 +182,9 @@ static division divide_rest(index_table *table, const index_sum *sum, int64_t di
     const index_atom *only = sum->terms[0].atom;
     const bool nested = sum->count == 1 && sum->constant == 0 && sum->terms[0].factor == 1 &&
                         only->kind == ATOM_QUOTIENT;
-    const index_sum *quotient = nested ? index_divide(table, only->dividend, only->divisor * divisor)
-                                       : of_atom(table, pattern);
+    const index_sum *quotient = nested
+                                    ? index_divide(table, only->dividend, only->divisor * divisor)
+                                    : of_atom(table, pattern);
     pattern.kind = ATOM_REMAINDER;
     pattern.largest = divisor - 1;
     return (division){quotient, of_atom(table, pattern)};

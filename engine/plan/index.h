@@ -42,7 +42,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(index_table, index_table_free)
 
 const index_sum *index_constant(index_table *table, int64_t number);
 /* A new variable that takes `extent` values. With only one, it is the constant 0. */
-const index_sum *index_variable(index_table *table, const char *text, int64_t extent, unsigned uses);
+const index_sum *index_variable(index_table *table, const char *text, int64_t extent,
+                                unsigned uses);
 /* a + factor * b */
 const index_sum *index_add(index_table *table, const index_sum *a, int64_t factor,
                            const index_sum *b);

@@ -104,7 +104,8 @@ static device_matrix describe_matrix(node **value)
 {
     const mr_shape shape = (*value)->shape;
     device_matrix matrix;
-    if (as_matrix(value, is_view_or_conjugate, &matrix) || as_matrix(value, is_strided_view, &matrix))
+    if (as_matrix(value, is_view_or_conjugate, &matrix) ||
+        as_matrix(value, is_strided_view, &matrix))
         return matrix;
     return (device_matrix){.leading = shape.extent[2], .batch_stride = mr_shape_span(shape, 1, 3)};
 }
@@ -119,8 +120,12 @@ mr_value *mr_library_product(mr_unit *unit, mr_value *a, mr_value *b, bool allow
         mr_fail(unit, "a library product takes [batch, m, k] and [batch, k, n] of one type");
         return NULL;
     }
-    device_product product = {a->type, a->shape.extent[0], a->shape.extent[1], b->shape.extent[2],
-                              a->shape.extent[2], .allow_tf32 = allow_tf32};
+    device_product product = {a->type,
+                              a->shape.extent[0],
+                              a->shape.extent[1],
+                              b->shape.extent[2],
+                              a->shape.extent[2],
+                              .allow_tf32 = allow_tf32};
     const device_traits *traits = unit->lowering->traits;
     if (!node_count(a) || !node_count(b) ||
         MAX(MAX(product.batch, product.k), MAX(product.m, product.n)) > INT32_MAX ||

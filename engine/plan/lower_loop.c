@@ -1,9 +1,9 @@
 /* Readies a loop for replay.
  *
- * Each next value gets memory of its own, which is swapped with the carried one after a pass. If the
- * loop can end early, or has sinks that run now and then, it is guarded: it carries a flag, and once
- * that is false the kernels of later passes do nothing. So the host can queue many passes, and still
- * finds the loop at the exact pass. */
+ * Each next value gets memory of its own, which is swapped with the carried one after a pass. If
+ * the loop can end early, or has sinks that run now and then, it is guarded: it carries a flag, and
+ * once that is false the kernels of later passes do nothing. So the host can queue many passes, and
+ * still finds the loop at the exact pass. */
 #include "engine/graph/structure.h"
 #include "engine/plan/lower.h"
 
@@ -62,7 +62,8 @@ void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)
     task_info *info = graph_copy_bytes(unit->graph, loop->task, sizeof(task_info));
     const loop_frame *frame = info->loop.frame;
     const bool has_sinks = loop_first_sink(loop) < loop->operand_count;
-    info->loop.is_guarded = (info->loop.has_until || has_sinks) && runs_unattended(unit->graph, loop);
+    info->loop.is_guarded =
+        (info->loop.has_until || has_sinks) && runs_unattended(unit->graph, loop);
     /* The host knows the number of passes, so an unused counter needs no kernel. */
     const int count = info->loop.carried_count - !(counter_is_used || info->loop.is_guarded);
 

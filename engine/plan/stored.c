@@ -141,7 +141,8 @@ static void pass_uses_down(estimate *table, const node *value)
     for (int place = 0; place < own->use_count; place++) {
         const use outer = own->uses[place];
         table[outer.anchor->id].size++;
-        table[outer.anchor->id].frontier -= place == 0 || outer.anchor != own->uses[place - 1].anchor;
+        table[outer.anchor->id].frontier -=
+            place == 0 || outer.anchor != own->uses[place - 1].anchor;
         for (int operand = 0; operand < value->operand_count; operand++) {
             use inner = outer;
             if (operand == 0 && (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE))
@@ -165,7 +166,8 @@ static void use_operands(fusion *self, estimate *table, const node *task)
         if (binding->kind != BIND_LOAD)
             continue;
         const node *operand = task->operands[binding->operand];
-        add_use(table, task, operand, (use){task, 0, binding->rereads * (double)node_count(operand)});
+        add_use(table, task, operand,
+                (use){task, 0, binding->rereads * (double)node_count(operand)});
     }
     for (int place = 0; task->kind != NODE_KERNEL && place < task->operand_count; place++) {
         node *operand = task->operands[place];

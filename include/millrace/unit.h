@@ -213,8 +213,8 @@ typedef struct {
     mr_value *index;
 } mr_place;
 
-/* The general view. `places` has an entry for each axis of `value`. */
-MR_API mr_value *mr_view(mr_unit *unit, mr_value *value, mr_shape shape, const mr_place *places);
+/* The general view. It is `given` a place for each axis of `value`. */
+MR_API mr_value *mr_view(mr_unit *unit, mr_value *value, mr_shape shape, const mr_place *given);
 
 /* What lies beyond an array's ends, as in scipy.ndimage. The constant is zero. */
 typedef enum { MR_REFLECT, MR_MIRROR, MR_NEAREST, MR_WRAP, MR_CONSTANT } mr_edge;

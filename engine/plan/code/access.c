@@ -75,8 +75,8 @@ static void emit_move(emitter *self, node *value, const index_sum *flat, term el
     const char *name = along == EMIT_LANE ? "lane" : "row";
     const char *storage = storage_type(self->fusion->target, value->type);
     g_autoptr(GString) part = g_string_new(element.text);
-    g_string_replace(part, emitter_text(self, "[%s]", name), emitter_text(self, "[%s + part]", name),
-                     0);
+    g_string_replace(part, emitter_text(self, "[%s]", name),
+                     emitter_text(self, "[%s + part]", name), 0);
     emit_statement(self, (index.uses | element.uses) & ~along,
                    emitter_text(self, "MR_EVERY(%s, %d, %d) MR_%s_PACK(%s, %s, %d, %s + (%s), %s)",
                                 name, along == EMIT_LANE ? self->lanes : self->rows, size,

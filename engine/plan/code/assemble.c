@@ -32,7 +32,8 @@ static char *with_guards(emitter *out, const char *text, node *const *guards, in
 {
     g_autoptr(GString) entry = g_string_new("\\0");
     for (int place = 0; place < guard_count; place++)
-        g_string_append_printf(entry, " if (!*%s) return;", emitter_buffer(out, guards[place], false));
+        g_string_append_printf(entry, " if (!*%s) return;",
+                               emitter_buffer(out, guards[place], false));
     if (guard_count == 0)
         return g_strdup(text);
     g_autoptr(GRegex) opening = g_regex_new("\\bMR_KERNEL\\b[^{]*{", G_REGEX_RAW, 0, NULL);

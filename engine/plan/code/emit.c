@@ -112,7 +112,8 @@ void emitter_begin(emitter *self, int rows, int lanes)
 
 void emitter_end(emitter *self, const char *signature)
 {
-    g_string_append_printf(self->functions, "MR_FUNCTION %s\n{\n%s}\n\n", signature, self->body->str);
+    g_string_append_printf(self->functions, "MR_FUNCTION %s\n{\n%s}\n\n", signature,
+                           self->body->str);
 }
 
 static term remember(emitter *self, node *value, const index_sum *flat, term element)
@@ -233,9 +234,10 @@ static const char *formula_call(emitter *self, const node *value, const char *co
         g_string_append_printf(arguments, "%s%s", place ? ", " : "", operands[place]);
     }
     const char *helpers = value->formula.helpers;
-    const char *function = emitter_text(self, "(%s)\n{\n    typedef %s result;%s\n    {\n%s\n    }\n}",
-                                        parameters->len ? parameters->str : "void",
-                                        type_in_registers(value), types->str, value->formula.body);
+    const char *function =
+        emitter_text(self, "(%s)\n{\n    typedef %s result;%s\n    {\n%s\n    }\n}",
+                     parameters->len ? parameters->str : "void", type_in_registers(value),
+                     types->str, value->formula.body);
     if (helpers)
         place_in(self->formulas, emitter_text(self, "%s", helpers));
     const guint name = g_str_hash(function);
@@ -245,7 +247,8 @@ static const char *formula_call(emitter *self, const node *value, const char *co
                                    emitter_text(self, "mr_formula_%x(%s)", name, arguments->str)));
 }
 
-/* A CPU's compiler does not vectorise calls of maths functions, so they are asked for as vectors. */
+/* A CPU's compiler does not vectorise calls of maths functions, so they are asked for as vectors.
+ */
 static term emit_vector_call(emitter *self, const node *value, const term *operands, unsigned uses)
 {
     const char *type = type_in_registers(value);
@@ -257,8 +260,9 @@ static term emit_vector_call(emitter *self, const node *value, const term *opera
     }
     const term result = emit_declaration(self, type, uses);
     emit_statement(self, uses & EMIT_ROW,
-                   emitter_text(self, "{ const int lane = 0; vstore%d(%s(%s), 0, &%s); }", self->lanes,
-                                operation_function(value), arguments->str, result.text));
+                   emitter_text(self, "{ const int lane = 0; vstore%d(%s(%s), 0, &%s); }",
+                                self->lanes, operation_function(value), arguments->str,
+                                result.text));
     return result;
 }
 
@@ -281,7 +285,8 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
     if (value->kind == NODE_CHECK || value->kind == NODE_COPY)
         return operands[0];
     if (value->kind == NODE_FORMULA)
-        return emit_variable(self, type_in_registers(value), uses, formula_call(self, value, texts));
+        return emit_variable(self, type_in_registers(value), uses,
+                             formula_call(self, value, texts));
     if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value))
         return emit_vector_call(self, value, operands, uses);
     return emit_variable(self, type_in_registers(value), uses,

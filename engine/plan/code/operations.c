@@ -122,9 +122,11 @@ char *operation_text(const node *value, const char *const *operands)
     if (mr_type_is_complex(type) && spelt->complex)
         return g_strdup_printf(spelt->complex, a, b);
 
-    const bool is_own = mr_type_is_complex(type) || !spelt->real || (type == MR_I64 && spelt->wraps);
-    g_autofree char *function = is_own ? g_strdup_printf("mr_%s_%s", spelt->name, mr_type_name(type))
-                                       : g_strdup(spelt->real);
+    const bool is_own =
+        mr_type_is_complex(type) || !spelt->real || (type == MR_I64 && spelt->wraps);
+    g_autofree char *function = is_own
+                                    ? g_strdup_printf("mr_%s_%s", spelt->name, mr_type_name(type))
+                                    : g_strdup(spelt->real);
     if (g_ascii_isalpha(*function))
         return g_strdup_printf("%s(%s%s%s)", function, a, b ? ", " : "", b ? b : "");
     return b ? g_strdup_printf("%s %s %s", a, function, b) : g_strdup_printf("%s%s", function, a);

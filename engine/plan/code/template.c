@@ -27,8 +27,9 @@ static void accessor_end(emitter *out, kernel_code *code, accessor *self, const 
     emitter_end(out, emitter_text(out, "%s mr_%s(MR_BUFFERS%s)", result, self->name,
                                   self->parameters->str));
     g_string_append_printf(code->text,
-                           self->parameters->len ? "#define %1$s(...) mr_%1$s(MR_PASS, __VA_ARGS__)\n"
-                                                 : "#define %1$s() mr_%1$s(MR_PASS)\n",
+                           self->parameters->len
+                               ? "#define %1$s(...) mr_%1$s(MR_PASS, __VA_ARGS__)\n"
+                               : "#define %1$s() mr_%1$s(MR_PASS)\n",
                            self->name);
     g_string_free(self->parameters, TRUE);
 }
@@ -59,8 +60,9 @@ static void write_store(emitter *out, kernel_code *code, const kernel_binding *b
     accessor self = accessor_begin(out, name, value, wide ? binding->width : 1);
     g_string_append_printf(self.parameters, wide ? ", const %s *elements" : ", %s element", type);
     const unsigned uses = out->lanes > 1 ? EMIT_LANE : 0;
-    g_autofree char *rounded =
-        rounded_text(value->type, !wide ? "element" : uses ? "elements[lane]" : "elements[0]");
+    g_autofree char *rounded = rounded_text(value->type, !wide  ? "element"
+                                                         : uses ? "elements[lane]"
+                                                                : "elements[0]");
     const term element = emit_variable(out, type, uses, rounded);
     const index_sum *flat = index_flatten(out->indices, value->shape, &self.at);
     emitter_give(out, value, element.text, uses);
