@@ -151,7 +151,7 @@ static mr_value *make_twiddles(mr_unit *unit, const layout *plan, mr_type type)
 
 static void include_stages(mr_unit *unit, mr_kernel *kernel, const layout *plan, bool filtered)
 {
-    stage stages[2 * MOST_RADICES + 2];
+    stage stages[2 * MOST_RADICES + 2] = {0};
     const int count = list_stages(plan, filtered, stages);
     const char *calls = "";
     mr_kernel_include(kernel, fft_butterflies_source);
