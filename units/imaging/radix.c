@@ -31,7 +31,7 @@ static void plan_launch(radix_sort *self)
         const int64_t each =
             (int64_t)mr_type_size(self->type) + (self->wanted & SORT_ORDER ? 2 : 0);
         self->threads = DIGITS;
-        self->part = DIGITS * CLAMP(room / each / DIGITS, 1, target->warp ? 24 : 8);
+        self->part = DIGITS * CLAMP(room / each / DIGITS, 1, target->warp ? 32 : 8);
     }
     self->parts = divide_up(length, self->part);
 }
