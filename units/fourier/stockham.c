@@ -112,7 +112,7 @@ static void choose_launch(layout *plan, const mr_target *target, int64_t all_lin
 /* Whether a stage would touch device memory badly, so that one which only moves data should. */
 static bool needs_mover(const layout *plan, int radix, bool across)
 {
-    return plan->cpu || (!across && plan->length / radix * plan->size < SECTOR_BYTES);
+    return plan->cpu || (!across && plan->length * plan->size < SECTOR_BYTES * radix);
 }
 
 static int list_stages(const layout *plan, bool filtered, stage *stages)
