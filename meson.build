@@ -60,6 +60,13 @@ library = shared_library('millrace',
 )
 millrace = declare_dependency(link_with: library, include_directories: 'include')
 
+# It lies beside the library, which loads it only under a launcher.
+mpi = dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system')
+if mpi.found()
+  shared_module('millrace-mpi', 'engine/cluster/mpi.c', name_prefix: '', dependencies: mpi,
+    install: true)
+endif
+
 subdir('tools')
 subdir('packaging')
 subdir('tests')

@@ -3,6 +3,7 @@
 #include "dump.h"
 #include "options.h"
 #include "output.h"
+#include "ranks.h"
 #include "sweep.h"
 #include "timeline.h"
 
@@ -64,9 +65,20 @@ static int check_flags(void)
         return complain(MR_INVALID, "--resume needs --snapshot DIR");
     if (!(snapshot_every > 0))
         return complain(MR_INVALID, "--snapshot-every needs a time above 0");
-    if (trace_path && check_writable(trace_path))
+    if (dump_check_flags() || (trace_path && check_writable(trace_path)))
         return MR_INVALID;
     return report_path ? check_writable(report_path) : 0;
+}
+
+/* A sweep's point is one rank's own. Any other run is shared, and rank 0 speaks for all. */
+static bool speaks(const point *job)
+{
+    return job->label || is_first_rank();
+}
+
+static int fail(const point *job, const mr_error *error)
+{
+    return speaks(job) ? show_error(error) : (int)error->status;
 }
 
 static int execute(mr_run *run, point *job)
@@ -75,8 +87,8 @@ static int execute(mr_run *run, point *job)
     executing = run;
     const bool done = mr_run_execute(run, &error);
     executing = NULL;
-    if (!done)
-        return show_error(error);
+    if (!done || !speaks(job))
+        return done ? 0 : fail(job, error);
     job->report = report_path ? mr_run_report(run) : NULL;
     if (profile)
         print_profile(run, job->devices);
@@ -89,8 +101,9 @@ static int run_point(point *job)
 {
     g_autoptr(mr_error) error = NULL;
     g_autoptr(mr_workflow) workflow = mr_workflow_load(job->file, &job->load, &error);
-    if (!workflow)
-        return show_error(error);
+    const int refusal = !job->label ? ranks_settle(error) : error ? show_error(error) : 0;
+    if (refusal)
+        return refusal;
 
     g_autofree char *folder = snapshot ? g_build_filename(snapshot, job->label, NULL) : NULL;
     mr_run_options options = run_options();
@@ -100,28 +113,39 @@ static int run_point(point *job)
     options.snapshot_every = snapshot_every;
     options.resume = resume;
     options.listener = job->load.listener;
+    options.cluster = cluster;
+    options.alone = job->label;
     dump_prepare(&options);
     g_autoptr(mr_run) run = mr_run_new(workflow, job->devices, &options, &error);
     if (run && !quiet && job->is_first)
         show_run_devices(job->devices, run);
-    dump_before(workflow, run);
-    const int status = !run ? show_error(error) : dry_run ? 0 : execute(run, job);
-    dump_after(workflow, run);
+    if (speaks(job))
+        dump_before(workflow, run);
+    const int status = !run ? fail(job, error) : dry_run ? 0 : execute(run, job);
+    if (speaks(job))
+        dump_after(workflow, run);
     return status;
 }
 
-static int run_main(char **arguments)
+static int run_file(char **arguments)
 {
-    if (check_flags() || dump_check_flags())
-        return MR_INVALID;
     catch_interrupts();
     g_autofree char *file = find_workflow(arguments[0]);
     g_autoptr(mr_devices) devices = open_devices();
-    point job = {.file = file, .devices = devices, .load = load_options(), .is_first = true};
+    point job = {
+        .file = file, .devices = devices, .load = load_options(), .is_first = is_first_rank()};
+    quiet = quiet || !is_first_rank();
+    if (!sweeps && !is_first_rank())
+        job.load.listener = (mr_listener){0};
     const int status = sweeps ? sweep(sweeps, &job, run_point) : run_point(&job);
     g_autofree char *report = job.report;
     const int writing = report && report_path && !dry_run ? write_text(report_path, report) : 0;
     return status ? status : writing;
+}
+
+static int run_main(char **arguments)
+{
+    return run_on_ranks(check_flags, run_file, arguments);
 }
 
 const command run_command = {

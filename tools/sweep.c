@@ -3,25 +3,20 @@
 #include "grid.h"
 #include "json.h"
 #include "output.h"
+#include "ranks.h"
 #include "table.h"
-
-/* What is kept of a point. */
-typedef struct {
-    int status;
-    char *report;
-    GHashTable *results; /* a unit's name to the text of its last value */
-} outcome;
 
 typedef struct {
     grid points;
     const point *common;
     GHashTable *writer_of, *contested; /* by path: a point's label; those that several write */
     GPtrArray *result_names;
-    outcome *outcomes;
-    guint finished;
+    int (*run_point)(point *job);
+    JsonArray *outcomes; /* of the points that ran: {number, status, report, results} */
+    int worst_status;
     char *label; /* these three are the present point's */
     char **settings;
-    outcome *present;
+    JsonObject *results; /* a unit's name to the text of its last value */
 } sweeping;
 
 char *labelled_path(const char *path, const char *label)
@@ -47,7 +42,6 @@ static point enter_point(sweeping *self, guint number)
     g_free(self->label);
     self->settings = g_strv_builder_end(settings);
     self->label = grid_label(&self->points, number);
-    self->present = &self->outcomes[number];
 
     point job = *self->common;
     job.load.settings = (const char *const *)self->settings;
@@ -80,16 +74,17 @@ static char *move_output(const char *path, void *user)
  * names do not already tell the points apart. */
 static int check_points(sweeping *self)
 {
-    for (guint number = 0; number < self->points.point_count; number++) {
+    g_autoptr(mr_error) error = NULL;
+    for (guint number = 0; number < self->points.point_count && !error; number++) {
         point job = enter_point(self, number);
         job.load.place_output = note_output;
         job.load.listener = (mr_listener){0};
-        g_autoptr(mr_error) error = NULL;
-        g_autoptr(mr_workflow) workflow = mr_workflow_load(job.file, &job.load, &error);
-        if (!workflow)
-            return complain(show_error(error), "that was at %s, and nothing has run", job.label);
+        mr_workflow_free(mr_workflow_load(job.file, &job.load, &error));
     }
-    return 0;
+    const int status = ranks_settle(error);
+    if (error && is_first_rank())
+        complain(status, "that was at %s, and nothing has run", self->label);
+    return status;
 }
 
 static void keep_results(const mr_event *event, void *user)
@@ -99,26 +94,45 @@ static void keep_results(const mr_event *event, void *user)
         terminal.notify(event, terminal.user);
         return;
     }
-    if (!g_ptr_array_find_with_equal_func(self->result_names, event->text, g_str_equal, NULL))
-        g_ptr_array_add(self->result_names, g_strdup(event->text));
-    g_hash_table_insert(self->present->results, g_strdup(event->text), array_text(event->array));
+    g_autofree char *text = array_text(event->array);
+    json_object_set_string_member(self->results, event->text, text);
 }
 
-/* A point that fails does not cost the others their results. */
-static int run_points(sweeping *self, int (*run_point)(point *job))
+/* Gives the outcome as text, since it may be for another rank. A point that fails does not cost the
+ * others their results. */
+static char *run_one(int64_t number, bool *is_last, void *user)
 {
-    int worst = 0;
-    for (; self->finished < self->points.point_count && worst != MR_CANCELLED; self->finished++) {
-        point job = enter_point(self, self->finished);
-        job.load.place_output = move_output;
-        job.load.listener = (mr_listener){keep_results, self};
-        note("point %u of %u: %s", self->finished + 1, self->points.point_count, job.label);
-        self->present->results = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-        self->present->status = run_point(&job);
-        self->present->report = job.report;
-        worst = MAX(worst, self->present->status);
+    sweeping *self = user;
+    point job = enter_point(self, (guint)number);
+    job.load.place_output = move_output;
+    job.load.listener = (mr_listener){keep_results, self};
+    note("point %u of %u: %s", (guint)number + 1, self->points.point_count, job.label);
+    g_autoptr(JsonObject) outcome = json_object_new();
+    self->results = json_object_new();
+    json_object_set_object_member(outcome, "results", self->results);
+    const int status = self->run_point(&job);
+    g_autofree char *report = job.report;
+    json_object_set_int_member(outcome, "status", status);
+    if (report)
+        json_object_set_string_member(outcome, "report", report);
+    *is_last = status == MR_CANCELLED;
+    return object_text(outcome);
+}
+
+static void collect(int64_t number, const char *text, void *user)
+{
+    sweeping *self = user;
+    JsonNode *parsed = take_json(g_strdup(text));
+    JsonObject *outcome = json_node_get_object(parsed);
+    json_array_add_element(self->outcomes, parsed);
+    json_object_set_int_member(outcome, "number", number);
+    self->worst_status = MAX(self->worst_status, (int)member_number(outcome, "status"));
+    g_autoptr(GList) names =
+        json_object_get_members(json_object_get_object_member(outcome, "results"));
+    for (const GList *name = names; name; name = name->next) {
+        if (!g_ptr_array_find_with_equal_func(self->result_names, name->data, g_str_equal, NULL))
+            g_ptr_array_add(self->result_names, g_strdup(name->data));
     }
-    return worst;
 }
 
 static void print_results(const sweeping *self, bool with_status)
@@ -132,16 +146,18 @@ static void print_results(const sweeping *self, bool with_status)
     g_ptr_array_add(headings, NULL);
 
     g_autoptr(table) rows = table_new((const char *const *)headings->pdata);
-    for (guint number = 0; number < self->finished; number++) {
-        const outcome *each = &self->outcomes[number];
+    for (guint place = 0; place < json_array_get_length(self->outcomes); place++) {
+        JsonObject *each = json_array_get_object_element(self->outcomes, place);
+        const guint number = (guint)member_number(each, "number");
+        const int status = (int)member_number(each, "status");
         for (guint axis = 0; axis < self->points.axis_count; axis++)
             table_text(rows, grid_value(&self->points, number, axis));
-        for (guint i = 0; i < self->result_names->len; i++) {
-            const char *value = g_hash_table_lookup(each->results, self->result_names->pdata[i]);
-            table_text(rows, value ? value : "-");
-        }
-        const char *ending = each->status == MR_CANCELLED ? "interrupted" : "failed";
-        table_text(rows, each->status ? ending : with_status ? "done" : "");
+        JsonObject *results = json_object_get_object_member(each, "results");
+        for (guint i = 0; i < self->result_names->len; i++)
+            table_text(rows, json_object_get_string_member_with_default(
+                                 results, self->result_names->pdata[i], "-"));
+        const char *ending = status == MR_CANCELLED ? "interrupted" : "failed";
+        table_text(rows, status ? ending : with_status ? "done" : "");
     }
     table_print(rows, stdout);
 }
@@ -150,17 +166,20 @@ static void print_results(const sweeping *self, bool with_status)
 static char *joint_report(const sweeping *self)
 {
     JsonArray *points = json_array_new();
-    for (guint number = 0; number < self->finished; number++) {
-        const outcome *each = &self->outcomes[number];
+    for (guint place = 0; place < json_array_get_length(self->outcomes); place++) {
+        JsonObject *each = json_array_get_object_element(self->outcomes, place);
+        const guint number = (guint)member_number(each, "number");
+        const int status = (int)member_number(each, "status");
         JsonObject *entry = json_object_new(), *params = json_object_new();
         for (guint axis = 0; axis < self->points.axis_count; axis++) {
             g_autofree char *value = g_utf8_make_valid(grid_value(&self->points, number, axis), -1);
             json_object_set_string_member(params, self->points.axes[axis].name, value);
         }
         json_object_set_object_member(entry, "params", params);
-        json_object_set_int_member(entry, "status", each->status);
-        if (each->report)
-            json_object_set_member(entry, "report", json_from_string(each->report, NULL));
+        json_object_set_int_member(entry, "status", status);
+        if (json_object_has_member(each, "report"))
+            json_object_set_member(entry, "report",
+                                   json_from_string(member_text(each, "report"), NULL));
         json_array_add_object_element(points, entry);
     }
     g_autoptr(JsonObject) report = json_object_new();
@@ -170,11 +189,7 @@ static char *joint_report(const sweeping *self)
 
 static void sweeping_clear(sweeping *self)
 {
-    for (guint number = 0; number < self->finished; number++) {
-        g_free(self->outcomes[number].report);
-        g_hash_table_unref(self->outcomes[number].results);
-    }
-    g_free(self->outcomes);
+    json_array_unref(self->outcomes);
     g_free(self->label);
     g_strfreev(self->settings);
     g_ptr_array_unref(self->result_names);
@@ -188,17 +203,24 @@ int sweep(char **texts, point *common, int (*run_point)(point *job))
 {
     g_auto(sweeping) self = {
         .common = common,
+        .run_point = run_point,
+        .outcomes = json_array_new(),
         .writer_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .contested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .result_names = g_ptr_array_new_with_free_func(g_free),
     };
     if (grid_read(&self.points, texts))
         return MR_INVALID;
-    self.outcomes = g_new0(outcome, self.points.point_count);
     const int refusal = check_points(&self);
     if (refusal)
         return refusal;
-    const int status = run_points(&self, run_point);
+    g_autoptr(mr_error) error = NULL;
+    const mr_cluster_jobs jobs = {sizeof jobs, self.points.point_count, run_one, collect, &self};
+    mr_cluster_share(cluster, &jobs, &error);
+    const int failure = ranks_settle(error);
+    if (failure || !is_first_rank())
+        return failure;
+    const int status = self.worst_status;
     if (self.result_names->len > 0 || status)
         print_results(&self, status != 0);
     common->report = joint_report(&self);

@@ -9,8 +9,8 @@ typedef struct {
     mr_devices *devices;
     mr_load_options load;
     const char *label; /* for the names of its files; NULL outside a sweep */
-    bool is_first;
-    char *report; /* filled in once it has run */
+    bool is_first;     /* of those that speak: it shows the devices */
+    char *report;      /* filled in once it has run */
 } point;
 
 /* Runs `common` for each point of the "NAME=VALUES" texts, prints one table of the results, and

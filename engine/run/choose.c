@@ -1,6 +1,6 @@
 /* Chooses a run's devices, and sees that they have the precision that the work needs. */
 #include "engine/rate/choose.h"
-#include "engine/run/run.h"
+#include "engine/cluster/team.h"
 
 #include <math.h>
 
@@ -69,7 +69,8 @@ static bool names_several(const char *spec)
 static bool are_alike(mr_devices *devices, const int *places, int count)
 {
     for (int place = 1; place < count; place++) {
-        if (strcmp(devices_at(devices, places[place])->name, devices_at(devices, places[0])->name) != 0)
+        if (strcmp(devices_at(devices, places[place])->name,
+                   devices_at(devices, places[0])->name) != 0)
             return false;
     }
     return true;
@@ -112,10 +113,12 @@ bool run_choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
     }
     const mr_type type = main_type(order);
     const bool shares = spec && names_several(spec);
+    count = placement_choose(self->session.options.cluster, devices, places, count, shares);
     /* Choosing also measures the ratings by which unlike devices share work. */
-    const int best = count > 1 && !(shares && are_alike(devices, places, count))
-                         ? choose_best_device(devices, places, count, type, &self->session.listener, error)
-                         : places[0];
+    const int best =
+        count > 1 && !(shares && are_alike(devices, places, count))
+            ? choose_best_device(devices, places, count, type, &self->session.listener, error)
+            : places[0];
     if (best < 0)
         return false;
     if (count > 1 && shares) {

@@ -2,34 +2,38 @@
  * own, and takes a chunk from reading to writing, so one's transfers overlap the others' kernels.
  */
 #include "engine/snapshot/chunks.h"
-#include "engine/run/run.h"
+#include "engine/cluster/team.h"
 
-typedef struct {
-    mr_run *run;
-    const stage *stage;
-    atomic_llong next, done;
-    mr_error *error; /* the first, under the session's lock */
-    chunk_keeper *keeper;
-} crew;
-
-typedef struct {
-    crew *crew;
-    int device, number;
-    GThread *thread;
-} worker;
-
-static bool run_chunk(const crew *self, executor *runner, int place, int64_t number,
-                      mr_error **error)
+bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t number, mr_error **error)
 {
     const chunk *work = &g_array_index(self->stage->chunks, chunk, number);
     if (chunk_keeper_has(self->keeper, number))
         return chunk_keeper_replay(self->keeper, number, error);
     g_autoptr(JsonArray) journal = chunk_keeper_begin(self->keeper);
     runner->journal = journal;
+    self->run->chunks_here++;
     return executor_load(runner, stage_plan(self->run->staging, self->stage, work->variant, place),
                          error) &&
            executor_run(runner, work, number, RUN_ALL, error) && executor_finish(runner, error) &&
            chunk_keeper_reach(self->keeper, number, journal, error);
+}
+
+executor *worker_executor(const worker *self, mr_error **error)
+{
+    mr_run *run = self->crew->run;
+    return executor_new(&run->session, run->devices->pdata[self->device], self->number,
+                        self->crew->stage->host_bytes, true, error);
+}
+
+void crew_fail(crew *self, mr_error *error)
+{
+    session *shared = &self->run->session;
+    if (!error)
+        return;
+    g_mutex_lock(&shared->lock);
+    error_move(&self->error, error);
+    g_mutex_unlock(&shared->lock);
+    session_fail(shared);
 }
 
 static void *work_on_chunks(void *user)
@@ -39,20 +43,25 @@ static void *work_on_chunks(void *user)
     session *shared = &all->run->session;
     const int64_t count = all->stage->chunks->len;
     mr_error *error = NULL;
-    g_autoptr(executor) runner = executor_new(shared, all->run->devices->pdata[self->device],
-                                              self->number, all->stage->host_bytes, true, &error);
+    g_autoptr(executor) runner = worker_executor(self, &error);
     for (int64_t number = runner ? all->next++ : count; number < count; number = all->next++) {
-        if (!run_chunk(all, runner, self->device, number, &error))
+        if (!crew_run_chunk(all, runner, self->device, number, &error))
             break;
         session_progress(shared, all->stage->split, ++all->done, count);
     }
-    if (error) {
-        g_mutex_lock(&shared->lock);
-        error_move(&all->error, error);
-        g_mutex_unlock(&shared->lock);
-        session_fail(shared);
-    }
+    crew_fail(all, error);
     return NULL;
+}
+
+void workers_run(worker *workers, int count)
+{
+    for (int place = 1; place < count; place++)
+        workers[place].thread = g_thread_try_new("chunks", work_on_chunks, &workers[place], NULL);
+    work_on_chunks(&workers[0]);
+    for (int place = 1; place < count; place++) {
+        if (workers[place].thread)
+            g_thread_join(workers[place].thread);
+    }
 }
 
 static bool run_whole(const crew *self, mr_error **error)
@@ -63,7 +72,7 @@ static bool run_whole(const crew *self, mr_error **error)
                                  false, error);
     if (run->kept)
         run->kept->is_alone = true;
-    const bool done = run->kept && run_chunk(self, run->kept, 0, 0, error);
+    const bool done = run->kept && crew_run_chunk(self, run->kept, 0, 0, error);
     if (!done || run->staging->stages->len > 1)
         g_clear_pointer(&run->kept, executor_free);
     return done;
@@ -83,7 +92,7 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
     self->chunks += work->chunks->len;
     self->peak_device_bytes = MAX(self->peak_device_bytes, work->device_bytes * work->workers);
     if (work->chunks->len == 1)
-        return run_whole(&all, error);
+        return run_follows(self) || run_whole(&all, error);
 
     all.keeper = chunk_keeper_new(&self->session, self->staging, work);
     const int device_count = self->staging->device_count;
@@ -95,13 +104,10 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
                 workers[count++] = (worker){&all, place, number};
         }
     }
-    for (int place = 1; place < count; place++)
-        workers[place].thread = g_thread_try_new("chunks", work_on_chunks, &workers[place], NULL);
-    work_on_chunks(&workers[0]);
-    for (int place = 1; place < count; place++) {
-        if (workers[place].thread)
-            g_thread_join(workers[place].thread);
-    }
+    if (self->team)
+        team_run_stage(&all, workers, count);
+    else
+        workers_run(workers, count);
     /* A failure to save is told in place of an interruption, but not of another failure. */
     const bool has_failed = all.error && all.error->status != MR_CANCELLED;
     const bool saved = chunk_keeper_end(all.keeper, has_failed ? NULL : error);

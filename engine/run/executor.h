@@ -26,6 +26,7 @@ typedef struct {
     int64_t chunk_number;
     run_part part;
     JsonArray *journal; /* of what it gives its sinks, for a snapshot. Or NULL */
+    struct lane *lane;  /* to the rank that has the sinks and stores, if that is another */
 } executor;
 
 /* Pinning the host block costs time, which it repays if the block is used many times. */

@@ -1,4 +1,5 @@
 /* Runs a host task of a plan: fetches its inputs, and hands it its block of the array. */
+#include "engine/cluster/lane.h"
 #include "engine/snapshot/chunks.h"
 
 static mr_array host_array(const executor *self, node *value)
@@ -79,10 +80,11 @@ bool executor_run_host(executor *self, const step *work, mr_error **error)
         bytes += mr_array_bytes(array);
     }
     const double start = session_seconds(self->session);
-    const bool done =
-        chunk_journal_add(self, work, arrays, error) &&
-        hosts_run(self->session, task, &(mr_call){info->data, arrays, outputs, origin},
-                  self->chunk_number, error);
+    const mr_call call = {info->data, arrays, outputs, origin};
+    const bool done = self->lane && task_is_leaders(task)
+                          ? lane_call(self->lane, task, &call, error)
+                          : chunk_journal_add(self, work, arrays, error) &&
+                                hosts_run(self->session, task, &call, self->chunk_number, error);
     record(self, work, "host", start, bytes);
     return done;
 }

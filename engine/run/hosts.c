@@ -43,9 +43,16 @@ bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error)
     return true;
 }
 
-static bool await_turn(session *self, const host_state *state, int64_t chunk_number,
-                       mr_error **error)
+static bool takes_turns(const node *task)
 {
+    return node_is_sink(task) && task->task->host.window && !task->task->host.is_concurrent;
+}
+
+bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_error **error)
+{
+    if (!takes_turns(task))
+        return true;
+    const host_state *state = g_hash_table_lookup(self->hosts, task->task->host.original);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     while (state->next_chunk != chunk_number && !self->failed)
         g_cond_wait(&self->turn_changed, &self->lock);
@@ -62,8 +69,7 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
         return !unit.error || error_move(error, unit.error);
     }
     host_state *state = g_hash_table_lookup(self->hosts, info->original);
-    const bool takes_turns = node_is_sink(task) && info->window;
-    if (takes_turns && !await_turn(self, state, chunk_number, error))
+    if (!hosts_await_turn(self, task, chunk_number, error))
         return false;
     g_mutex_lock(&state->running);
     info->functions.run(&unit, arguments);
@@ -71,7 +77,7 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
     g_mutex_unlock(&state->running);
     if (unit.error)
         return error_move(error, unit.error);
-    if (takes_turns) {
+    if (takes_turns(task)) {
         g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
         state->next_chunk++;
         g_cond_broadcast(&self->turn_changed);

@@ -1,14 +1,20 @@
 /* A run's report, plan and timeline, as JSON. */
-#include "engine/run/run.h"
+#include "engine/cluster/team.h"
 #include "engine/workflow/json.h"
 
-static void put_device(JsonObject *object, const mr_run *run)
+char *run_device_ids(const mr_run *run)
 {
-    g_autoptr(GString) ids = g_string_new(NULL);
+    GString *ids = g_string_new(NULL);
     for (guint place = 0; place < run->devices->len; place++)
         g_string_append_printf(ids, "%s%s", place ? "," : "",
                                ((device *)run->devices->pdata[place])->id);
-    json_put_text(object, "device", ids->str);
+    return g_string_free(ids, FALSE);
+}
+
+static void put_device(JsonObject *object, const mr_run *run)
+{
+    g_autofree char *ids = run_device_ids(run);
+    json_put_text(object, "device", ids);
 }
 
 char *mr_run_report(const mr_run *run)
@@ -21,6 +27,7 @@ char *mr_run_report(const mr_run *run)
     json_object_set_int_member(report, "peak_device_bytes", (gint64)run->peak_device_bytes);
     json_object_set_int_member(report, "chunks", run->chunks);
     json_object_set_object_member(report, "results", json_object_ref(run->session.results));
+    team_put_report(run, report);
     return json_finish(json_of_object(report));
 }
 

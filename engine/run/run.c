@@ -1,6 +1,7 @@
 /* The life of a run: planning, building, and executing its stages. */
 #include "engine/run/run.h"
 
+#include "engine/cluster/team.h"
 #include "engine/snapshot/chunks.h"
 #include "engine/snapshot/snapshot.h"
 
@@ -13,16 +14,17 @@ static staging *stage_for(mr_run *self, const GPtrArray *devices, bool for_bench
     for (guint place = 0; place < devices->len; place++)
         traits[place] = &((device *)devices->pdata[place])->traits;
     const mr_run_options *options = &self->session.options;
-    return staging_new(self->graph, self->sinks,
-                       &(staging_options){
-                           .devices = traits,
-                           .device_count = for_benchmark ? 1 : (int)devices->len,
-                           .memory = options->memory,
-                           .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-                           .whole = for_benchmark,
-                           .plan = {options->no_fuse, for_benchmark, listener, options->resume},
-                       },
-                       error);
+    staging_options limits = {
+        .devices = traits,
+        .device_count = for_benchmark ? 1 : (int)devices->len,
+        .memory = options->memory,
+        .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+        .whole = for_benchmark,
+        .plan = {options->no_fuse, for_benchmark, listener, options->resume},
+    };
+    if (devices == self->devices && !for_benchmark && !team_limit(self, &limits, error))
+        return NULL;
+    return staging_new(self->graph, self->sinks, &limits, error);
 }
 
 staging *run_stage(mr_run *self, bool for_benchmark, mr_error **error)
@@ -42,18 +44,24 @@ mr_run *mr_run_new(mr_workflow *workflow, mr_devices *devices, const mr_run_opti
     mr_run *self = g_new0(mr_run, 1);
     self->workflow = workflow;
     session_init(&self->session, options);
+    self->team = team_new(&self->session.options);
+    mr_error *failure = NULL;
     const bool is_probed = probes_wanted(&self->session.options);
-    self->probes = is_probed ? probes_new(workflow, &self->session.options, error) : NULL;
+    self->probes = is_probed ? probes_new(workflow, &self->session.options, &failure) : NULL;
     self->graph = self->probes ? self->probes->graph : workflow->graph;
     self->sinks = g_ptr_array_ref(self->probes ? self->probes->sinks : workflow->sinks);
     self->places = g_array_new(FALSE, TRUE, sizeof(int));
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
-    if ((self->probes || !is_probed) && run_choose_devices(self, devices, error))
-        self->staging = run_stage(self, false, error);
-    if (!self->staging)
-        g_clear_pointer(&self, mr_run_free);
-    return self;
+    const bool is_ready =
+        (self->probes || !is_probed) && run_choose_devices(self, devices, &failure);
+    if (team_agree(self, is_ready, &failure))
+        self->staging = run_stage(self, false, &failure);
+    if (team_agree(self, self->staging, &failure) && team_check_division(self, &failure))
+        return self;
+    error_move(error, failure);
+    mr_run_free(self);
+    return NULL;
 }
 
 void mr_run_free(mr_run *run)
@@ -64,6 +72,7 @@ void mr_run_free(mr_run *run)
     staging_free(run->staging);
     session_clear(&run->session);
     probes_free(run->probes);
+    team_free(run->team);
     g_ptr_array_unref(run->sinks);
     g_array_unref(run->places);
     g_array_unref(run->ratings);
@@ -119,7 +128,7 @@ static bool build_for(mr_run *self, const staging *stages, const GPtrArray *devi
         for (guint number = 0; number < stages->stages->len; number++) {
             const stage *work = stages->stages->pdata[number];
             for (guint each = place; each < work->plans->len; each += stages->device_count) {
-                if (work->plans->pdata[each])
+                if (work->plans->pdata[each] && (work->chunks->len > 1 || !run_follows(self)))
                     g_ptr_array_add(plans, work->plans->pdata[each]);
             }
         }
@@ -160,28 +169,40 @@ static bool open_snapshot(mr_run *self, mr_error **error)
     return shared->snapshot || !shared->options.snapshot;
 }
 
-static bool execute(mr_run *self, mr_error **error)
+static bool prepare(mr_run *self, mr_error **error)
 {
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
-    if (!open_snapshot(self, error) || !hosts_start(&self->session, order, error) ||
-        !staging_open_stores(self->staging, error))
+    if (run_follows(self)
+            ? !follower_start_hosts(self, error)
+            : !open_snapshot(self, error) || !hosts_start(&self->session, order, error) ||
+                  !staging_open_stores(self->staging, error))
         return false;
     self->is_built = self->is_built || run_build(self, self->staging, error);
-    if (!self->is_built)
+    return self->is_built;
+}
+
+static bool execute(mr_run *self, mr_error **error)
+{
+    session *shared = &self->session;
+    if (!team_agree(self, prepare(self, error), error))
         return false;
     for (guint place = 0; place < self->staging->stages->len; place++) {
-        if (!run_chunks(self, self->staging->stages->pdata[place], error))
+        if (!team_agree(self, run_chunks(self, self->staging->stages->pdata[place], error), error))
             return false;
     }
-    return session_goes_on(&self->session, error) && hosts_commit(&self->session, NULL, error) &&
-           chunks_forget(&self->session, error);
+    return team_agree(self, session_goes_on(shared, error), error) &&
+           team_agree(self, hosts_commit(shared, NULL, error) && chunks_forget(shared, error),
+                      error);
 }
 
 bool mr_run_execute(mr_run *run, mr_error **error)
 {
     session_reset(&run->session);
     run->chunks = 0;
-    const bool done = execute(run, error);
+    run->chunks_here = 0;
+    mr_error *failure = NULL;
+    team_begin(run);
+    const bool done = team_end(run, execute(run, &failure), &failure) || error_move(error, failure);
     hosts_stop(&run->session);
     staging_close_stores(run->staging);
     g_clear_pointer(&run->session.snapshot, snapshot_close);

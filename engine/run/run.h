@@ -15,17 +15,21 @@ struct mr_run {
     GPtrArray *devices; /* device */
     GArray *ratings;    /* double: 0 where there is none */
     staging *staging;
+    struct team *team; /* or NULL, if no other rank shares it */
     bool is_built;
     executor *kept; /* of a run that is one chunk: its memory and recordings serve the next time */
 
     /* Of the last execution. */
     double seconds;
     int64_t chunks;
+    atomic_llong chunks_here; /* those that this process computed */
     uint64_t peak_device_bytes;
 };
 
 /* Fills in places, devices and ratings, and opens the devices. */
 bool run_choose_devices(mr_run *self, mr_devices *devices, mr_error **error);
+/* As a list with commas. */
+char *run_device_ids(const mr_run *run);
 staging *run_stage(mr_run *self, bool for_benchmark, mr_error **error);
 bool run_build(mr_run *self, const staging *stages, mr_error **error);
 /* Runs one stage's chunks on all the devices. */

@@ -46,6 +46,8 @@ bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error);
 /* Runs one. A sink that takes blocks waits until those of all earlier chunks have been taken. */
 bool hosts_run(session *self, const node *task, const mr_call *call, int64_t chunk_number,
                mr_error **error);
+/* Only that wait. */
+bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_error **error);
 /* Finishes, and then commits, the sinks that have run in `loop`, or outside all loops. */
 bool hosts_commit(session *self, const loop_frame *loop, mr_error **error);
 void hosts_stop(session *self);

@@ -43,6 +43,15 @@ static bool add_plans(divider *self, stage *work, const GPtrArray *sinks, int de
         g_ptr_array_add(work->plans, next);
         work->device_bytes = MAX(work->device_bytes, next ? next->device_bytes : 0);
         work->host_bytes = MAX(work->host_bytes, next ? next->host_bytes : 0);
+        work->buffer_bytes =
+            MAX(work->buffer_bytes, next && next->largest ? node_bytes(next->largest) : 0);
+    }
+    if (self->options->take_largest) {
+        uint64_t needs[] = {work->device_bytes, work->host_bytes, work->buffer_bytes};
+        self->options->take_largest(self->options->others, false, needs, &self->unit.error);
+        work->device_bytes = needs[0];
+        work->host_bytes = needs[1];
+        work->buffer_bytes = needs[2];
     }
     return !mr_failed(&self->unit);
 }
@@ -50,12 +59,7 @@ static bool add_plans(divider *self, stage *work, const GPtrArray *sinks, int de
 /* How many times too large a stage's largest buffer is. */
 static double buffer_excess(const divider *self, const stage *work)
 {
-    uint64_t largest = 0;
-    for (guint place = 0; place < work->plans->len; place++) {
-        const plan *each = work->plans->pdata[place];
-        largest = MAX(largest, each && each->largest ? node_bytes(each->largest) : 0);
-    }
-    return (double)largest / (double)self->buffer_bytes;
+    return (double)work->buffer_bytes / (double)self->buffer_bytes;
 }
 
 stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host)
@@ -240,7 +244,7 @@ static stage *search_length(attempt *self, int workers)
     /* Combining chunks of one would leave as much to combine again. */
     const int64_t least =
         with_grains(self->region, MAX(self->region->multiple, 1 + combines), true, INT64_MAX);
-    const int64_t shares = owner->is_eager ? (int64_t)WORKERS * owner->staging->device_count : 2;
+    const int64_t shares = owner->is_eager ? (int64_t)WORKERS * staging_sharers(owner->options) : 2;
     for (int64_t most = (self->extent + shares - 1) / shares; least < self->extent;) {
         self->length = round_length(self, least, most);
         g_autoptr(stage) work = self->extent / self->length <= MAX_CHUNKS ? try_length(self) : NULL;

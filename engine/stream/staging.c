@@ -6,6 +6,15 @@
 /* From this much input and output on, overlapping it with the kernels repays the extra planning. */
 enum { OVERLAP_BYTES = 1 << 30, SHARE_BYTES = 1 << 20 };
 
+static void agree_on_limits(divider *self)
+{
+    uint64_t inverted[] = {~self->device_bytes, ~self->host_bytes, ~self->buffer_bytes};
+    self->options->take_largest(self->options->others, true, inverted, &self->unit.error);
+    self->device_bytes = ~inverted[0];
+    self->host_bytes = ~inverted[1];
+    self->buffer_bytes = ~inverted[2];
+}
+
 static divider divider_new(const graph *source, const GPtrArray *sinks,
                            const staging_options *options)
 {
@@ -24,14 +33,17 @@ static divider divider_new(const graph *source, const GPtrArray *sinks,
     for (int place = 0; place < options->device_count; place++) {
         const device_traits *traits = options->devices[place];
         /* Drivers and libraries need some too, and so does the host if the memory is its own. */
-        self.device_bytes = MIN(self.device_bytes,
-                                traits->memory_bytes / 10 * (traits->shares_host_memory ? 4 : 9));
+        self.device_bytes = MIN(self.device_bytes, traits->memory_bytes / 10 *
+                                                       (traits->shares_host_memory ? 4 : 9) /
+                                                       (1 + options->device_rivals));
         self.buffer_bytes = MIN(self.buffer_bytes, traits->max_alloc_bytes);
     }
-    self.buffer_bytes = MIN(self.buffer_bytes, self.device_bytes);
-    self.small_bytes = MIN(self.buffer_bytes / 16, 1 << 26);
     if (options->memory)
         self.host_bytes = MIN(self.host_bytes, 2 * self.device_bytes);
+    if (options->take_largest)
+        agree_on_limits(&self);
+    self.buffer_bytes = MIN(self.buffer_bytes, self.device_bytes);
+    self.small_bytes = MIN(self.buffer_bytes / 16, 1 << 26);
 
     g_autoptr(GPtrArray) order = graph_order(source, sinks);
     g_auto(rewrite) copying = rewrite_begin(source, fresh->graph);
@@ -69,7 +81,7 @@ static staging *try_eagerly(const graph *source, const GPtrArray *sinks,
                             const staging_options *options, const stage *whole)
 {
     if (options->whole ||
-        whole->host_bytes < (options->device_count > 1 ? SHARE_BYTES : OVERLAP_BYTES))
+        whole->host_bytes < (staging_sharers(options) > 1 ? SHARE_BYTES : OVERLAP_BYTES))
         return NULL;
     g_auto(divider) self = divider_new(source, sinks, options);
     self.is_eager = true;
@@ -77,7 +89,7 @@ static staging *try_eagerly(const graph *source, const GPtrArray *sinks,
     narrow_slices(&self, true);
     divide(&self);
     if (mr_failed(&self.unit) ||
-        bytes_moved(self.staging) > (0.25 + options->device_count) * (double)whole->host_bytes)
+        bytes_moved(self.staging) > (0.25 + staging_sharers(options)) * (double)whole->host_bytes)
         return NULL;
     return g_steal_pointer(&self.staging);
 }

@@ -14,6 +14,7 @@ typedef struct {
     char *split;      /* in words, or NULL */
     int workers;      /* chunks in flight on each device, each with memory of its own */
     uint64_t device_bytes, host_bytes; /* the most that one worker needs */
+    uint64_t buffer_bytes;             /* its largest */
 } stage;
 
 typedef struct {
@@ -30,6 +31,14 @@ typedef struct {
     uint64_t host_memory;
     bool whole; /* refuse to split */
     plan_options plan;
+
+    /* Where other processes work too. */
+    int device_rivals; /* how many of them use the same device memory */
+    int other_devices; /* that share the chunks */
+    /* Makes each value the largest, and an error that of any, in all that share the chunks. They
+     * decide only from what has passed through here, so they divide alike. Or NULL. */
+    void (*take_largest)(void *others, bool are_limits, uint64_t values[3], mr_error **error);
+    void *others;
 } staging_options;
 
 staging *staging_new(const graph *source, const GPtrArray *sinks, const staging_options *options,
@@ -40,6 +49,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
 /* Gives the stores their memory or scratch files for one execution, and takes them back. */
 bool staging_open_stores(staging *self, mr_error **error);
 void staging_close_stores(staging *self);
+
+static inline int staging_sharers(const staging_options *options)
+{
+    return options->device_count + options->other_devices;
+}
 
 /* Where a host task's block starts in its whole array, in one chunk. */
 static inline void chunk_origin(const chunk *self, const host_info *task, int64_t *origin)

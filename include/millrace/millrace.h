@@ -5,6 +5,7 @@
 #ifndef MILLRACE_MILLRACE_H
 #define MILLRACE_MILLRACE_H
 
+#include <millrace/cluster.h>
 #include <millrace/devices.h>
 #include <millrace/files.h>
 #include <millrace/inspect.h>

@@ -2,6 +2,7 @@
 #ifndef MILLRACE_RUN_H
 #define MILLRACE_RUN_H
 
+#include <millrace/cluster.h>
 #include <millrace/devices.h>
 #include <millrace/workflow.h>
 
@@ -21,6 +22,8 @@ typedef struct {
     const char *snapshot;  /* a folder, or NULL */
     double snapshot_every; /* seconds; 0 means 60 */
     mr_listener listener;
+    mr_cluster *cluster; /* whose ranks share the run, or NULL. It must outlive the run */
+    bool alone; /* do not share it, but keep to this rank's part of its machine's devices */
 } mr_run_options;
 
 /* Chooses the devices and plans. The workflow and the devices must outlive the run. */
@@ -49,7 +52,8 @@ MR_API void mr_run_cancel(mr_run *run);
 MR_API bool mr_run_bench(mr_run *run, int timings, double *milliseconds, mr_error **error);
 
 /* JSON, of the last execution or one pass of the last benchmark:
- * {device, seconds, launches, compiled, peak_device_bytes, chunks, results}. */
+ * {device, seconds, launches, compiled, peak_device_bytes, chunks, results}. A shared run adds
+ * ranks: [{host, device, chunks}]. */
 MR_API char *mr_run_report(const mr_run *run);
 
 /* JSON: {device, peak_device_bytes, stages: [{chunks, split, device_bytes, steps: [{kind, name,

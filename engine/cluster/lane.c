@@ -1,0 +1,203 @@
+/* Calls host tasks across ranks. */
+#include "engine/cluster/lane.h"
+
+#include "engine/snapshot/chunks.h"
+#include "engine/stream/store.h"
+
+/* The leader says one of these, or a chunk's number. */
+enum { STOP = -1, GO_ON = -2 };
+/* A follower says one of these, or a task's place in the staging's graph. */
+enum { CHUNK_DONE = -1, CHUNK_FAILED = -2 };
+enum { ROOMS = 3, ALIGNMENT = 64 };
+
+/* The task's inputs and outputs follow as mr_arrays, whose pointers mean nothing. */
+typedef struct {
+    int64_t task;
+    int64_t origin[MR_MAX_RANK];
+} request;
+
+bool task_is_leaders(const node *task)
+{
+    return node_is_sink(task) || task->task->host.state || store_behind(task->results[0]);
+}
+
+static bool stands_for(const node *candidate, const node *task)
+{
+    return candidate->kind == NODE_HOST &&
+           candidate->task->host.original == task->task->host.original;
+}
+
+static bool move_arrays(const lane *self, bool sends, const mr_array *arrays, int count)
+{
+    for (int place = 0; place < count; place++) {
+        const size_t bytes = mr_array_bytes(&arrays[place]);
+        if (!(sends ? channel_send(self->channel, arrays[place].data, bytes)
+                    : channel_receive(self->channel, arrays[place].data, bytes)))
+            return false;
+    }
+    return true;
+}
+
+/* The cause is another rank's, or the cluster's. The next vote brings it. */
+static bool cut_short(mr_error **error)
+{
+    return error_set(error, MR_CANCELLED, "interrupted");
+}
+
+/* ---- The follower's end */
+
+static int64_t hear(lane *self)
+{
+    int64_t word = STOP;
+    self->has_stopped =
+        self->has_stopped || !channel_receive(self->channel, &word, sizeof word) || word == STOP;
+    return self->has_stopped ? STOP : word;
+}
+
+int64_t lane_next_chunk(lane *self)
+{
+    return hear(self);
+}
+
+bool lane_call(lane *self, const node *task, const mr_call *call, mr_error **error)
+{
+    const GPtrArray *nodes = self->staging->graph->nodes;
+    const int inputs = task->task->host.input_count;
+    const int outputs = task->result_count;
+    request asked = {0};
+    while (asked.task < nodes->len && !stands_for(nodes->pdata[asked.task], task))
+        asked.task++;
+    memcpy(asked.origin, call->origin, sizeof asked.origin);
+    return (asked.task < nodes->len && channel_send(self->channel, &asked, sizeof asked) &&
+            channel_send(self->channel, call->inputs, inputs * sizeof(mr_array)) &&
+            channel_send(self->channel, call->outputs, outputs * sizeof(mr_array)) &&
+            (!inputs || hear(self) == GO_ON) && move_arrays(self, true, call->inputs, inputs) &&
+            hear(self) == GO_ON && move_arrays(self, false, call->outputs, outputs)) ||
+           cut_short(error);
+}
+
+void lane_end_chunk(lane *self, bool done)
+{
+    if (!self->has_stopped)
+        channel_send(self->channel, &(request){done ? CHUNK_DONE : CHUNK_FAILED}, sizeof(request));
+}
+
+/* ---- The leader's end */
+
+typedef struct {
+    char *memory;
+    size_t bytes;
+} room;
+
+static void room_free(void *self)
+{
+    g_free(((room *)self)->memory);
+    g_free(self);
+}
+
+GAsyncQueue *rooms_new(void)
+{
+    GAsyncQueue *rooms = g_async_queue_new_full(room_free);
+    for (int count = 0; count < ROOMS; count++)
+        g_async_queue_push(rooms, g_new0(room, 1));
+    return rooms;
+}
+
+static size_t padded_bytes(const mr_array *array)
+{
+    return (mr_array_bytes(array) / ALIGNMENT + 1) * ALIGNMENT;
+}
+
+static bool room_hold(room *self, mr_array *arrays, int count, mr_error **error)
+{
+    size_t bytes = 0;
+    for (int place = 0; place < count; place++)
+        bytes += padded_bytes(&arrays[place]);
+    if (bytes > self->bytes) {
+        g_free(self->memory);
+        self->memory = g_try_malloc(bytes);
+        self->bytes = self->memory ? bytes : 0;
+        if (!self->memory)
+            return error_set(error, MR_FAILED, "the host has no %zu bytes of memory free", bytes);
+    }
+    char *next = self->memory;
+    for (int place = 0; place < count; next += padded_bytes(&arrays[place++]))
+        arrays[place].data = next;
+    return true;
+}
+
+static bool say(const lane *self, int64_t word)
+{
+    return channel_send(self->channel, &word, sizeof word);
+}
+
+void lane_stop(lane *self)
+{
+    say(self, STOP);
+}
+
+static const step *step_for(const lane *self, const plan *own, int64_t task)
+{
+    for (guint place = 0; place < own->steps->len; place++) {
+        const step *work = own->steps->pdata[place];
+        if (work->kind == STEP_HOST &&
+            stands_for(work->root, self->staging->graph->nodes->pdata[task]))
+            return work;
+    }
+    return NULL;
+}
+
+static bool call_for(const lane *self, const executor *stand_in, const step *work,
+                     const mr_call *call, mr_error **error)
+{
+    const node *task = work->root;
+    const int inputs = task->task->host.input_count;
+    if (inputs && !(say(self, GO_ON) && move_arrays(self, false, call->inputs, inputs)))
+        return cut_short(error);
+    return chunk_journal_add(stand_in, work, call->inputs, error) &&
+           hosts_run(stand_in->session, task, call, stand_in->chunk_number, error) &&
+           ((say(self, GO_ON) && move_arrays(self, true, call->outputs, task->result_count)) ||
+            cut_short(error));
+}
+
+static bool serve_request(lane *self, const executor *stand_in, const request *asked,
+                          mr_error **error)
+{
+    const step *work = step_for(self, stand_in->plan, asked->task);
+    if (!work) {
+        mr_error *cause = NULL;
+        error_set(&cause, MR_FAILED, "rank %d has another plan than rank 0", self->channel.peer);
+        cluster_lose(self->channel.cluster, cause);
+        return cut_short(error);
+    }
+    const host_info *info = &work->root->task->host;
+    const int count = info->input_count + work->root->result_count;
+    g_autofree mr_array *arrays = g_new0(mr_array, count + 1);
+    mr_array *outputs = arrays + info->input_count;
+    if (!channel_receive(self->channel, arrays, info->input_count * sizeof(mr_array)) ||
+        !channel_receive(self->channel, outputs, work->root->result_count * sizeof(mr_array)))
+        return cut_short(error);
+    /* A block stays with its follower until its turn, so whoever has a room can finish. */
+    if (!hosts_await_turn(stand_in->session, work->root, stand_in->chunk_number, error))
+        return false;
+    room *taken = g_async_queue_pop(self->rooms);
+    const bool done = room_hold(taken, arrays, count, error) &&
+                      call_for(self, stand_in, work,
+                               &(mr_call){info->data, arrays, outputs, asked->origin}, error);
+    g_async_queue_push_front(self->rooms, taken);
+    return done;
+}
+
+bool lane_serve_chunk(lane *self, const executor *stand_in, mr_error **error)
+{
+    request asked = {CHUNK_FAILED};
+    bool is_heard = say(self, stand_in->chunk_number);
+    while (is_heard) {
+        is_heard = channel_receive(self->channel, &asked, sizeof asked);
+        if (!is_heard || asked.task < 0)
+            break;
+        if (!serve_request(self, stand_in, &asked, error))
+            return false;
+    }
+    return (is_heard && asked.task == CHUNK_DONE) || cut_short(error);
+}

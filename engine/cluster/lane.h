@@ -1,0 +1,35 @@
+/* The link between one worker of a follower and the thread of the leader that serves it.
+ *
+ * The two speak in turn. The leader names a chunk. The worker then asks for each task that it
+ * cannot call itself, and at last says how the chunk ended. To anything, the leader may answer
+ * "stop". */
+#pragma once
+
+#include "engine/cluster/cluster.h"
+#include "engine/run/executor.h"
+
+typedef struct lane {
+    channel channel;
+    const staging *staging;
+    bool has_stopped;
+    GAsyncQueue *rooms; /* the leader's: see rooms_new() */
+} lane;
+
+/* Whether only the leader may call a host task. */
+bool task_is_leaders(const node *task);
+
+/* ---- The follower's end */
+
+/* The next chunk, or -1. */
+int64_t lane_next_chunk(lane *self);
+/* Has the leader call a task, with these inputs and outputs. */
+bool lane_call(lane *self, const node *task, const mr_call *call, mr_error **error);
+void lane_end_chunk(lane *self, bool done);
+
+/* ---- The leader's end */
+
+/* Memory for a few blocks, which all lanes share, so that more ranks need no more of it. */
+GAsyncQueue *rooms_new(void);
+/* Has the worker run the chunk that `stand_in` is set to, which needs no device. */
+bool lane_serve_chunk(lane *self, const executor *stand_in, mr_error **error);
+void lane_stop(lane *self);

@@ -1,0 +1,9 @@
+sources += files(
+  'agree.c',
+  'cluster.c',
+  'jobs.c',
+  'lane.c',
+  'placement.c',
+  'stage.c',
+  'team.c',
+)

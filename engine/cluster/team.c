@@ -1,0 +1,195 @@
+/* Keeps the ranks of a run in step: in planning, between stages, and when one is interrupted. */
+#include "engine/cluster/team.h"
+
+#include "devices/backend.h"
+#include "engine/workflow/json.h"
+
+enum { WATCH_MICROSECONDS = 20000 };
+
+team *team_new(const mr_run_options *options)
+{
+    if (!options->cluster || options->alone)
+        return NULL;
+    team *self = g_new0(team, 1);
+    self->cluster = options->cluster;
+    self->ending = g_async_queue_new();
+    return self;
+}
+
+void team_free(team *self)
+{
+    if (!self)
+        return;
+    g_async_queue_unref(self->ending);
+    g_free(self->members);
+    g_free(self);
+}
+
+bool team_agree(mr_run *run, bool done, mr_error **error)
+{
+    if (!run->team)
+        return done;
+    g_autoptr(mr_error) own = g_steal_pointer(error);
+    return mr_cluster_agree(run->team->cluster, own, error) && done;
+}
+
+static uint64_t digest(const char *text)
+{
+    g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    hex[16] = '\0';
+    return g_ascii_strtoull(hex, NULL, 16);
+}
+
+static bool meet(mr_run *run, mr_error **error)
+{
+    team *self = run->team;
+    const device_base *first = run->devices->pdata[0];
+    const char *address = first->pci ? first->pci : first->device.id;
+    g_autofree char *card =
+        g_strjoin(" ", g_get_host_name(), first->uuid ? first->uuid : address, NULL);
+    g_autofree char *ids = run_device_ids(run);
+    member own = {.card = digest(card),
+                  .device_count = run->devices->len,
+                  .chunks = run->chunks_here,
+                  .launches = run->session.launches,
+                  .compiled = run->session.compiled};
+    g_strlcpy(own.host, g_get_host_name(), sizeof own.host);
+    g_strlcpy(own.device, ids, sizeof own.device);
+    g_free(self->members);
+    self->members = cluster_gather(self->cluster, &own, sizeof own, error);
+    return self->members;
+}
+
+/* ---- Planning */
+
+static void take_largest(void *cluster, bool are_limits, uint64_t values[3], mr_error **error)
+{
+    g_autoptr(mr_error) own = g_steal_pointer(error);
+    cluster_vote(cluster, are_limits ? ON_LIMITS : ON_NEEDS, values, own, error);
+}
+
+bool team_limit(mr_run *run, staging_options *options, mr_error **error)
+{
+    const mr_cluster *cluster = run->session.options.cluster;
+    if (!cluster)
+        return true;
+    options->host_memory /= cluster->place.local_size;
+    if (options->devices[0]->shares_host_memory)
+        options->device_rivals = cluster->place.local_size - 1;
+    if (!run->team)
+        return true;
+    if (!meet(run, error))
+        return false;
+    const member *members = run->team->members;
+    int same_card = -1;
+    for (int rank = 0; rank < cluster->place.size; rank++) {
+        same_card += members[rank].card == members[cluster->place.rank].card;
+        options->other_devices += rank == cluster->place.rank ? 0 : (int)members[rank].device_count;
+    }
+    options->device_rivals = MAX(options->device_rivals, same_card);
+    options->take_largest = take_largest;
+    options->others = run->team->cluster;
+    return true;
+}
+
+/* Followers name tasks by their places in the staging's graph, so that must be the same too. */
+static uint64_t fingerprint(const mr_run *run)
+{
+    const staging *all = run->staging;
+    g_autofree char *settings = g_strjoinv("\n", run->workflow->settings);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s %s %s", mr_version(), run->workflow->text_checksum, settings);
+    for (guint place = 0; place < all->graph->nodes->len; place++) {
+        const node *each = all->graph->nodes->pdata[place];
+        g_string_append_printf(text, "\n%d %d %s", each->kind, each->type,
+                               mr_shape_text(each->shape).text);
+    }
+    for (guint place = 0; place < all->stages->len; place++) {
+        const stage *work = all->stages->pdata[place];
+        g_string_append_printf(text, "\n%u %u %s", work->chunks->len,
+                               work->plans->len / all->device_count,
+                               work->split ? work->split : "");
+    }
+    return digest(text->str);
+}
+
+bool team_check_division(mr_run *run, mr_error **error)
+{
+    return !run->team || cluster_check_same(run->team->cluster, fingerprint(run),
+                                            "their workflows, settings or inputs' shapes", error);
+}
+
+/* ---- Executing. Each follower sends one alarm: when it is cancelled, or else at the end. So the
+ * leader hears of it also in a stage that it runs alone. */
+
+static void *watch(void *user)
+{
+    mr_run *run = user;
+    team *self = run->team;
+    bool has_ended = false;
+    while (!has_ended && !run->session.cancelled)
+        has_ended = g_async_queue_timeout_pop(self->ending, WATCH_MICROSECONDS);
+    if (run_follows(run))
+        channel_send((channel){self->cluster, 0, TAG_ALARM}, &has_ended, sizeof has_ended);
+    else
+        self->cluster->hurries = !has_ended;
+    if (!has_ended)
+        g_async_queue_pop(self->ending);
+    return NULL;
+}
+
+static void *hear_alarms(void *user)
+{
+    mr_run *run = user;
+    const channel alarms = {run->team->cluster, ANY_RANK, TAG_ALARM};
+    bool has_ended = true;
+    for (int left = alarms.cluster->place.size - 1;
+         left > 0 && channel_receive(alarms, &has_ended, sizeof has_ended); left--) {
+        if (!has_ended)
+            mr_run_cancel(run);
+    }
+    return NULL;
+}
+
+void team_begin(mr_run *run)
+{
+    team *self = run->team;
+    if (!self)
+        return;
+    self->watcher = g_thread_new("watcher", watch, run);
+    self->hearer = run_follows(run) ? NULL : g_thread_new("alarms", hear_alarms, run);
+}
+
+bool team_end(mr_run *run, bool done, mr_error **error)
+{
+    team *self = run->team;
+    if (!self)
+        return done;
+    done = done && meet(run, error);
+    g_async_queue_push(self->ending, self);
+    g_thread_join(self->watcher);
+    if (self->hearer)
+        g_thread_join(self->hearer);
+    self->cluster->hurries = false;
+    return done;
+}
+
+void team_put_report(const mr_run *run, JsonObject *report)
+{
+    if (!run->team || !run->team->members)
+        return;
+    JsonArray *ranks = json_put_array(report, "ranks");
+    int64_t launches = 0;
+    int64_t compiled = 0;
+    for (int rank = 0; rank < run->team->cluster->place.size; rank++) {
+        const member *each = &run->team->members[rank];
+        JsonObject *entry = json_add_object(ranks);
+        json_put_text(entry, "host", each->host);
+        json_put_text(entry, "device", each->device);
+        json_object_set_int_member(entry, "chunks", each->chunks);
+        launches += each->launches;
+        compiled += each->compiled;
+    }
+    json_object_set_int_member(report, "launches", launches);
+    json_object_set_int_member(report, "compiled", compiled);
+}

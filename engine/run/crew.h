@@ -1,0 +1,26 @@
+/* The workers that share one stage's chunks. */
+#pragma once
+
+#include "engine/run/run.h"
+
+typedef struct {
+    mr_run *run;
+    const stage *stage;
+    atomic_llong next, done;
+    mr_error *error; /* the first, under the session's lock */
+    struct chunk_keeper *keeper;
+} crew;
+
+typedef struct {
+    crew *crew;
+    int device, number;
+    GThread *thread;
+} worker;
+
+executor *worker_executor(const worker *self, mr_error **error);
+bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t number,
+                    mr_error **error);
+/* Takes over an error, if there is one, and stops the other workers. */
+void crew_fail(crew *self, mr_error *error);
+/* Has workers take chunks until none is left. */
+void workers_run(worker *workers, int count);
