@@ -39,15 +39,16 @@ static void *work_for_leader(void *user)
     hand *self = user;
     const worker *own = self->worker;
     g_autoptr(executor) runner = NULL;
-    mr_error *error = NULL;
     for (int64_t number; (number = lane_next_chunk(&self->lane)) >= 0;) {
+        mr_error *error = NULL;
         runner = runner ? runner : worker_executor(own, &error);
         if (runner)
             runner->lane = &self->lane;
-        lane_end_chunk(&self->lane,
-                       runner && crew_run_chunk(own->crew, runner, own->device, number, &error));
+        const bool done = runner && crew_run_chunk(own->crew, runner, own->device, number, &error);
+        /* The cause is kept before the leader can stop this rank's other workers. */
+        crew_fail(own->crew, error);
+        lane_end_chunk(&self->lane, done);
     }
-    crew_fail(own->crew, error);
     return NULL;
 }
 

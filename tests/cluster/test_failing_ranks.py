@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -41,6 +42,14 @@ def in_shell(line):
     return ["sh", "-c", f'{line}; exec "$@"', "sh"]
 
 
+def rank_elsewhere(**inputs):
+    """A rank in a copy of the folder, where these inputs differ."""
+    shutil.copytree(".", "elsewhere")
+    for name, array in inputs.items():
+        np.save(f"elsewhere/in-{name}.npy", array)
+    return in_shell("cd elsewhere")
+
+
 def test_a_wrong_workflow_is_told_once():
     _, said = launch(workflow("y: 2 * darck", ["y"]), status=2)
     assert said.count("case.yaml:2:") == 1
@@ -66,11 +75,8 @@ def test_one_rank_cannot_start(line, words):
 
 @pytest.mark.parametrize("other", [X[:500], X.astype("i4")], ids=["shape", "type"])
 def test_ranks_that_see_other_inputs_are_refused(other):
-    file = Path(workflow("y: x * 2", ["y"], x=X))
-    Path("elsewhere").mkdir()
-    (Path("elsewhere") / file).write_text(file.read_text())
-    np.save("elsewhere/in-x.npy", other)
-    _, said = launch(file, *LIMIT, ranks=[[], in_shell("cd elsewhere")], status=2)
+    file = workflow("y: x * 2", ["y"], x=X)
+    _, said = launch(file, *LIMIT, ranks=[[], rank_elsewhere(x=other)], status=2)
     assert said.count("give all the same command and files") == 1
     assert_untouched()
 
@@ -104,14 +110,22 @@ def test_a_signal_to_one_rank(text, rank, cause, status):
     assert_untouched()
 
 
-def test_a_job_that_filled_the_disk_resumes():
-    x = np.tile(X, (40, 1))
-    arguments = (workflow("y: x * 2", ["y"], x=x), "--memory", "8M", "--snapshot", "kept", "--resume")
+def test_the_first_rank_cannot_write():
+    file = workflow("y: x * 2", ["y"], x=np.tile(X, (40, 1)))
     # The limit leaves room for MPI's shared memory, which is a file too.
-    _, said = launch(*arguments, ranks=[["prlimit", f"--fsize={16 << 20}"], []], status=1)
+    _, said = launch(file, ranks=[["prlimit", f"--fsize={16 << 20}"], []], status=1)
     assert said.count("File too large") == 1
     assert_untouched()
-    assert "resumes with" in launch(*arguments, "--report", "r.json", ranks=2)[1]
-    assert np.array_equal(np.load(OUTPUT), x * 2)
+
+
+def test_a_failed_job_resumes():
+    at = np.arange(200_000) % 4
+    file = workflow(TAKE, ["y"], t=X[0, :4], at=at)
+    damaged = rank_elsewhere(at=np.where(np.arange(at.size) < at.size // 2, at, 9))
+    arguments = (file, *LIMIT, "--snapshot", "kept", "--resume", "--report", "r.json")
+    launch(*arguments, ranks=[[], damaged], status=1)
+    assert_untouched()
+    assert "resumes with" in launch(*arguments, ranks=2)[1]
+    assert np.array_equal(np.load(OUTPUT), X[0, at])
     report = json.loads(Path("r.json").read_text())
     assert 0 < sum(rank["chunks"] for rank in report["ranks"]) < report["chunks"]
