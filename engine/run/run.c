@@ -169,22 +169,30 @@ static bool open_snapshot(mr_run *self, mr_error **error)
     return shared->snapshot || !shared->options.snapshot;
 }
 
-static bool prepare(mr_run *self, mr_error **error)
+static bool start_hosts(mr_run *self, mr_error **error)
 {
+    if (run_follows(self))
+        return follower_start_hosts(self, error);
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
-    if (run_follows(self)
-            ? !follower_start_hosts(self, error)
-            : !open_snapshot(self, error) || !hosts_start(&self->session, order, error) ||
-                  !staging_open_stores(self->staging, error))
-        return false;
-    self->is_built = self->is_built || run_build(self, self->staging, error);
+    return open_snapshot(self, error) && hosts_start(&self->session, order, error) &&
+           staging_open_stores(self->staging, error);
+}
+
+/* One rank of each machine builds first, so that the others find its kernels in the cache. */
+static bool build_once(mr_run *self, mr_error **error)
+{
+    if (self->is_built)
+        return true;
+    const bool is_first = !self->team || self->team->cluster->place.local_rank == 0;
+    self->is_built = team_agree(self, !is_first || run_build(self, self->staging, error), error) &&
+                     team_agree(self, is_first || run_build(self, self->staging, error), error);
     return self->is_built;
 }
 
 static bool execute(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
-    if (!team_agree(self, prepare(self, error), error))
+    if (!team_agree(self, start_hosts(self, error), error) || !build_once(self, error))
         return false;
     for (guint place = 0; place < self->staging->stages->len; place++) {
         if (!team_agree(self, run_chunks(self, self->staging->stages->pdata[place], error), error))
