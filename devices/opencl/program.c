@@ -10,7 +10,41 @@ static GMutexLocker *take_turn(const opencl_device *self)
     return self->is_simulated ? g_mutex_locker_new(&building) : NULL;
 }
 
-static bool build(const opencl_device *self, cl_program program, GError **error)
+/* Gives a line of the source the name and number that its `#line` directives give it. */
+static gboolean place_line(const GMatchInfo *match, GString *result, void *source)
+{
+    g_autofree char *digits = g_match_info_fetch(match, 1);
+    g_auto(GStrv) lines = g_strsplit(source, "\n", -1);
+    const gint64 wanted = g_ascii_strtoll(digits, NULL, 10);
+    g_autofree char *file = g_strdup("kernel");
+    gint64 number = 1;
+    for (gint64 place = 0; place + 1 < wanted && lines[place]; place++, number++) {
+        if (!g_str_has_prefix(lines[place], "#line "))
+            continue;
+        char *rest = NULL;
+        number = g_ascii_strtoll(lines[place] + strlen("#line "), &rest, 10) - 1;
+        const char *first = strchr(rest, '"'), *last = strrchr(rest, '"');
+        if (first == last)
+            continue;
+        g_autofree char *escaped = g_strndup(first + 1, last - first - 1);
+        g_free(file);
+        file = g_strcompress(escaped);
+    }
+    g_string_append_printf(result, "%s:%" G_GINT64_FORMAT ":", file, number);
+    return FALSE;
+}
+
+/* NVIDIA's compiler and Oclgrind's ignore `#line`, and count the lines of the whole source. */
+static bool fail_with_log(const char *log, const char *source, GError **error)
+{
+    g_autoptr(GRegex) unplaced =
+        g_regex_new("^(?:<kernel>|input\\.cl):(\\d+):", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autofree char *placed =
+        g_regex_replace_eval(unplaced, log, -1, 0, 0, place_line, (void *)source, NULL);
+    return device_fail(error, "the kernel does not compile:\n%s", placed);
+}
+
+static bool build(const opencl_device *self, cl_program program, const char *source, GError **error)
 {
     const cl_int status = clBuildProgram(program, 1, &self->id, self->options, NULL, NULL);
     size_t size = 0;
@@ -20,9 +54,54 @@ static bool build(const opencl_device *self, cl_program program, GError **error)
         g_autofree char *log = g_malloc0(size + 1);
         clGetProgramBuildInfo(program, self->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
         if (*g_strstrip(log))
-            return device_fail(error, "the kernel does not compile:\n%s", log);
+            return fail_with_log(log, source, error);
     }
     return opencl_check(status, "build a kernel", error);
+}
+
+/* NVIDIA's binaries are PTX, which loading compiles all over again. So a fresh binary keeps the
+ * program that it came from, here under the address of its bytes. */
+static GMutex fresh_lock;
+static GHashTable *fresh_programs;
+
+static cl_program take_fresh_program(const void *bytes)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&fresh_lock);
+    void *program = NULL;
+    if (fresh_programs)
+        g_hash_table_steal_extended(fresh_programs, bytes, NULL, &program);
+    return program;
+}
+
+static void drop_binary(void *bytes)
+{
+    G_GNUC_UNUSED g_auto(cl_program) unloaded = take_fresh_program(bytes);
+    g_free(bytes);
+}
+
+static GBytes *binary_with_program(void *bytes, size_t size, cl_program program)
+{
+    g_mutex_lock(&fresh_lock);
+    if (!fresh_programs)
+        fresh_programs = g_hash_table_new(NULL, NULL);
+    g_hash_table_insert(fresh_programs, bytes, program);
+    g_mutex_unlock(&fresh_lock);
+    return g_bytes_new_with_free_func(bytes, size, drop_binary, bytes);
+}
+
+static cl_program program_of(const opencl_device *self, GBytes *binary, GError **error)
+{
+    size_t size = 0;
+    const unsigned char *data = g_bytes_get_data(binary, &size);
+    cl_program fresh = take_fresh_program(data);
+    if (fresh)
+        return fresh;
+    cl_int status = CL_SUCCESS;
+    g_auto(cl_program) program =
+        clCreateProgramWithBinary(self->context, 1, &self->id, &size, &data, NULL, &status);
+    if (!opencl_check(status, "load a program", error) || !build(self, program, "", error))
+        return NULL;
+    return g_steal_pointer(&program);
 }
 
 GBytes *opencl_compile(device *self, const char *source, GError **error)
@@ -32,29 +111,26 @@ GBytes *opencl_compile(device *self, const char *source, GError **error)
     cl_int status = CL_SUCCESS;
     g_auto(cl_program) program =
         clCreateProgramWithSource(owner->context, 1, &source, NULL, &status);
-    if (!opencl_check(status, "create a program", error) || !build(owner, program, error))
+    if (!opencl_check(status, "create a program", error) || !build(owner, program, source, error))
         return NULL;
     size_t size = 0;
     status = clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
-    g_autofree unsigned char *binary = status == CL_SUCCESS ? g_malloc0(size) : NULL;
+    g_autofree unsigned char *binary = status == CL_SUCCESS ? g_malloc0(size + 1) : NULL;
     if (binary)
         status = clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
     if (!opencl_check(status, "get a program's binary", error))
         return NULL;
-    return g_bytes_new_take(g_steal_pointer(&binary), size);
+    return binary_with_program(g_steal_pointer(&binary), size, g_steal_pointer(&program));
 }
 
 device_kernel *opencl_load(device *self, GBytes *binary, const char *entry, GError **error)
 {
     const opencl_device *owner = (opencl_device *)self;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) turn = take_turn(owner);
-    size_t size = 0;
-    const unsigned char *data = g_bytes_get_data(binary, &size);
-    cl_int status = CL_SUCCESS;
-    g_auto(cl_program) program =
-        clCreateProgramWithBinary(owner->context, 1, &owner->id, &size, &data, NULL, &status);
-    if (!opencl_check(status, "load a program", error) || !build(owner, program, error))
+    g_auto(cl_program) program = program_of(owner, binary, error);
+    if (!program)
         return NULL;
+    cl_int status = CL_SUCCESS;
     cl_kernel shared = clCreateKernel(program, entry, &status);
     if (!opencl_check(status, "create a kernel", error))
         return NULL;

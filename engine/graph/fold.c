@@ -52,7 +52,7 @@ void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node *
     }
     mr_task *task = task_new(unit, NODE_FOLD);
     for (int place = 0; place < count; place++) {
-        if (length && axes & 1 && !mr_failed(unit))
+        if (length && axes & 1 && values[place])
             values[place] = mask_rows(unit, folding, place, values[place], length);
         task_add_operand(task, values[place]);
     }

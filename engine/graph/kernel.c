@@ -98,8 +98,8 @@ static kernel_binding *find_binding(const mr_kernel *kernel, const char *name)
 }
 
 /* Gives the result, if the binding has one. */
-static node *bind(mr_kernel *kernel, const char *name, binding_kind kind, node *operand,
-                  mr_type type, mr_shape shape)
+static node *add_binding(mr_kernel *kernel, const char *name, binding_kind kind, node *operand,
+                         mr_type type, mr_shape shape)
 {
     if (!usable(kernel, name))
         return NULL;
@@ -122,20 +122,20 @@ static node *bind(mr_kernel *kernel, const char *name, binding_kind kind, node *
 
 void mr_kernel_load(mr_kernel *kernel, const char *name, mr_value *value)
 {
-    bind(kernel, name, BIND_LOAD, value, MR_F32, MR_SCALAR);
+    add_binding(kernel, name, BIND_LOAD, value, MR_F32, MR_SCALAR);
 }
 
 mr_value *mr_kernel_store(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape)
 {
-    return bind(kernel, name, BIND_STORE, NULL, type, shape);
+    return add_binding(kernel, name, BIND_STORE, NULL, type, shape);
 }
 
 mr_value *mr_kernel_update(mr_kernel *kernel, const char *name, mr_value *value)
 {
     if (!kernel)
         return NULL;
-    return bind(kernel, name, BIND_UPDATE, copy_new(kernel->task.unit, value, NULL),
-                mr_value_type(value), mr_value_shape(value));
+    return add_binding(kernel, name, BIND_UPDATE, copy_new(kernel->task.unit, value, NULL),
+                       mr_value_type(value), mr_value_shape(value));
 }
 
 mr_value *mr_kernel_take_over(mr_kernel *kernel, const char *name, mr_value *value)
@@ -143,12 +143,12 @@ mr_value *mr_kernel_take_over(mr_kernel *kernel, const char *name, mr_value *val
     /* What is made outside a loop must serve each of its passes afresh. */
     if (!kernel || !value || value->kind != NODE_RESULT || value->loop != kernel->task.node->loop)
         return mr_kernel_update(kernel, name, value);
-    return bind(kernel, name, BIND_UPDATE, value, value->type, value->shape);
+    return add_binding(kernel, name, BIND_UPDATE, value, value->type, value->shape);
 }
 
 mr_value *mr_kernel_scratch(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape)
 {
-    return bind(kernel, name, BIND_SCRATCH, NULL, type, shape);
+    return add_binding(kernel, name, BIND_SCRATCH, NULL, type, shape);
 }
 
 static kernel_binding *existing_binding(mr_kernel *kernel, const char *name)

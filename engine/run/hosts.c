@@ -53,7 +53,7 @@ bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_
     if (!takes_turns(task))
         return true;
     const host_state *state = g_hash_table_lookup(self->hosts, task->task->host.original);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     while (state->next_chunk != chunk_number && !self->failed)
         g_cond_wait(&self->turn_changed, &self->lock);
     return session_goes_on(self, error);
@@ -78,7 +78,7 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
     if (unit.error)
         return error_move(error, unit.error);
     if (takes_turns(task)) {
-        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+        G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
         state->next_chunk++;
         g_cond_broadcast(&self->turn_changed);
     }

@@ -102,7 +102,7 @@ bool session_goes_on(session *self, mr_error **error)
 
 void session_fail(session *self)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     self->failed = true;
     g_cond_broadcast(&self->turn_changed);
 }
@@ -132,7 +132,7 @@ void step_put_units(JsonObject *object, const step *work)
 void session_record(session *self, const char *track, const char *kind, const step *work,
                     double start, double seconds, uint64_t bytes)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
     JsonObject *entry = json_add_object(self->timeline);
     json_put_text(entry, "name", step_name(work));
     json_put_text(entry, "kind", kind);
