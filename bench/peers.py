@@ -117,16 +117,16 @@ def mlp(steps: int, batch: int, pixels: int, hidden: int, classes: int) -> Job:
 
 
 smear = cupy.ElementwiseKernel(
-    "raw float32 rows, raw float32 cosines, raw float32 sines, int32 n, int32 count",
+    "raw float32 rows, raw float32 cosines, raw float32 sines, int32 w, int32 count",
     "float32 pixel",
     """
-    const float x = i % n - n / 2, y = i / n % n - n / 2;
-    const float *row = &rows[i / n / n * count * (n + 2)] + 1;
+    const float x = i % w - w / 2, y = i / w % w - w / 2;
+    const float *row = &rows[i / w / w * count * (w + 2)] + 1;
     float total = 0;
-    for (int k = 0; k < count; k++, row += n + 2) {
-        const float at = x * cosines[k] - y * sines[k] + n / 2;
+    for (int k = 0; k < count; k++, row += w + 2) {
+        const float at = x * cosines[k] - y * sines[k] + w / 2;
         const int bin = floorf(at);
-        if (bin >= -1 && bin < n)
+        if (bin >= -1 && bin < w)
             total += row[bin] + (at - bin) * (row[bin + 1] - row[bin]);
     }
     pixel = total * (3.14159265f / count);

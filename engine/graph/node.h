@@ -131,6 +131,17 @@ static inline uint64_t node_bytes(const node *self)
     return (uint64_t)node_count(self) * mr_type_size(self->type);
 }
 
+/* The greatest, and at least 1. */
+static inline int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return MAX(ABS(a), 1);
+}
+
 static inline bool node_is_pure(const node *self)
 {
     return self->kind <= NODE_COPY;

@@ -155,11 +155,6 @@ static division take_multiples(index_table *table, const index_sum *sum, int64_t
     return (division){intern(table, whole), intern(table, rest)};
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : ABS(a);
-}
-
 static division divide(index_table *table, const index_sum *sum, int64_t divisor);
 
 /* Of a sum that has no multiple of the divisor left in it. */

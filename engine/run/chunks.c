@@ -98,6 +98,7 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
     const int device_count = self->staging->device_count;
     g_autofree worker *workers = g_new0(worker, device_count * work->workers);
     int count = 0;
+    workers[0].crew = &all; /* the best device always takes part */
     for (int number = 0; number < work->workers; number++) {
         for (int place = 0; place < device_count && count < (int)work->chunks->len; place++) {
             if (pulls_its_weight(self, work, place))

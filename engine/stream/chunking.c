@@ -197,13 +197,7 @@ static stage *try_length(attempt *self)
 
 static int64_t common_multiple(int64_t a, int64_t b)
 {
-    int64_t divisor = a;
-    for (int64_t rest = b; rest;) {
-        const int64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
-    return a / divisor * b;
+    return a / common_divisor(a, b) * b;
 }
 
 /* The multiple that lengths must be, for sinks; or that they had better be, for sources. */

@@ -109,11 +109,6 @@ static bool can_split(const finder *self, piece *part, int *axes)
     return value->kind != NODE_CONSTANT && (value->kind != NODE_RESHAPE || links);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b ? common_divisor(b, a % b) : a;
-}
-
 static piece operand_pattern(region *whole, piece *self, int operand, int axis)
 {
     node *value = self->value->operands[operand];
@@ -124,7 +119,7 @@ static piece operand_pattern(region *whole, piece *self, int operand, int axis)
         inner.scale *= (double)place->step;
         inner.offset = (double)place->start + (double)place->step * self->offset;
     } else if (self->value->kind == NODE_RESHAPE) {
-        self->multiple = self->extent / common_divisor(self->extent, inner.extent);
+        self->multiple = MAX(self->extent / common_divisor(self->extent, inner.extent), 1);
         const int64_t moved = llround((double)whole->multiple * fabs(self->scale));
         whole->multiple *= self->multiple / common_divisor(self->multiple, moved);
         inner.scale *= (double)inner.extent / (double)self->extent;
