@@ -77,7 +77,7 @@ bool mr_cluster_share(mr_cluster *cluster, const mr_cluster_jobs *jobs, mr_error
     options_take(&self.jobs, sizeof self.jobs, jobs);
     if (cluster && !cluster_check_same(cluster, self.jobs.count, "the number of jobs", error))
         return false;
-    if (mr_cluster_rank(cluster) == 0)
+    if (!cluster || cluster->place.rank == 0)
         lead(&self);
     else
         follow(cluster, &self.jobs);
