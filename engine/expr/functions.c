@@ -26,6 +26,7 @@ static mr_type common_type(int count, node *const *values)
 {
     bool is_integer = true, is_double = false, is_complex = false;
     for (int place = 0; place < count; place++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): function_call() checks the count */
         is_integer &= mr_type_is_integer(values[place]->type);
         is_double |= mr_type_real(values[place]->type) == MR_F64;
         is_complex |= mr_type_is_complex(values[place]->type);

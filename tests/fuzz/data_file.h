@@ -26,7 +26,7 @@ static inline int fuzz_data_file(const file_format *format, const uint8_t *data,
         int64_t origin[MR_MAX_RANK] = {0};
         for (int axis = 0; part && axis < block.shape.rank; axis++)
             block.shape.extent[axis] -= origin[axis] = block.shape.extent[axis] / 2;
-        g_autofree void *memory = block.data = g_malloc(mr_array_bytes(&block));
+        G_GNUC_UNUSED g_autofree void *memory = block.data = g_malloc(mr_array_bytes(&block));
         const bool was_read = file_read(reader, origin, &block, &error);
         g_assert_true(was_read == !error);
     }
