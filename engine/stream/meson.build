@@ -1,4 +1,5 @@
 sources += files(
+  'candidates.c',
   'chunking.c',
   'divide.c',
   'narrow.c',
