@@ -33,6 +33,6 @@ class Tap:
 if __name__ == "__main__":
     tap = Tap(os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)
-    status = pytest.main(["-q", *sys.argv[1:]], plugins=[tap])
+    status = pytest.main(["-q", "--durations=5", *sys.argv[1:]], plugins=[tap])
     # A file that skips itself as a whole collects nothing.
     sys.exit(0 if status == pytest.ExitCode.NO_TESTS_COLLECTED and tap.count else status)

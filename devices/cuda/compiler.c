@@ -123,12 +123,16 @@ GBytes *cuda_compile(device *self, const char *source, GError **error)
     if (!load(compiler, error))
         return NULL;
     g_autofree char *target = g_strconcat("--gpu-architecture=", owner->base.architecture, NULL);
-    const char *options[] = {target, OPTIONS};
+    /* Code for a card that is not there never runs, so it need not be optimised. */
+    const char *options[] = {target, OPTIONS, "--minimal", "--Ofast-compile=max"};
+    int major = 0, minor = 0;
+    compiler->nvrtcVersion(&major, &minor);
+    const int count = (int)G_N_ELEMENTS(options) - (owner->is_absent && major >= 13 ? 0 : 2);
     nvrtc_program program = NULL;
     size_t size = 0;
     int status = compiler->nvrtcCreateProgram(&program, source, "kernel", 0, NULL, NULL);
     if (status == 0)
-        status = compiler->nvrtcCompileProgram(program, G_N_ELEMENTS(options), options);
+        status = compiler->nvrtcCompileProgram(program, count, options);
     if (status == 0)
         status = compiler->nvrtcGetCUBINSize(program, &size);
     g_autofree char *binary = status == 0 ? g_malloc(size) : NULL;

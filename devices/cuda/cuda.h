@@ -12,6 +12,7 @@ typedef struct cuda_compiler cuda_compiler;
 typedef struct {
     device_base base;
     int handle;
+    bool is_absent; /* it only compiles */
     cuda_compiler *compiler;
     CUcontext context; /* NULL until it is open */
     GMutex blas_lock;

@@ -148,6 +148,7 @@ static cuda_device *absent_card_new(const char *architecture, GError **error)
     self->base.device.traits.target.compute_units = H100_MULTIPROCESSORS;
     set_memory(&self->base.device.traits, UINT64_C(80) << 30);
     self->base.driver = g_strdup("none");
+    self->is_absent = true;
     self->base.is_open = true;
     device_adopt(&self->base, &cuda_backend, NULL, 0);
     return self;

@@ -30,7 +30,7 @@ def start(*arguments, ranks=3, env=None):
     command = ["mpirun"]
     for prefix in [[]] * ranks if isinstance(ranks, int) else ranks:
         command += ["-n", 1, *prefix, PROGRAM, "run", *arguments, ":"]
-    variables = {**os.environ, **OPEN_MPI, "MILLRACE_ALSO_COMPILE": None, **(env or {})}
+    variables = {**os.environ, **OPEN_MPI, **(env or {})}
     return subprocess.Popen(
         [*map(str, command[:-1])],
         env={name: str(value) for name, value in variables.items() if value is not None},

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 from harness import BUILD, close, millrace, workflow
 from launching import launch, needs_mpi, run
 
@@ -35,6 +36,7 @@ def test_stages_are_shared_and_reductions_combine():
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_an_array_is_resliced_through_a_scratch_file():
     text = """
     _rows: {type: sort, in: x, axis: 1}

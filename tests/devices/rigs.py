@@ -32,7 +32,6 @@ def rig(*libraries, platforms=None, cuda=False, **variables):
         "STAND_IN_LOG": Path("log").resolve(),
         "XDG_DATA_HOME": Path("data").resolve(),
         "MILLRACE_DEVICE": None,
-        "MILLRACE_ALSO_COMPILE": None,
         "MILLRACE_PLAN_AS": None,
         **chosen,
         **variables,

@@ -21,7 +21,6 @@ needs_clblast = pytest.mark.skipif(not ctypes.util.find_library("clblast"), reas
 def own_stores(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setenv("MILLRACE_DEVICE", "cpu")
-    monkeypatch.delenv("MILLRACE_ALSO_COMPILE", raising=False)
     (tmp_path / "millrace").mkdir()
 
 

@@ -17,13 +17,6 @@ CHAIN = """
 X = np.arange(60, dtype="f4").reshape(3, 20) - 1
 
 
-@pytest.fixture(autouse=True)
-def one_compiler(request, monkeypatch):
-    """Probes make many kernels of few kinds, so one test compiles them for CUDA too."""
-    if request.function is not test_check_finite_blames_the_first_unit:
-        monkeypatch.delenv("MILLRACE_ALSO_COMPILE", raising=False)
-
-
 def dumped(text, *arguments, status=0, outputs=(), **inputs):
     file = workflow(text, outputs, **inputs)
     done = millrace("run", file, "--dump-format", "json", *arguments, status=status)

@@ -21,6 +21,7 @@ def test_unfused(seed):
 
 
 @pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.slow
 def test_large(seed, either_plan):
     Graph(1000 + 2 * seed + (either_plan == "gpu"), steps=10, size=300000).check()
 

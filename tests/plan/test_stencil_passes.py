@@ -14,8 +14,8 @@ WIDE = (np.arange(20).reshape(4, 5) / 190).tolist()
     ("shape", "dtype", "weights", "mode"),
     [
         ((75, 131), "f4", LOPSIDED, "constant"),
-        ((2, 40, 68), "f4", LOPSIDED, "reflect"),
-        ((37, 50), "f8", LOPSIDED, "wrap"),
+        pytest.param((2, 40, 68), "f4", LOPSIDED, "reflect", marks=pytest.mark.slow),
+        pytest.param((37, 50), "f8", LOPSIDED, "wrap", marks=pytest.mark.slow),
         ((50, 61), "f4", WIDE, "mirror"),
         ((2500,), "f4", [0.3, 0.2, 0.5], "nearest"),
     ],

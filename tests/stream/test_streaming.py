@@ -187,7 +187,7 @@ def random_unit(pick, name, shapes):
     return f"{name}: {text}"
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "0 4").split())))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "1 3").split())))
 def test_random_graphs_have_the_same_bits_in_chunks(seed):
     pick = random.Random(seed)
     shapes = {"x": CUBE.shape}

@@ -1,6 +1,7 @@
 """The units fft, fftshift and segment, against NumPy."""
 
 import numpy as np
+import pytest
 from harness import check, close, refused, run
 
 
@@ -15,6 +16,7 @@ def test_every_radix_and_route(either_plan, rng):
     check(cases, tolerance=1e-6, **arrays)
 
 
+@pytest.mark.slow
 def test_double_inverse_of_a_long_prime(rng):
     x = noise(rng, (2053, 2), "c16")
     check(

@@ -1,6 +1,7 @@
 """The filters, against windows that NumPy cuts from a padded array, and against SciPy."""
 
 import numpy as np
+import pytest
 from harness import check, close, refused, run
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
@@ -111,6 +112,7 @@ def test_empty_arrays():
     check({f"{{type: {unit}, in: x}}": x for unit in units}, x=x)
 
 
+@pytest.mark.slow
 def test_chunks_give_the_same_bits(rng):
     x = rng.normal(size=(600, 500)).astype("f4")
     text = "smooth: {type: correlate, in: x, weights: [[0.1], [0.2], [0.3], [0.4]]}"

@@ -65,6 +65,7 @@ def test_the_tiled_kernel(rng, m, k, n, dtype, turned):
     assert "product_tiled" in kernels("case.yaml", GPU)[0]
 
 
+@pytest.mark.slow
 def test_several_blocks_each_way(rng):
     a, b = noise(rng, 2, 265, 290), noise(rng, 290, 601)
     check({product("a", "b"): exact(a, b, "f4")}, a=a, b=b)

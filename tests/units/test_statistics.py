@@ -1,6 +1,7 @@
 """Sorting, quantiles, histograms and running sums, against NumPy and scikit-image."""
 
 import numpy as np
+import pytest
 from harness import check, close, refused, run
 from scipy import ndimage
 from skimage.filters import threshold_otsu
@@ -105,6 +106,7 @@ def test_remove_stripes(rng):
     check({"{type: remove_stripes, in: x, size: 7}": want}, tolerance=0, x=x)
 
 
+@pytest.mark.slow
 def test_a_whole_array_quantile_in_chunks(rng):
     x = rng.integers(0, 60000, (1024, 1024), "u2")
     out = run("middle: {type: quantile, in: x, q: 0.5}", "--memory", "1M", x=x)

@@ -1,6 +1,7 @@
 """The tomography units, against SciPy, scikit-image and closed forms."""
 
 import numpy as np
+import pytest
 from harness import check, close, refused, run
 from scans import discs_sinogram
 from scipy import signal
@@ -35,6 +36,7 @@ def test_ramp_filter(either_plan, rng):
     check(cases, odd=odd, fine=fine)
 
 
+@pytest.mark.slow
 def test_ramp_filter_of_rows_too_long_for_one_kernel(rng):
     x = rng.integers(0, 99, (2, 8200), dtype="u1")
     check({"{type: ramp_filter, in: x}": ram_lak(x.astype("f8")).astype("f4")}, x=x)

@@ -98,6 +98,7 @@ def test_one_row_in_eight_bits_with_a_ring_removed(scan):
     assert misfits[1] < 0.7 * misfits[0]  # the streaks of so few angles remain
 
 
+@pytest.mark.slow
 def test_phase_retrieval_smooths_and_keeps_the_level(scan):
     ship("reconstruct", scan=save_exchange(*scan), centre=CENTRE, stripes=0, delta_beta=3)
     middle = tifffile.imread("slices.tif")[1]
@@ -119,6 +120,7 @@ def test_sirt_beats_filtered_backprojection_at_30_angles():
     assert Image.open("preview.png").size == (256, 128)
 
 
+@pytest.mark.slow
 def test_sirt_of_a_scan(scan):
     assert ship("sirt", scan=save_exchange(*scan), rows=1, centre=CENTRE, passes=60) == {}
     assert error(tifffile.imread("slices.tif")[0]) < 0.06

@@ -7,12 +7,11 @@ import numpy as np
 from harness import ROOT, close, millrace
 
 # The units' own tests compile these kernels for CUDA.
-NO_CUDA = {"MILLRACE_ALSO_COMPILE": None}
 
 
 def shipped(name, **settings):
     words = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    return millrace("run", ROOT / f"workflows/{name}.yaml", *words, env=NO_CUDA)
+    return millrace("run", ROOT / f"workflows/{name}.yaml", *words)
 
 
 def accuracies(done):
