@@ -53,7 +53,8 @@ bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_err
     build_some(&shared);
     while (threads->len)
         g_thread_join(g_ptr_array_steal_index_fast(threads, 0));
-    bool built = true;
+    /* A signal makes PoCL's compiler delete its own files and fail, which is not the news. */
+    bool built = session_goes_on(self, error);
     for (guint place = 0; place < steps->len; place++) {
         if (errors[place])
             built = error_move(error, errors[place]);
