@@ -10,8 +10,14 @@ from random_graphs import Graph, seeds
 
 
 @pytest.mark.parametrize("seed", seeds(1))
-def test_fused(seed, either_plan):
-    Graph(2 * seed + (either_plan == "gpu")).check()
+def test_fused(seed):
+    Graph(2 * seed).check()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(1))
+def test_fused_as_for_a_gpu(seed):
+    Graph(2 * seed + 1).check(env={"MILLRACE_PLAN_AS": "gpu"})
 
 
 @pytest.mark.parametrize("seed", seeds(1))

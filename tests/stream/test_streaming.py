@@ -78,6 +78,7 @@ def test_an_array_is_resliced_where_no_axis_serves():
     close(out["both"], np.fft.fft2(plate))
 
 
+@pytest.mark.slow
 def test_generated_values_do_not_depend_on_the_chunks():
     text = """
         _ramp: {type: linspace, start: 0, stop: 1, count: 300}
