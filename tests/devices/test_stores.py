@@ -60,3 +60,12 @@ def test_a_later_version_is_left_alone(env):
     assert "later version" in import_a_set(env)
     assert Path("data/millrace/tuning.json").read_text() == text
     assert len(list(Path("data/millrace").iterdir())) == 2
+
+
+def test_what_release_0_1_measured_on_another_machine(env):
+    shutil.copytree(Path(__file__).parent / "stores-1-measured", "data", dirs_exist_ok=True)
+    (rating,) = ask("rate", "--show", env=env)
+    assert (rating["name"], rating["gflops"]) == ("pthread-haswell-AMD EPYC", 27.025154639175259)
+    before = entries("tuning")
+    assert "warning" not in import_a_set(env)
+    assert entries("tuning")[:-1] == before

@@ -53,23 +53,6 @@ def test_numpy_reads_every_type():
         assert entry["crc32"] == f"{zlib.crc32(file.read_bytes()):08x}"
 
 
-def test_a_stored_sample_of_format_1():
-    """It was stopped after 3 of its 10 passes, with 1000 added so that starting afresh shows."""
-    shutil.copytree(Path(__file__).parent / "format-1", ".", dirs_exist_ok=True)
-    assert millrace("run", "case.yaml", *KEEP).stdout == "sum/early = 1\ntotal = 1090\n"
-
-
-def test_a_stored_sample_of_format_1_with_chunks():
-    """It has 2 of 6 chunks, with 1000 added. A release that cuts otherwise computes them again."""
-    shutil.copytree(Path(__file__).parent / "format-1-chunks", ".", dirs_exist_ok=True)
-    said = millrace("run", "case.yaml", *KEEP, "--memory", "2K").stderr
-    want = 2.0 * np.fromfile("data.raw", "u1").reshape(6, 50) + 0.5
-    if "computed again" not in said:
-        want[:2] += 1000
-    np.testing.assert_array_equal(np.load("out.npy"), want)
-    assert list(everything()) == [INDEX.name]
-
-
 def test_changes_are_named(array):
     assert_refused("'gain'", "from '2' to '3'", arguments=("--set", "gain=3"))
     before = os.stat("in-x.npy")

@@ -1,0 +1,56 @@
+"""Snapshots of format 1, as release 0.1.0 wrote them. Every later release must go on from them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import close, millrace
+from scipy import ndimage
+from stopping import INDEX, KEEP, contents
+
+
+def take_sample(name):
+    shutil.copytree(Path(__file__).parent / name, ".", dirs_exist_ok=True)
+
+
+def test_a_loop():
+    """It was stopped after 3 of its 10 passes, with 1000 added so that starting afresh shows."""
+    take_sample("format-1")
+    assert millrace("run", "case.yaml", *KEEP).stdout == "sum/early = 1\ntotal = 1090\n"
+
+
+def test_a_loop_of_stencils(either_plan):
+    """It was stopped while it ran several passes in a kernel."""
+    take_sample("format-1-stencil")
+    carried = contents()["loops"]["heat"]["carried"]
+    u, v = (np.load(Path("kept", carried[name]["array"])).astype("f8") for name in "uv")
+    done = millrace("run", "case.yaml", *KEEP, "--report", "report.json")
+    assert "resumes after pass 2816\n" in done.stderr and done.stdout == "passes = 3400\n"
+    assert json.loads(Path("report.json").read_text())["launches"] < 3 * (3400 - 2816)
+    weights = np.array([[0, 0.001, 0], [0.002, 0.996, 0], [0, 0.001, 0]], "f4")
+    for _ in range(3400 - 2816):
+        u, v = ndimage.correlate(u, weights, mode="wrap") + 0.001 * (v - u), v + 0.001 * (u - v)
+    close(np.load("u.npy"), u)
+    close(np.load("v.npy"), v)
+
+
+def test_chunks():
+    """It has 2 of 6 chunks, with 1000 added. A release that cuts otherwise computes them again."""
+    take_sample("format-1-chunks")
+    said = millrace("run", "case.yaml", *KEEP, "--memory", "2K").stderr
+    want = 2.0 * np.fromfile("data.raw", "u1").reshape(6, 50) + 0.5
+    if "computed again" not in said:
+        want[:2] += 1000
+    np.testing.assert_array_equal(np.load("out.npy"), want)
+    assert list(Path("kept").iterdir()) == [INDEX]
+
+
+@pytest.mark.parametrize("memory", ["4K", "1M"])
+def test_chunks_of_two_stages(memory):
+    """With 4K, it has all the partial results of a mean, and the first chunk of an output."""
+    take_sample("format-1-stages")
+    millrace("run", "case.yaml", *KEEP, "--memory", memory)
+    x = np.load("data.npy")
+    close(np.load("out.npy"), ndimage.correlate(x - x.mean(), [[1], [2], [1]]))
