@@ -122,11 +122,19 @@ const char *step_name(const step *work)
     return own ? own : unit_instance_type(task->unit);
 }
 
-void step_put_units(JsonObject *object, const step *work)
+void step_put_units(const session *self, JsonObject *object, const step *work)
 {
     JsonArray *units = json_put_array(object, "units");
-    for (guint place = 0; place < work->units->len; place++)
-        json_array_add_element(units, json_of_text(unit_instance_name(work->units->pdata[place])));
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    for (guint place = 0; place < work->units->len; place++) {
+        void *unit = work->units->pdata[place];
+        const GPtrArray *twins = self->twins ? g_hash_table_lookup(self->twins, unit) : NULL;
+        for (guint twin = 0; twin <= (twins ? twins->len : 0); twin++) {
+            void *each = twin ? twins->pdata[twin - 1] : unit;
+            if (g_hash_table_add(listed, each))
+                json_array_add_element(units, json_of_text(unit_instance_name(each)));
+        }
+    }
 }
 
 void session_record(session *self, const char *track, const char *kind, const step *work,
@@ -137,7 +145,7 @@ void session_record(session *self, const char *track, const char *kind, const st
     json_put_text(entry, "name", step_name(work));
     json_put_text(entry, "kind", kind);
     json_put_text(entry, "track", track);
-    step_put_units(entry, work);
+    step_put_units(self, entry, work);
     json_object_set_double_member(entry, "start", start);
     json_object_set_double_member(entry, "seconds", seconds);
     json_object_set_int_member(entry, "bytes", (gint64)bytes);

@@ -13,6 +13,7 @@ typedef struct {
     mr_listener listener; /* passes events on to the options' own, and keeps the results */
     atomic_bool cancelled;
     atomic_bool failed; /* so that other threads stop waiting */
+    GHashTable *twins;  /* see share.h. Or NULL */
 
     /* Of one execution. */
     gint64 started; /* g_get_monotonic_time() */
@@ -57,4 +58,4 @@ bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_err
 
 /* JSON of a step's name and units. */
 const char *step_name(const step *work);
-void step_put_units(JsonObject *object, const step *work);
+void step_put_units(const session *self, JsonObject *object, const step *work);

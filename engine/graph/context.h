@@ -30,6 +30,10 @@ const char *unit_instance_type(const unit_instance *instance);
 /* What its type declares for tuning, or NULL. */
 const mr_tuning *unit_instance_tuning(const unit_instance *instance);
 position unit_instance_position(const unit_instance *instance);
+/* A digest, to be freed, of all that its `define` and `lower` functions can learn but its name.
+ * NULL if it runs a user's code, which may also keep counts, read files or draw streams of its own.
+ */
+char *unit_instance_recipe(const unit_instance *instance);
 
 /* As mr_fail(), at `where` if that has a file. Returns false. */
 bool unit_fail_at(mr_unit *unit, position where, const char *format, ...) G_GNUC_PRINTF(3, 4);

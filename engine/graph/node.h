@@ -71,6 +71,7 @@ struct mr_value {
     const loop_frame *loop;
     unsigned loop_depths;
     int result_count; /* of a task */
+    bool is_borrowed; /* other units use it as a step of their own, so it does not stand for one */
     node **results;
     union {
         const constant_info *constant;

@@ -19,5 +19,6 @@ sources += files(
   'plan.c',
   'rows.c',
   'schedule.c',
+  'share.c',
   'stored.c',
 )

@@ -36,7 +36,7 @@ char *mr_run_timeline(const mr_run *run)
     return json_finish(json_of_array(json_array_ref(run->session.timeline)));
 }
 
-static void describe_step(JsonObject *entry, const step *work)
+static void describe_step(const mr_run *run, JsonObject *entry, const step *work)
 {
     static const char *const kinds[] = {[STEP_KERNEL] = "kernel",
                                         [STEP_PRODUCT] = "library",
@@ -45,7 +45,7 @@ static void describe_step(JsonObject *entry, const step *work)
                                         [STEP_LOOP] = "loop"};
     json_put_text(entry, "kind", kinds[work->kind]);
     json_put_text(entry, "name", step_name(work));
-    step_put_units(entry, work);
+    step_put_units(&run->session, entry, work);
     if (work->root->loop)
         json_put_text(entry, "loop", unit_instance_name(work->root->loop->unit));
     json_object_set_int_member(entry, "bytes", (gint64)step_bytes(work));
@@ -75,7 +75,7 @@ char *mr_run_plan(const mr_run *run)
         JsonArray *list = json_put_array(entry, "steps");
         g_autoptr(GPtrArray) steps = plan_all_steps(work->plans->pdata[0]);
         for (guint place = 0; place < steps->len; place++)
-            describe_step(json_add_object(list), steps->pdata[place]);
+            describe_step(run, json_add_object(list), steps->pdata[place]);
     }
     json_object_set_int_member(root, "peak_device_bytes", (gint64)peak);
     return json_finish(json_of_object(root));

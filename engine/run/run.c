@@ -38,6 +38,19 @@ staging *run_stage_alone(mr_run *self, const device *target, bool for_benchmark,
     return staging_new(self->graph, self->sinks, &limits, error);
 }
 
+static void choose_graph(mr_run *self)
+{
+    self->graph = self->probes ? self->probes->graph : self->workflow->graph;
+    GPtrArray *sinks = self->probes ? self->probes->sinks : self->workflow->sinks;
+    if (!self->session.options.no_fuse) {
+        self->shared = share_equal_work(self->graph, sinks);
+        self->session.twins = self->shared->twins;
+        self->graph = self->shared->graph;
+        sinks = self->shared->roots;
+    }
+    self->sinks = g_ptr_array_ref(sinks);
+}
+
 mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choose,
                 const mr_run_options *options, mr_error **error)
 {
@@ -53,8 +66,7 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
     mr_error *failure = NULL;
     const bool is_probed = probes_wanted(&self->session.options);
     self->probes = is_probed ? probes_new(workflow, &self->session.options, &failure) : NULL;
-    self->graph = self->probes ? self->probes->graph : workflow->graph;
-    self->sinks = g_ptr_array_ref(self->probes ? self->probes->sinks : workflow->sinks);
+    choose_graph(self);
     self->places = g_array_new(FALSE, TRUE, sizeof(int));
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
@@ -75,6 +87,7 @@ void mr_run_free(mr_run *run)
     executor_free(run->kept);
     staging_free(run->staging);
     session_clear(&run->session);
+    shared_graph_free(run->shared);
     probes_free(run->probes);
     team_free(run->team);
     g_ptr_array_unref(run->sinks);

@@ -3,13 +3,15 @@
 
 #include "engine/execute/executor.h"
 #include "engine/graph/workflow.h"
+#include "engine/plan/share.h"
 #include "engine/run/probes.h"
 
 struct mr_run {
     mr_workflow *workflow;
     session session;
-    probes *probes;     /* or NULL */
-    const graph *graph; /* with its sinks: those of the probes, or else of the workflow */
+    probes *probes;       /* or NULL */
+    shared_graph *shared; /* or NULL, if units are kept apart */
+    const graph *graph;   /* with its sinks: the last of the workflow's and those two */
     GPtrArray *sinks;
     GArray *places;     /* int: of its devices in the mr_devices, the best first */
     GPtrArray *devices; /* device */

@@ -11,6 +11,7 @@ sources += files(
   'order.c',
   'parameters.c',
   'ports.c',
+  'recipe.c',
   'registry.c',
   'scope.c',
   'settings.c',

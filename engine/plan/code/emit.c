@@ -85,7 +85,7 @@ static guint place_in(GPtrArray *list, const void *item)
 
 void emitter_note_unit(emitter *self, const node *value)
 {
-    if (value->unit)
+    if (value->unit && (!value->is_borrowed || self->fusion->stored[value->id]))
         place_in(self->units, value->unit);
 }
 
