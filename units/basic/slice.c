@@ -1,10 +1,12 @@
 /* The slice unit, and NumPy's index text. */
+#include "units/basic/slice.h"
+
 #include <glib.h>
-#include <millrace/unit.h>
 
 /* The view, as far as the index has been read. */
 typedef struct {
     mr_unit *unit;
+    const char *attribute;
     mr_shape input, shape;
     mr_place places[MR_MAX_RANK];
     int axis; /* the input's next one */
@@ -23,7 +25,8 @@ static int64_t read_number(slicing *self, char *text, int64_t fallback)
     char *end;
     const int64_t number = g_ascii_strtoll(text, &end, 10);
     if (*end)
-        mr_fail_at(self->unit, "at", "'%s' is not a whole number: an index looks like \"%s\"", text,
+        mr_fail_at(self->unit, self->attribute,
+                   "'%s' is not a whole number: an index looks like \"%s\"", text,
                    "10:20, ..., ::-2");
     return CLAMP(number, -2 * MR_MAX_ELEMENTS, 2 * MR_MAX_ELEMENTS);
 }
@@ -31,7 +34,8 @@ static int64_t read_number(slicing *self, char *text, int64_t fallback)
 static int add_axis(slicing *self, int64_t extent)
 {
     if (self->shape.rank == MR_MAX_RANK)
-        mr_fail_at(self->unit, "at", "the result would have more than %d axes", MR_MAX_RANK);
+        mr_fail_at(self->unit, self->attribute, "the result would have more than %d axes",
+                   MR_MAX_RANK);
     else
         self->shape.extent[self->shape.rank++] = extent;
     return self->shape.rank - 1;
@@ -61,7 +65,7 @@ static void read_range(slicing *self, const char *text)
     g_auto(GStrv) fields = g_strsplit(text, ":", 3);
     const int64_t step = fields[2] ? read_number(self, fields[2], 1) : 1;
     if (step == 0) {
-        mr_fail_at(self->unit, "at", "the step in '%s' is zero", text);
+        mr_fail_at(self->unit, self->attribute, "the step in '%s' is zero", text);
         return;
     }
     const int64_t start = read_end(self, fields[0], step, true);
@@ -75,10 +79,11 @@ static void read_place(slicing *self, char *text)
     const int64_t extent = self->input.extent[self->axis];
     const int64_t place = read_number(self, text, 0);
     if (!*text)
-        mr_fail_at(self->unit, "at", "the index has an empty part: write ':' for a whole axis");
+        mr_fail_at(self->unit, self->attribute,
+                   "the index has an empty part: write ':' for a whole axis");
     else if (place < -extent || place >= extent)
-        mr_fail_at(self->unit, "at", "index %s is out of range for axis %d of %s", text, self->axis,
-                   mr_shape_text(self->input).text);
+        mr_fail_at(self->unit, self->attribute, "index %s is out of range for axis %d of %s", text,
+                   self->axis, mr_shape_text(self->input).text);
     self->places[self->axis++] = (mr_place){.start = place < 0 ? place + extent : place};
 }
 
@@ -98,17 +103,29 @@ static int count_unnamed(slicing *self, char **parts)
         named += !is_ellipsis && !is_none(*parts);
     }
     if (ellipses > 1)
-        mr_fail_at(self->unit, "at", "an index may have only one '...'");
+        mr_fail_at(self->unit, self->attribute, "an index may have only one '...'");
     else if (named > self->input.rank)
-        mr_fail_at(self->unit, "at", "the index names %d axes, but the input %s has %d", named,
-                   mr_shape_text(self->input).text, self->input.rank);
+        mr_fail_at(self->unit, self->attribute, "the index names %d axes, but the input %s has %d",
+                   named, mr_shape_text(self->input).text, self->input.rank);
     return self->input.rank - named;
+}
+
+index_range read_index(mr_unit *unit, const char *attribute, int64_t extent)
+{
+    slicing self = {.unit = unit, .attribute = attribute, .input = MR_SHAPE(extent)};
+    g_autofree char *text = g_strstrip(g_strdup(mr_text(unit, attribute)));
+    if (strchr(text, ':')) {
+        read_range(&self, text);
+        return (index_range){self.places[0].start, self.places[0].step, self.shape.extent[0]};
+    }
+    read_place(&self, text);
+    return (index_range){self.places[0].start, 1, 1};
 }
 
 static void define_slice(mr_unit *unit)
 {
     mr_value *in = mr_input(unit, "in");
-    slicing self = {.unit = unit, .input = mr_value_shape(in)};
+    slicing self = {.unit = unit, .attribute = "at", .input = mr_value_shape(in)};
     g_autofree char *text = g_strstrip(g_strdup(mr_text(unit, "at")));
     if (g_str_has_suffix(text, ","))
         text[strlen(text) - 1] = '\0';

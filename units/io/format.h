@@ -82,6 +82,12 @@ struct file_format {
      * one array, if `from` has it and `to` does not. */
     GPtrArray *(*list)(const char *path, GError **error);
     bool (*carry_over)(const char *from, const char *to, const char *dataset, GError **error);
+
+    /* For formats that arrange arrays in groups. `members` gives the full names of what is in a
+     * group, which is none for anything else. `label` gives a member's attribute, or NULL if it has
+     * no such text. */
+    GPtrArray *(*members)(const char *path, const char *group, GError **error);
+    char *(*label)(const char *path, const char *member, const char *attribute);
 };
 
 extern const file_format csv_format, hdf5_format, idx_format, npy_format, png_format, raw_format,

@@ -29,6 +29,7 @@ dependencies += [
 # Formats that a build may leave out: [the library, its least version, the format's files].
 optional_formats = {
   'hdf5': ['hdf5', '1.10.7', files(
+    'hdf5/groups.c',
     'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/read.c',
     'hdf5/survey.c', 'hdf5/write.c',
   )],

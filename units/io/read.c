@@ -1,6 +1,7 @@
 /* The read unit. */
+#include "units/io/read.h"
+
 #include "units/io/claims.h"
-#include "units/io/series.h"
 
 static void run(mr_unit *unit, const mr_call *call)
 {
@@ -53,18 +54,16 @@ static series_options take_options(mr_unit *unit)
     return options;
 }
 
-static void define(mr_unit *unit)
+file_series *open_input(mr_unit *unit, const char *attribute, const series_options *options)
 {
-    static const mr_host_functions functions = {.size = sizeof functions, .run = run, .stop = stop};
-    const series_options options = take_options(unit);
     if (mr_failed(unit))
-        return;
+        return NULL;
     g_autoptr(GError) error = NULL;
     file_series **kept = mr_allocate(unit, sizeof *kept, release);
-    file_series *series = *kept = series_open(mr_text(unit, "path"), &options, &error);
+    file_series *series = *kept = series_open(mr_text(unit, attribute), options, &error);
     if (!series) {
-        mr_fail_at(unit, "path", "%s", error->message);
-        return;
+        mr_fail_at(unit, attribute, "%s", error->message);
+        return NULL;
     }
     for (guint place = 0; place < series->warnings->len; place++)
         mr_warn(unit, "%s", (char *)series->warnings->pdata[place]);
@@ -72,9 +71,23 @@ static void define(mr_unit *unit)
         mr_depend_on_file(unit, series->sources->pdata[place]);
         claim_input(unit, series->sources->pdata[place]);
     }
+    return series;
+}
+
+mr_value *series_value(mr_unit *unit, file_series *series)
+{
+    static const mr_host_functions functions = {.size = sizeof functions, .run = run, .stop = stop};
     mr_task *task = mr_host_task(unit, &functions, series);
     mr_task_grain(task, series->grain);
-    mr_output(unit, "out", mr_task_output(task, series->type, series->shape));
+    return mr_task_output(task, series->type, series->shape);
+}
+
+static void define(mr_unit *unit)
+{
+    const series_options options = take_options(unit);
+    file_series *series = open_input(unit, "path", &options);
+    if (series)
+        mr_output(unit, "out", series_value(unit, series));
 }
 
 static const mr_attribute attributes[] = {

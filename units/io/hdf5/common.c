@@ -174,5 +174,7 @@ const file_format hdf5_format = {
     .begin = hdf5_begin,
     .write = flat_write,
     .list = hdf5_list,
+    .members = hdf5_members,
+    .label = hdf5_label,
     .carry_over = hdf5_carry_over,
 };

@@ -59,5 +59,7 @@ bool hdf5_open(file_reader *reader, GError **error);
 bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
 void hdf5_close(file_reader *reader);
 GPtrArray *hdf5_list(const char *path, GError **error);
+GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
+char *hdf5_label(const char *path, const char *member, const char *attribute);
 bool hdf5_begin(file_writer *writer, GError **error);
 bool hdf5_carry_over(const char *from, const char *to, const char *dataset, GError **error);
