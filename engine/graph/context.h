@@ -29,6 +29,8 @@ const char *unit_instance_name(const unit_instance *instance);
 const char *unit_instance_type(const unit_instance *instance);
 /* What its type declares for tuning, or NULL. */
 const mr_tuning *unit_instance_tuning(const unit_instance *instance);
+/* Whether its device code is a workflow's or a plugin's. */
+bool unit_instance_runs_code(const unit_instance *instance);
 position unit_instance_position(const unit_instance *instance);
 /* A digest, to be freed, of all that its `define` and `lower` functions can learn but its name.
  * NULL if it runs a user's code, which may also keep counts, read files or draw streams of its own.

@@ -29,21 +29,31 @@ static node *broadcasting_node(mr_unit *unit, node pattern)
     return node_new(unit, &pattern);
 }
 
-mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *helpers, int count,
-                     mr_value *const *values)
+mr_value *mr_named_formula(mr_unit *unit, mr_type type, const char *body, const char *helpers,
+                           const char *const *names, int count, mr_value *const *values)
 {
     if (count > MAX_FORMULA_VALUES)
         mr_fail(unit, "a formula takes at most %d values", MAX_FORMULA_VALUES);
     if (mr_failed(unit))
         return NULL;
-    return broadcasting_node(unit, (node){
-                                       .kind = NODE_FORMULA,
-                                       .type = type,
-                                       .operand_count = count,
-                                       .operands = (node **)values,
-                                       .formula = {mr_format(unit, "%s", body),
-                                                   helpers ? mr_format(unit, "%s", helpers) : NULL},
-                                   });
+    const char **kept = names ? mr_allocate(unit, (size_t)count * sizeof *kept, NULL) : NULL;
+    for (int place = 0; kept && place < count; place++)
+        kept[place] = mr_format(unit, "%s", names[place]);
+    return broadcasting_node(unit,
+                             (node){
+                                 .kind = NODE_FORMULA,
+                                 .type = type,
+                                 .operand_count = count,
+                                 .operands = (node **)values,
+                                 .formula = {mr_format(unit, "%s", body),
+                                             helpers ? mr_format(unit, "%s", helpers) : NULL, kept},
+                             });
+}
+
+mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *helpers, int count,
+                     mr_value *const *values)
+{
+    return mr_named_formula(unit, type, body, helpers, NULL, count, values);
 }
 
 mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition, const char *message)

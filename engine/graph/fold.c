@@ -3,13 +3,10 @@
 
 char *folding_identity(const mr_folding *folding, int place, mr_type type)
 {
-    GString *text = g_string_new(folding->identity[place]);
-    const char *const words[] = {"MR_LOWEST", "MR_HIGHEST", "MR_ZERO"};
-    for (size_t word = 0; word < G_N_ELEMENTS(words); word++) {
-        g_autofree char *typed = g_strdup_printf("%s_%s", words[word], mr_type_name(type));
-        g_string_replace(text, words[word], typed, 0);
-    }
-    return g_string_free(text, FALSE);
+    /* Each word stands for itself in this type, as a macro would. */
+    g_autoptr(GRegex) words = g_regex_new("\\bMR_(LOWEST|HIGHEST|ZERO)\\b", G_REGEX_RAW, 0, NULL);
+    g_autofree char *typed = g_strconcat("\\0_", mr_type_name(type), NULL);
+    return g_regex_replace(words, folding->identity[place], -1, 0, typed, 0, NULL);
 }
 
 const mr_folding *folding_copy(graph *owner, const mr_folding *folding)

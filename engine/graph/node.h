@@ -80,6 +80,7 @@ struct mr_value {
         operation operation;
         struct {
             const char *body, *helpers;
+            const char *const *names; /* of the operands, or NULL for a, b, c ... */
         } formula;
         const char *message;      /* NODE_CHECK */
         const view_place *places; /* for each axis of the first operand */

@@ -2,6 +2,7 @@ sources += files(
   'code/access.c',
   'code/assemble.c',
   'code/emit.c',
+  'code/formula.c',
   'code/map.c',
   'code/operations.c',
   'code/rows.c',

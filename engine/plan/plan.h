@@ -61,6 +61,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 GPtrArray *plan_all_steps(const plan *self);
 /* The bytes of device memory that a step reads and writes, if it touches each value once. */
 uint64_t step_bytes(const step *self);
+/* A kernel's source, without the start that all kernels share. */
+const char *step_own_source(const step *kernel);
 
 /* Constants and the results of host tasks are on the host without a download. */
 static inline bool value_starts_on_host(const node *value)

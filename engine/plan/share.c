@@ -78,10 +78,12 @@ static void add_places(GChecksum *digest, const node *view)
 
 static void add_formula(GChecksum *digest, const node *value)
 {
-    _Static_assert(sizeof value->formula == 2 * sizeof(char *),
+    _Static_assert(sizeof value->formula == 3 * sizeof(char *),
                    "digest every field with a meaning");
     add_text(digest, value->formula.body);
     add_text(digest, value->formula.helpers);
+    for (int place = 0; value->formula.names && place < value->operand_count; place++)
+        add_text(digest, value->formula.names[place]);
 }
 
 static void add_fold(GChecksum *digest, const fold_info *fold)

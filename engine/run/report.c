@@ -53,8 +53,7 @@ static void describe_step(const mr_run *run, JsonObject *entry, const step *work
         return;
     json_object_set_int_member(entry, "groups", work->groups);
     json_object_set_int_member(entry, "threads", work->threads);
-    /* What comes before this line is the same in every kernel. */
-    json_put_text(entry, "source", strstr(work->source, "#line 1 \"generated\""));
+    json_put_text(entry, "source", step_own_source(work));
 }
 
 char *mr_run_plan(const mr_run *run)

@@ -20,6 +20,11 @@ const mr_tuning *unit_instance_tuning(const unit_instance *instance)
     return instance ? instance->type->tuning : NULL;
 }
 
+bool unit_instance_runs_code(const unit_instance *instance)
+{
+    return instance && instance->runs_code;
+}
+
 position unit_instance_position(const unit_instance *instance)
 {
     return instance ? instance->where : (position){0};

@@ -201,9 +201,14 @@ MR_API mr_value *mr_expr(mr_unit *unit, const char *text, int count, mr_value *c
 
 /* An element-wise function in the kernel dialect. `body` sees one element of each value, broadcast,
  * as a, b, c ..., and returns a `result`, which is `type`. `helpers` is NULL, or source that goes
- * once before it. Use: mr_formula(unit, MR_F32, "return a * a;", NULL, MR_VALUES(x)). */
+ * before it, and whose names and macros no other code sees.
+ * Use: mr_formula(unit, MR_F32, "return a * a;", NULL, MR_VALUES(x)). */
 MR_API mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *helpers,
                             int count, mr_value *const *values);
+/* The same, but `body` sees the elements by `names`, and gets no other words. */
+MR_API mr_value *mr_named_formula(mr_unit *unit, mr_type type, const char *body,
+                                  const char *helpers, const char *const *names, int count,
+                                  mr_value *const *values);
 
 /* `value`, but the run fails with `message` if an element is used where `condition` is false. */
 MR_API mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition,

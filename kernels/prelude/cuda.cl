@@ -35,8 +35,7 @@ enum { MR_RESIDENT_GROUPS = 0 };
 #define mr_c64(x, y) make_float2((f32)(x), (f32)(y))
 #define mr_c128(x, y) make_double2((f64)(x), (f64)(y))
 #define mr_f32x4 make_float4
-#define mr_thread() ((int)threadIdx.x)
-#define mr_group() ((mr_index)blockIdx.x)
+#define mr_group() ((mr_index)mr_block())
 #define mr_barrier() __syncthreads()
 #define mr_atomic_add atomicAdd
 #define mr_atomic_min atomicMin
@@ -54,6 +53,17 @@ enum { MR_RESIDENT_GROUPS = 0 };
 #define mr_leading_zeros(a) __clz((int)(a))
 #define mr_shuffle_word(word, lane) __shfl_sync(0xffffffffu, word, lane)
 #define mr_ballot(condition) __ballot_sync(0xffffffffu, condition)
+
+/* As macros, these would fail in a kernel that has a constant called x. */
+MR_FUNCTION int mr_thread(void)
+{
+    return (int)threadIdx.x;
+}
+
+MR_FUNCTION u32 mr_block(void)
+{
+    return blockIdx.x;
+}
 
 #define MR_PAIR_OPERATORS(pair, real)                                                              \
     MR_FUNCTION pair operator+(pair a, pair b)                                                     \

@@ -47,11 +47,6 @@ static mr_shape result_shape(mr_unit *unit)
 
 /* ---- The element-wise form */
 
-static const char *register_type(mr_type type)
-{
-    return mr_type_name(type == MR_BOOL ? MR_U8 : type == MR_F16 ? MR_F32 : type);
-}
-
 static mr_value *define_formula(mr_unit *unit, const recipe *self)
 {
     static const char *const launch_only[] = {"shape", "constants", "groups", "follow", "whole"};
@@ -62,18 +57,11 @@ static mr_value *define_formula(mr_unit *unit, const recipe *self)
     if (self->input_count == 0)
         mr_fail(unit, "a formula needs at least one input under 'in'");
 
-    /* The engine calls the values a, b, c ..., which may be the user's names in another order. */
     mr_value **values = mr_allocate(unit, (size_t)self->input_count * sizeof *values, NULL);
-    g_autoptr(GString) copies = g_string_new(NULL), names = g_string_new(NULL);
-    for (int place = 0; place < self->input_count; place++) {
+    for (int place = 0; place < self->input_count; place++)
         values[place] = mr_input_at(unit, "in", place);
-        const char *type = register_type(mr_value_type(values[place]));
-        g_string_append_printf(copies, "%s mr_in%d = %c;\n", type, place, 'a' + place % 26);
-        g_string_append_printf(names, "%s %s = mr_in%d;\n", type, self->input_names[place], place);
-    }
-    const char *body =
-        mr_format(unit, "%s{\n%s%s}", copies->str, names->str, user_code_in(unit, "formula"));
-    return mr_formula(unit, self->type, body, self->helpers, self->input_count, values);
+    return mr_named_formula(unit, self->type, user_code_in(unit, "formula"), self->helpers,
+                            self->input_names, self->input_count, values);
 }
 
 /* ---- A whole kernel */
@@ -180,7 +168,8 @@ static mr_value *define_launch(mr_unit *unit, recipe *self)
     const char *origin = mr_has(unit, "file") ? "file" : "code";
     self->source =
         mr_has(unit, "file") ? user_code_from_file(unit, origin) : user_code_in(unit, origin);
-    if (!strstr(self->source, "MR_KERNEL"))
+    if (!user_code_has_word(self->source, "MR_KERNEL") &&
+        !(self->helpers && user_code_has_word(self->helpers, "MR_KERNEL")))
         mr_fail_at(unit, origin, "the code has no 'MR_KERNEL { ... }'");
     read_constants(unit, self);
     check_axes(unit, self);

@@ -69,15 +69,38 @@ static const char *past(const char *text, const char *ending)
     return found ? found + strlen(ending) : text + strlen(text);
 }
 
+/* Past a comment, a quoted text, a word, or else one character. */
+static const char *next_item(const char *text)
+{
+    if (text[0] == '/' && text[1] == '/')
+        return text + strcspn(text, "\n");
+    if (text[0] == '/' && text[1] == '*')
+        return past(text + 2, "*/");
+    const char *end = text + 1;
+    if (*text == '"' || *text == '\'') {
+        while (*end && *end != '\n' && *end != *text)
+            end += *end == '\\' && end[1] ? 2 : 1;
+        return end + (*end == *text);
+    }
+    while ((g_ascii_isalnum(*text) || *text == '_') && (g_ascii_isalnum(*end) || *end == '_'))
+        end++;
+    return end;
+}
+
 /* The start of the next line, where a comment belongs to the line on which it starts. */
 static const char *next_line(const char *text)
 {
-    for (;;) {
-        text += strcspn(text, "/\n");
-        if (text[0] != '/' || text[1] == '/')
-            return past(text, "\n");
-        text = text[1] == '*' ? past(text + 2, "*/") : text + 1;
-    }
+    while (*text && *text != '\n')
+        text = next_item(text);
+    return text + (*text == '\n');
+}
+
+bool user_code_has_word(const char *code, const char *word)
+{
+    while (*code &&
+           !(strncmp(code, word, strlen(word)) == 0 && next_item(code) == code + strlen(word)))
+        code = next_item(code);
+    return *code;
 }
 
 /* Where the name starts, if the line is `#include "name"`. */

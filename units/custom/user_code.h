@@ -8,3 +8,6 @@
  * compiler's messages point at the user's own lines. */
 const char *user_code_in(mr_unit *unit, const char *attribute);
 const char *user_code_from_file(mr_unit *unit, const char *attribute);
+
+/* Outside comments and quoted texts. */
+bool user_code_has_word(const char *code, const char *word);

@@ -1,6 +1,8 @@
 /* Puts the parts of a kernel's source together. */
 #include "engine/plan/code/code.h"
 
+#include "engine/dialect/scope.h"
+#include "engine/plan/plan.h"
 #include "kernels/operations.h"
 
 #include <inttypes.h>
@@ -30,14 +32,15 @@ static void add_parameters(emitter *out, bool written, GString *declared, GStrin
 
 static char *with_guards(emitter *out, const char *text, node *const *guards, int guard_count)
 {
-    g_autoptr(GString) entry = g_string_new("\\0");
+    if (guard_count == 0)
+        return g_strdup(text);
+    g_autoptr(GString) entry = g_string_new(NULL);
     for (int place = 0; place < guard_count; place++)
         g_string_append_printf(entry, " if (!*%s) return;",
                                emitter_buffer(out, guards[place], false));
-    if (guard_count == 0)
-        return g_strdup(text);
-    g_autoptr(GRegex) opening = g_regex_new("\\bMR_KERNEL\\b[^{]*{", G_REGEX_RAW, 0, NULL);
-    return g_regex_replace(opening, text, -1, 0, entry->str, 0, NULL);
+    GString *guarded = g_string_new(NULL);
+    scope_print_entry(guarded, text, entry->str);
+    return g_string_free(guarded, FALSE);
 }
 
 char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, int guard_count)
@@ -63,9 +66,13 @@ char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, 
                            "#define MR_KERNEL MR_ENTRY mr_%s_kernel(MR_BUFFERS)\n\n",
                            bits, bits, code->groups, code->threads, declared->str, passed->str,
                            code->name);
-    for (guint place = 0; place < out->formulas->len; place++)
-        g_string_append_printf(source, "%s\n\n", (const char *)out->formulas->pdata[place]);
+    emitter_print_formulas(out, source);
     g_string_append(source, out->functions->str);
     g_string_append(source, text);
     return g_string_free(source, FALSE);
+}
+
+const char *step_own_source(const step *kernel)
+{
+    return kernel->source + strlen(operations_source) + 1;
 }

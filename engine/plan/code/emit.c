@@ -31,7 +31,7 @@ emitter *emitter_new(const fusion *fused, const group *host)
         .writes = g_ptr_array_new(),
         .checks = g_ptr_array_new(),
         .units = g_ptr_array_new(),
-        .formulas = g_ptr_array_new(),
+        .formulas = g_array_new(FALSE, FALSE, sizeof(emit_formula)),
         .functions = g_string_new(NULL),
         .texts = g_string_chunk_new(1024),
         .indices = index_table_new(),
@@ -48,7 +48,7 @@ void emitter_free(emitter *self)
     g_ptr_array_unref(self->writes);
     g_ptr_array_unref(self->checks);
     g_ptr_array_unref(self->units);
-    g_ptr_array_unref(self->formulas);
+    g_array_unref(self->formulas);
     g_string_free(self->functions, TRUE);
     g_string_chunk_free(self->texts);
     index_table_free(self->indices);
@@ -222,31 +222,6 @@ static term emit_view(emitter *self, node *value, const coordinates *at)
     return emit_element(self, value->operands[0], &inner);
 }
 
-static const char *formula_call(emitter *self, const node *value, const char *const *operands)
-{
-    g_autoptr(GString) parameters = g_string_new(NULL);
-    g_autoptr(GString) types = g_string_new(NULL);
-    g_autoptr(GString) arguments = g_string_new(NULL);
-    for (int place = 0; place < value->operand_count; place++) {
-        const char *type = type_in_registers(value->operands[place]);
-        g_string_append_printf(parameters, "%s%s %c", place ? ", " : "", type, 'a' + place);
-        g_string_append_printf(types, " typedef %s %c_type;", type, 'a' + place);
-        g_string_append_printf(arguments, "%s%s", place ? ", " : "", operands[place]);
-    }
-    const char *helpers = value->formula.helpers;
-    const char *function =
-        emitter_text(self, "(%s)\n{\n    typedef %s result;%s\n    {\n%s\n    }\n}",
-                     parameters->len ? parameters->str : "void", type_in_registers(value),
-                     types->str, value->formula.body);
-    if (helpers)
-        place_in(self->formulas, emitter_text(self, "%s", helpers));
-    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA1, function, -1);
-    place_in(self->formulas, emitter_text(self, "MR_FUNCTION %s mr_formula_%.12s%s",
-                                          type_in_registers(value), name, function));
-    return keep(self, rounded_text(value->type, emitter_text(self, "mr_formula_%.12s(%s)", name,
-                                                             arguments->str)));
-}
-
 /* A CPU's compiler does not vectorise calls of maths functions, so they are asked for as vectors.
  */
 static term emit_vector_call(emitter *self, const node *value, const term *operands, unsigned uses)
@@ -286,7 +261,7 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
         return operands[0];
     if (value->kind == NODE_FORMULA)
         return emit_variable(self, type_in_registers(value), uses,
-                             formula_call(self, value, texts));
+                             emit_formula_call(self, value, texts));
     if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value))
         return emit_vector_call(self, value, operands, uses);
     return emit_variable(self, type_in_registers(value), uses,

@@ -22,6 +22,11 @@ typedef struct {
     const index_sum *flat;
 } emit_access;
 
+/* Texts of the emitter's, so their pointers compare. */
+typedef struct {
+    const char *helpers, *type, *function;
+} emit_formula;
+
 typedef struct {
     const fusion *fusion;
     const group *group;
@@ -30,7 +35,7 @@ typedef struct {
     GPtrArray *reads, *writes; /* nodes, in the order of their buffers' numbers */
     GPtrArray *checks;         /* NODE_CHECKs */
     GPtrArray *units;          /* whose nodes it computes */
-    GPtrArray *formulas;       /* the texts of their helpers and functions */
+    GArray *formulas;          /* emit_formula */
     GString *functions;
     GStringChunk *texts;
     int64_t largest; /* array */
@@ -75,6 +80,13 @@ term emit_element(emitter *self, node *value, const coordinates *at);
 term emit_computed(emitter *self, node *value, const coordinates *at);
 /* Computes and stores the needed members that go with `site`, for its elements at `flat`. */
 void emit_members(emitter *self, const node *site, const index_sum *flat);
+
+/* ---- Formulas */
+
+/* A NODE_FORMULA as an expression. */
+const char *emit_formula_call(emitter *self, const node *value, const char *const *operands);
+/* Adds to `source` the functions that those expressions call. */
+void emitter_print_formulas(const emitter *self, GString *source);
 
 /* ---- Memory */
 

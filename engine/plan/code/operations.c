@@ -1,6 +1,8 @@
 /* Operations and foldings as text in the kernel dialect. */
 #include "engine/plan/code/operations.h"
 
+#include "engine/dialect/scope.h"
+
 typedef struct {
     const char *name; /* of mr_NAME_TYPE in kernels/operations.cl */
     double cost;
@@ -148,13 +150,16 @@ char *folding_source(const char *name, const mr_folding *folding, node *const *v
         g_string_append_printf(pack, " a.s%1$d = a%1$d;", place);
         g_string_append_printf(across, " a.s%1$d = mr_shuffle_xor(a.s%1$d, mask);", place);
     }
+    g_autofree char *block = g_strdup_printf("    {\n%s\n    }", folding->merge);
+    g_autoptr(GString) merge = g_string_new(NULL);
+    scope_print(merge, name, block);
     return g_strdup_printf(
         "typedef struct {%2$s } %1$s_state;\n"
         "MR_FUNCTION %1$s_state %1$s_empty(void) { %1$s_state a;%3$s return a; }\n"
         "MR_FUNCTION %1$s_state %1$s_merge(%1$s_state a, %1$s_state b)\n"
-        "{\n   %4$s\n    {\n%5$s\n    }\n   %6$s\n    return a;\n}\n"
+        "{\n   %4$s\n%5$s   %6$s\n    return a;\n}\n"
         "#if MR_WARP\n"
         "MR_FUNCTION %1$s_state %1$s_across(%1$s_state a, int mask) {%7$s return a; }\n"
         "#endif\n",
-        name, members->str, empty->str, unpack->str, folding->merge, pack->str, across->str);
+        name, members->str, empty->str, unpack->str, merge->str, pack->str, across->str);
 }

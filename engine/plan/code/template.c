@@ -1,4 +1,5 @@
 /* The load and store functions of a unit's own kernel. */
+#include "engine/dialect/scope.h"
 #include "engine/plan/code/code.h"
 #include "engine/plan/code/operations.h"
 
@@ -72,11 +73,27 @@ static void write_store(emitter *out, kernel_code *code, const kernel_binding *b
     accessor_end(out, code, &self, "void");
 }
 
-/* Whether the source can call the wide function, perhaps by pasting its name together. */
-static bool wants_wide(const kernel_info *kernel, const kernel_binding *binding)
+/* The wide function of a width of 1, unless another array has taken its name. */
+static void write_narrow(emitter *out, kernel_code *code, const kernel_binding *binding, int rank)
 {
-    return binding->width > 1 || strstr(kernel->source, "_wide") ||
-           strstr(kernel->includes->str, "_wide") || strstr(kernel->constants->str, "_wide");
+    const kernel_info *kernel = &out->group->root->task->kernel;
+    const char *wide = emitter_text(out, "%s_wide", binding->name);
+    for (int place = 0; place < kernel->binding_count; place++)
+        if (kernel->bindings[place].kind == binding->kind &&
+            g_str_equal(kernel->bindings[place].name, wide))
+            return;
+    g_autoptr(GString) indices = g_string_new(NULL);
+    for (int axis = 0; axis < rank; axis++)
+        g_string_append_printf(indices, "i%d, ", axis);
+    if (binding->kind == BIND_LOAD)
+        g_string_append_printf(code->text,
+                               "#define load_%s(to, ...) ((to)[0] = load_%s(__VA_ARGS__))\n", wide,
+                               binding->name);
+    else
+        g_string_append_printf(code->text,
+                               "#define store_%1$s(...) mr_store_%1$s(__VA_ARGS__)\n"
+                               "#define mr_store_%1$s(%3$sfrom) store_%2$s(%3$s(from)[0])\n",
+                               wide, binding->name, indices->str);
 }
 
 static void write_binding(emitter *out, kernel_code *code, const kernel_binding *binding)
@@ -95,8 +112,10 @@ static void write_binding(emitter *out, kernel_code *code, const kernel_binding 
                                emitter_buffer(out, value, true));
         return;
     }
-    for (int wide = 0; wide <= wants_wide(&kernel->task->kernel, binding); wide++)
+    for (int wide = 0; wide <= (binding->width > 1); wide++)
         (is_load ? write_load : write_store)(out, code, binding, wide);
+    if (binding->width == 1)
+        write_narrow(out, code, binding, value->shape.rank);
 }
 
 void code_template(emitter *out, kernel_code *code)
@@ -114,6 +133,10 @@ void code_template(emitter *out, kernel_code *code)
         if (kernel->bindings[place].kind != BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);
     }
-    g_string_append_printf(code->text, "%s%s#line 1 \"%s\"\n%s\n", kernel->constants->str,
-                           kernel->includes->str, kernel->name, kernel->source);
+    const char *source = emitter_text(out, "%s%s#line 1 \"%s\"\n%s\n", kernel->constants->str,
+                                      kernel->includes->str, kernel->name, kernel->source);
+    if (unit_instance_runs_code(out->group->root->unit))
+        scope_print(code->text, "own", source);
+    else
+        g_string_append(code->text, source);
 }

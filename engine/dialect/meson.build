@@ -1,0 +1,1 @@
+sources += files('macros.c', 'outline.c', 'scope.c', 'tokens.c')
