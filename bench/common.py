@@ -62,16 +62,21 @@ class Workflow:
 
     program: Path
     folder: Path
+    seconds: float | None = None  # after which a command is ended
 
     def command(self, name: str, device: str, flag: str, settings: Mapping[str, object]) -> str:
         words = [str(self.program), name, str(self.folder / "job.yaml"), "--device", device, flag]
         for key, value in {"folder": self.folder, **settings}.items():
             words += ["--set", f"{key}={value}"]
-        return subprocess.check_output(words, text=True)
+        return subprocess.check_output(words, text=True, timeout=self.seconds)
+
+    def bench(self, device: str, **settings: object) -> dict[str, Any]:
+        """What `millrace bench` reports: the device, the milliseconds and the launches."""
+        return dict(json.loads(self.command("bench", device, "--json", settings)))
 
     def time(self, device: str, **settings: object) -> float:
         """Milliseconds, with the inputs on the device."""
-        return float(json.loads(self.command("bench", device, "--json", settings))["ms"])
+        return float(self.bench(device, **settings)["ms"])
 
     def result(self, device: str, **settings: object) -> Array:
         self.command("run", device, "--quiet", settings)
@@ -90,8 +95,12 @@ def workflow(program: Path, text: str, inputs: Mapping[str, Array]) -> Iterator[
         yield Workflow(program.resolve(), folder)
 
 
-def agrees(got: Array, want: Array, tolerance: float) -> bool:
-    """Whether the shapes are equal, and the values within a share of the largest one."""
+def agrees(got: Array, want: Array, tolerance: float, outliers: float = 0) -> bool:
+    """Whether the shapes are equal, and the values within a share of the largest one.
+
+    `outliers` is the share of the values that may be further off.
+    """
     if got.shape != want.shape or tolerance == 0:
         return np.array_equal(got, want)
-    return bool(np.abs(got - want).max() <= tolerance * np.abs(want).max())
+    near = np.abs(got - want) <= tolerance * np.abs(want).max()
+    return bool(near.size - np.count_nonzero(near) <= outliers * near.size)

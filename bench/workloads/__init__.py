@@ -1,0 +1,1 @@
+"""The main set of jobs."""
