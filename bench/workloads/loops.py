@@ -41,8 +41,9 @@ def fdtd2d(lib: Library, ex0: Any, ey0: Any, hz0: Any, drive: Any, steps: int) -
 
 
 def make_gray_scott(make: Maker) -> Case:
-    shape = make.shape(1801, 2203)
-    inputs = {"u0": make.uniform(shape, 0.4, 1), "v0": make.uniform(shape, 0, 0.4)}
+    rows, columns = shape = make.shape(1801, 2203)
+    seeds = (np.arange(rows)[:, None] % 37 < 9) & (np.arange(columns) % 41 < 9)
+    inputs = {"u0": make.uniform(shape, 0.9, 1), "v0": seeds * make.uniform(shape, 0.3, 0.6)}
     return Case(inputs, {"steps": make.steps(300)})
 
 
