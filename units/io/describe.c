@@ -53,14 +53,14 @@ static bool describe(JsonObject *description, const char *path, GError **error)
     json_object_set_int_member(description, "files", listing->paths->len);
     json_object_set_array_member(description, "datasets", json_array_new());
 
-    g_autoptr(GPtrArray) entries =
-        format->list ? format->list(listing->paths->pdata[0], error) : NULL;
-    if (format->list && !entries)
+    GPtrArray *(*list)(const char *, GError **) = format->list ? format->list : format->list_series;
+    g_autoptr(GPtrArray) entries = list ? list(listing->paths->pdata[0], error) : NULL;
+    if (list && !entries)
         return blame_file(listing->paths->pdata[0], error);
     if (entries && entries->len > 0) {
         for (guint place = 0; place < entries->len; place++)
             add_dataset(description, entries->pdata[place]);
-        add_warnings(description, listing->warnings);
+        json_object_set_array_member(description, "warnings", json_array_new());
         return true;
     }
     g_autoptr(file_series) series = series_open(path, &(series_options){0}, error);

@@ -159,6 +159,19 @@ bool flat_check_size(const file_reader *reader, int64_t size, GError **error)
                      MAX(size - reader->offset, 0));
 }
 
+bool flat_check_end(const file_reader *reader, GError **error)
+{
+    if (!flat_check_size(reader, reader->size, error))
+        return false;
+    const int64_t spare = reader->size - reader->offset -
+                          (int64_t)mr_array_bytes(&(mr_array){reader->type, reader->shape});
+    return spare == 0 ||
+           file_fail(error,
+                     "it has %" PRId64 " bytes more than the %s %s in its header; if more was "
+                                       "appended to it, save all of it again as one array",
+                     spare, mr_type_name(reader->type), mr_shape_text(reader->shape).text);
+}
+
 bool flat_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
 {
     const flat_array array = {read_bytes, &reader->descriptor, reader->offset, reader->shape,

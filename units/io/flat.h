@@ -24,6 +24,8 @@ bool flat_read_region(const flat_array *array, const int64_t *origin, const mr_a
 
 /* Fails unless `size` bytes have room for the reader's array after its offset. */
 bool flat_check_size(const file_reader *reader, int64_t size, GError **error);
+/* Fails unless the array ends just where the file does. */
+bool flat_check_end(const file_reader *reader, GError **error);
 
 /* A format's `read` and `write`, for elements that start at the reader's or writer's offset. */
 bool flat_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);

@@ -101,14 +101,14 @@ const file_format *file_format_of(const char *path, GError **error)
     return NULL;
 }
 
-static bool open_descriptor(file_reader *reader, GError **error)
+bool file_open_descriptor(const char *path, int *descriptor, int64_t *size, GError **error)
 {
     struct stat status;
     /* Without O_NONBLOCK, a named pipe would hang here. */
-    reader->descriptor = open(reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (reader->descriptor < 0 || fstat(reader->descriptor, &status) != 0)
+    *descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (*descriptor < 0 || fstat(*descriptor, &status) != 0)
         return file_fail_errno(error);
-    reader->size = status.st_size;
+    *size = status.st_size;
     return S_ISREG(status.st_mode) || file_fail(error, "it is not a regular file");
 }
 
@@ -123,7 +123,8 @@ file_reader *file_open(const char *path, const file_format *format, const read_o
         .sources = g_ptr_array_new_with_free_func(g_free),
     };
     g_ptr_array_add(reader->sources, g_strdup(path));
-    if (!open_descriptor(reader, error) || !format->open(reader, error))
+    if (!file_open_descriptor(path, &reader->descriptor, &reader->size, error) ||
+        !format->open(reader, error))
         return NULL;
     if (mr_shape_count(reader->shape) < 0) {
         file_fail(error, "its shape, %s, is too large", mr_shape_text(reader->shape).text);

@@ -7,13 +7,18 @@
 
 typedef struct file_format file_format;
 
+/* What becomes of a row of a table that may or may not be data. */
+typedef enum { UNCLEAR_REFUSED, UNCLEAR_READ, UNCLEAR_SKIPPED } unclear_rule;
+
 /* What a file cannot say for itself. */
 typedef struct {
     const char *dataset; /* NULL for the only one */
-    mr_type type;        /* this and the next two are for raw files */
+    mr_type type;        /* this and the next three are for raw files */
     mr_shape shape;
-    int64_t offset;
+    int64_t offset, trailer;
     const char *const *columns; /* of a table: NULL for all, or ends with NULL */
+    char decimal_mark;          /* of a table, or 0 to go by its numbers */
+    unclear_rule unclear_rows;
 } read_options;
 
 /* One array in a file that is open for reading. */
@@ -28,8 +33,10 @@ typedef struct {
     mr_type type;
     mr_shape shape;
     mr_shape grain;     /* left alone if any region is cheap */
-    bool is_picture;    /* a third axis holds colours, and does not make this a stack */
+    bool is_one_frame;  /* in a folder of files, though it has three axes or more */
+    bool keeps_axes;    /* gets no further axis if it is alone in a folder */
     GPtrArray *sources; /* the paths of the files that hold the data, this one first */
+    guint other_parts;  /* how many of the next sources would each give this same array */
     char *warning;
     int64_t offset; /* for flat_read(): where the elements start */
     bool big_endian;
@@ -75,6 +82,8 @@ struct file_format {
     /* NULL if the format is only read. */
     bool (*write)(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
     bool (*end)(file_writer *writer, GError **error); /* optional; follows a failure too */
+    /* Optional. Gives a file_entry for each array that `dataset` must choose from, or none. */
+    GPtrArray *(*list_series)(const char *path, GError **error);
     bool size_varies; /* the file may be much smaller than the array */
     bool has_columns; /* with names */
 
@@ -99,6 +108,8 @@ extern const file_format *const file_formats[];
 /* By the ending of the name, in any letter case. */
 const file_format *file_format_of(const char *path, GError **error);
 
+/* Of a regular file. The descriptor is to be closed unless it is negative, even on failure. */
+bool file_open_descriptor(const char *path, int *descriptor, int64_t *size, GError **error);
 file_reader *file_open(const char *path, const file_format *format, const read_options *options,
                        GError **error);
 bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);

@@ -32,11 +32,12 @@ static bool read_stream(void *stream, void *memory, int64_t bytes, int64_t offse
            fail_stream(stream, error);
 }
 
-/* Reading on past the array has zlib test the checksum. Any more data than that is left alone. */
+/* Reading on past the array has zlib test the checksum. */
 static bool check_end(gzFile stream, GError **error)
 {
     int code;
-    gzgetc(stream);
+    if (gzgetc(stream) >= 0)
+        return file_fail(error, "it holds more than its header says");
     gzerror(stream, &code);
     return code == Z_OK || fail_stream(stream, error);
 }
@@ -82,7 +83,7 @@ static bool idx_open(file_reader *reader, GError **error)
     if (!read_header(reader, error))
         return false;
     if (gzdirect(stream))
-        return flat_check_size(reader, reader->size, error);
+        return flat_check_end(reader, error);
 
     if (!flat_check_size(reader, INT64_MAX, error) ||
         !file_check_claim(end_of_array(reader), reader->size, BEST_DEFLATE_RATIO, error))

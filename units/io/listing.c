@@ -1,37 +1,12 @@
 /* Finding the files that a path means: one file, a folder or a glob. */
 #include "units/io/listing.h"
 
+#include "units/io/names.h"
+
 #include <glob.h>
 #include <unistd.h>
 
-#define DIGITS "0123456789"
 #define WILDCARDS "*?["
-
-/* Runs of digits compare as numbers, so that 2 comes before 10. */
-static int compare_naturally(const void *first, const void *second)
-{
-    const char *a = *(char *const *)first, *b = *(char *const *)second;
-    while (*a && *b) {
-        if (g_ascii_isdigit(*a) != g_ascii_isdigit(*b))
-            return g_ascii_isdigit(*a) ? -1 : 1;
-        size_t length = 1;
-        if (g_ascii_isdigit(*a)) {
-            a += strspn(a, "0");
-            b += strspn(b, "0");
-            length = strspn(a, DIGITS);
-            if (length != strspn(b, DIGITS))
-                return length < strspn(b, DIGITS) ? -1 : 1;
-        }
-        const int order = memcmp(a, b, length);
-        if (order != 0)
-            return order;
-        a += length;
-        b += length;
-    }
-    if (*a || *b)
-        return *a ? 1 : -1;
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
 
 /* The folders that exist are taken as they are spelt, even with brackets in their names. */
 static char *glob_pattern(const char *path)
@@ -57,12 +32,11 @@ static GPtrArray *matching_files(const char *path)
     g_autofree char *pattern = glob_pattern(path);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     glob_t found = {0};
-    if (glob(pattern, GLOB_NOSORT | GLOB_MARK, NULL, &found) == 0)
+    if (glob(pattern, GLOB_MARK, NULL, &found) == 0)
         for (size_t place = 0; place < found.gl_pathc; place++)
             if (!g_str_has_suffix(found.gl_pathv[place], "/"))
                 g_ptr_array_add(paths, g_strdup(found.gl_pathv[place]));
     globfree(&found);
-    g_ptr_array_sort(paths, compare_naturally);
     return paths;
 }
 
@@ -94,8 +68,9 @@ static const file_format *commonest_format(const GPtrArray *formats)
     return best;
 }
 
-/* Keeps the files of the commonest format. Logs and the like are left out without a word. */
-static void keep_frames(file_listing *listing, const GPtrArray *found, const file_format *fallback)
+/* Keeps the files of the one format. Logs and the like, of no known format, are left out. */
+static bool keep_frames(file_listing *listing, const GPtrArray *found, const file_format *fallback,
+                        GError **error)
 {
     g_autoptr(GPtrArray) formats = g_ptr_array_new();
     for (guint place = 0; place < found->len; place++)
@@ -111,54 +86,15 @@ static void keep_frames(file_listing *listing, const GPtrArray *found, const fil
         else if (format)
             g_ptr_array_add(others, found->pdata[place]);
     }
-    if (others->len > 0) {
-        g_autofree char *names = some_of(others);
-        g_ptr_array_add(listing->warnings, g_strdup_printf("reading the %s files, and not %s",
-                                                           listing->format->name, names));
-    }
-}
-
-/* A file's name without its extension, and with one 0 for each run of digits. */
-static char *name_pattern(const char *path)
-{
-    g_autofree char *name = g_path_get_basename(path);
-    const char *dot = strrchr(name, '.');
-    GString *pattern = g_string_new(NULL);
-    for (const char *letter = name; *letter && letter != dot; letter++) {
-        if (!g_ascii_isdigit(*letter))
-            g_string_append_c(pattern, *letter);
-        else if (!g_ascii_isdigit(letter[1]))
-            g_string_append_c(pattern, '0');
-    }
-    return g_string_free(pattern, FALSE);
-}
-
-static void warn_of_strays(file_listing *listing)
-{
-    g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    guint most = 1, usual = 0;
-    for (guint place = 0; place < listing->paths->len; place++) {
-        char *pattern = name_pattern(listing->paths->pdata[place]);
-        const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, pattern)) + 1;
-        g_ptr_array_add(patterns, pattern);
-        g_hash_table_insert(counts, pattern, GUINT_TO_POINTER(count));
-        if (count > most) {
-            most = count;
-            usual = place;
-        }
-    }
-    if (most == 1 || most == patterns->len)
-        return;
-    g_autoptr(GPtrArray) strays = g_ptr_array_new();
-    for (guint place = 0; place < patterns->len; place++)
-        if (strcmp(patterns->pdata[place], patterns->pdata[usual]) != 0)
-            g_ptr_array_add(strays, listing->paths->pdata[place]);
-    g_autofree char *names = some_of(strays);
-    g_ptr_array_add(listing->warnings,
-                    g_strdup_printf("the series of files like '%s' is read together with %s; "
-                                    "a narrower glob would leave that out",
-                                    (char *)listing->paths->pdata[usual], names));
+    if (others->len == 0 || listing->paths->len == 0)
+        return true;
+    g_autofree char *names = some_of(others);
+    g_autofree char *folder = g_path_get_dirname(listing->paths->pdata[0]);
+    g_autofree char *first = g_path_get_basename(listing->paths->pdata[0]);
+    const char *ending = strrchr(first, '.');
+    return file_fail(error,
+                     "it has %s files, and also %s; pick one format with a glob such as '%s/*%s'",
+                     listing->format->name, names, folder, ending ? ending : "[0-9]");
 }
 
 static bool list_series(file_listing *listing, const char *pattern, const file_format *fallback,
@@ -166,13 +102,15 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
 {
     g_autoptr(GPtrArray) found = matching_files(pattern);
     listing->is_series = true;
-    keep_frames(listing, found, fallback);
-    warn_of_strays(listing);
     if (found->len == 0)
         return file_fail(error, "no file matches '%s'", pattern);
+    if (!keep_frames(listing, found, fallback, error))
+        return false;
     g_autofree char *names = some_of(found);
-    return listing->paths->len > 0 || file_fail(error, "it has no file of a %s format, only %s",
-                                                fallback ? fallback->name : "known", names);
+    if (listing->paths->len == 0)
+        return file_fail(error, "it has no file of a %s format, only %s",
+                         fallback ? fallback->name : "known", names);
+    return sort_by_numbers(listing->paths, NULL);
 }
 
 static bool list_path(file_listing *listing, const char *path, const file_format *fallback,
@@ -199,13 +137,11 @@ file_listing *listing_new(const char *path, const file_format *fallback, GError 
                                     ? g_build_filename(g_get_home_dir(), path + 2, NULL)
                                     : g_strdup(path);
     listing->paths = g_ptr_array_new_with_free_func(g_free);
-    listing->warnings = g_ptr_array_new_with_free_func(g_free);
     return list_path(listing, expanded, fallback, error) ? g_steal_pointer(&listing) : NULL;
 }
 
 void listing_free(file_listing *listing)
 {
     g_ptr_array_unref(listing->paths);
-    g_ptr_array_unref(listing->warnings);
     g_free(listing);
 }

@@ -5,9 +5,8 @@
 
 typedef struct {
     const file_format *format;
-    GPtrArray *paths; /* in natural order, and never empty */
+    GPtrArray *paths; /* in the order of their numbers, and never empty */
     bool is_series;   /* a folder or a glob, even if it has just one file */
-    GPtrArray *warnings;
 } file_listing;
 
 /* Files whose endings say nothing count as `fallback`, unless that is NULL. */

@@ -11,6 +11,7 @@ sources += files(
   'format.c',
   'idx.c',
   'listing.c',
+  'names.c',
   'npy.c',
   'print.c',
   'raw.c',
@@ -33,7 +34,10 @@ optional_formats = {
     'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/read.c',
     'hdf5/survey.c', 'hdf5/write.c',
   )],
-  'tiff': ['libtiff-4', '4.1', files('tiff/common.c', 'tiff/page.c', 'tiff/read.c', 'tiff/write.c')],
+  'tiff': ['libtiff-4', '4.1', files(
+    'tiff/common.c', 'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',
+    'tiff/source.c', 'tiff/stack.c', 'tiff/write.c',
+  )],
   'png': ['libpng', '1.6', files('png.c')],
 }
 has_format = configuration_data()

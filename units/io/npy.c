@@ -96,7 +96,7 @@ static bool npy_open(file_reader *reader, GError **error)
     if (!fortran && !g_str_has_prefix(order, "False"))
         return file_fail(error, "its header gives no order");
     reader->state = GINT_TO_POINTER(fortran && reader->shape.rank > 1);
-    return flat_check_size(reader, reader->size, error);
+    return flat_check_end(reader, error);
 }
 
 static bool npy_read(file_reader *reader, const int64_t *origin, const mr_array *block,

@@ -130,9 +130,13 @@ static bool find_end(file_reader *reader, GError **error)
     enum { SIGNATURE_BYTES = 8, CHUNK_FRAME = 12 };
     uint8_t frame[CHUNK_FRAME] = {0};
     for (int64_t offset = SIGNATURE_BYTES; memcmp(frame + 4, "IEND", 4) != 0;
-         offset += CHUNK_FRAME + (int64_t)png_get_uint_32(frame))
+         offset += CHUNK_FRAME + (int64_t)png_get_uint_32(frame)) {
         if (!read_bytes(&reader->descriptor, frame, sizeof frame, offset, error))
             return false;
+        if (memcmp(frame + 4, "acTL", 4) == 0 && png_get_uint_32(frame + 8) > 1)
+            return file_fail(
+                error, "it is an animation; save it as a TIFF stack, or as a file for each frame");
+    }
     return true;
 }
 
@@ -143,7 +147,7 @@ static bool open_picture(file_reader *reader, GError **error)
         return false;
     reader->type = picture.type;
     reader->shape = reader->grain = picture.shape;
-    reader->is_picture = true;
+    reader->is_one_frame = true;
     return find_end(reader, error);
 }
 

@@ -24,22 +24,19 @@ static bool raw_open(file_reader *reader, GError **error)
     reader->type = reader->options.type;
     reader->shape = reader->options.shape;
     reader->offset = reader->options.offset;
-    const int64_t bytes = reader->size - reader->offset;
-    if (bytes < 0)
-        return file_fail(error, "the offset is past its end, at %" PRId64 " bytes", reader->size);
-    if (!fill_shape(reader, bytes, error) || !flat_check_size(reader, reader->size, error))
+    if (reader->offset > reader->size || reader->options.trailer > reader->size - reader->offset)
+        return file_fail(error, "offset and trailer skip more than its %" PRId64 " bytes",
+                         reader->size);
+    const int64_t end = reader->size - reader->options.trailer, bytes = end - reader->offset;
+    if (!fill_shape(reader, bytes, error) || !flat_check_size(reader, end, error))
         return false;
-
     const int64_t used = (int64_t)mr_array_bytes(&(mr_array){reader->type, reader->shape});
-    if (used == bytes)
-        return true;
-    /* Spare bytes mostly mean a wrong shape, but a file with a header may have a trailer too. */
-    reader->warning =
-        g_strdup_printf("%s %s takes only %" PRId64 " of its %" PRId64 " bytes",
-                        mr_type_name(reader->type), mr_shape_text(reader->shape).text, used, bytes);
-    return reader->offset > 0 ||
-           file_fail(error, "%s; check dtype and shape, where -1 stands for as many as there are",
-                     reader->warning);
+    return used == bytes || file_fail(error,
+                                      "%s %s takes only %" PRId64 " of its %" PRId64
+                                      " bytes; check dtype and shape, where -1 stands for as many "
+                                      "as there are, or skip the rest with trailer: %" PRId64,
+                                      mr_type_name(reader->type), mr_shape_text(reader->shape).text,
+                                      used, bytes, reader->options.trailer + bytes - used);
 }
 
 const file_format raw_format = {

@@ -37,15 +37,19 @@ static series_options take_options(mr_unit *unit)
     series_options options = {
         .file.dataset = dataset && *dataset ? dataset : NULL,
         .file.offset = mr_integer(unit, "offset"),
+        .file.trailer = mr_integer(unit, "trailer"),
         .file.columns = column_names(unit),
+        .file.decimal_mark = "\0.,"[mr_choice(unit, "decimal")],
+        .file.unclear_rows = (unclear_rule)mr_choice(unit, "unclear_rows"),
         .is_raw = mr_has(unit, "dtype"),
+        .is_irregular = mr_flag(unit, "irregular"),
         .key = mr_text(unit, "key"),
     };
     if (options.is_raw) {
         options.file.type = mr_dtype(unit, "dtype");
         options.file.shape = raw_shape(unit);
-    } else if (mr_has(unit, "shape") || options.file.offset != 0) {
-        mr_fail(unit, "shape and offset are for raw files, which need a dtype too");
+    } else if (mr_has(unit, "shape") || options.file.offset != 0 || options.file.trailer != 0) {
+        mr_fail(unit, "shape, offset and trailer are for raw files, which need a dtype too");
     }
     if (mr_has(unit, "key") != mr_has(unit, "key_value"))
         mr_fail(unit, "key and key_value go together: give both or neither");
@@ -92,16 +96,26 @@ static void define(mr_unit *unit)
 
 static const mr_attribute attributes[] = {
     {"path", MR_TEXT, "A file, a folder, or a glob such as \"scan/p_*.tif\"."},
-    {"dataset", MR_TEXT, "The dataset of an HDF5 file. It may be left out if there is just one.",
+    {"irregular", MR_FLAG,
+     "Stacks the files of a folder or glob even if their names are no unbroken series.", "false"},
+    {"dataset", MR_TEXT,
+     "The dataset of an HDF5 file, or a TIFF file's series, by its name or its number from 0. It "
+     "may be left out if there is just one.",
      .optional = true},
     {"dtype", MR_DTYPE, "The element type of a raw file.", .optional = true},
     {"shape", MR_INTEGERS,
      "The shape of a raw file, where -1 is as many as it holds. Left out, it is one long row.",
      .optional = true, .range = "-1.."},
     {"offset", MR_INTEGER, "The bytes to skip at the start of a raw file.", "0", .range = "0.."},
+    {"trailer", MR_INTEGER, "The bytes to skip at the end of a raw file.", "0", .range = "0.."},
     {"columns", MR_TEXTS,
      "The columns to read from a CSV file, by their names in its header. The others may hold text.",
      .optional = true},
+    {"decimal", MR_CHOICE, "The decimal mark of a CSV file whose numbers do not show it.", "auto",
+     .choices = "auto point comma"},
+    {"unclear_rows", MR_CHOICE,
+     "What to do with a row of a CSV file that may be data, or else a header, comment or spacer.",
+     "refuse", .choices = "refuse read skip"},
     {"key", MR_TEXT, "An HDF5 dataset with one value for each frame, such as NeXus's image_key.",
      .optional = true},
     {"key_value", MR_REAL, "Keeps the frames whose key equals this.", .optional = true},
@@ -113,7 +127,7 @@ const mr_unit_type read_unit = {
     .name = "read",
     .help = "Reads an array from a file, or from a folder or glob of files. The ending of the name "
             "picks the format: NumPy, TIFF, HDF5, PNG, CSV, raw or IDX. Several files are stacked "
-            "on a new first axis in natural order (2 before 10), and files that are stacks "
+            "on a new first axis in the order of their numbers, and files that are stacks "
             "themselves are joined on theirs. Only the region that the workflow uses is read.",
     .attributes = attributes,
     .define = define,

@@ -2,6 +2,7 @@
 #include "units/io/series.h"
 
 #include "units/io/listing.h"
+#include "units/io/names.h"
 
 #include <inttypes.h>
 
@@ -75,7 +76,7 @@ static bool add_keyed_frames(file_series *series, const char *path, int64_t fram
 /* Whether the open file adds one frame to the series, rather than a stack of them. */
 static bool is_one_frame(const file_reader *reader, const file_listing *listing)
 {
-    return listing->is_series && (reader->shape.rank < 3 || reader->is_picture);
+    return listing->is_series && (reader->shape.rank < 3 || reader->is_one_frame);
 }
 
 /* What files must share to be joined: the type and the shape of a frame. */
@@ -87,12 +88,15 @@ static char *frame_kind(const file_reader *reader, const file_listing *listing)
     return g_strdup_printf("%s %s", mr_type_name(reader->type), mr_shape_text(shape).text);
 }
 
-static bool add_file(file_series *series, const file_listing *listing, guint place, GError **error)
+static bool add_file(file_series *series, const file_listing *listing, const char *path,
+                     bool is_first, GError **error)
 {
-    const char *path = series->paths->pdata[place];
     const file_reader *reader = series->reader;
     const bool single = is_one_frame(reader, listing);
-    if (place == 0) {
+    if (single && reader->shape.rank == MR_MAX_RANK)
+        return file_fail(error, "it has %d axes, and a stack of such files would have more",
+                         MR_MAX_RANK);
+    if (is_first) {
         series->type = reader->type;
         series->shape = single ? with_first_axis(reader->shape, 1) : reader->shape;
         series->grain = single ? with_first_axis(reader->grain, 1) : reader->grain;
@@ -124,19 +128,72 @@ static bool check_kinds(const GPtrArray *kinds, const GPtrArray *paths, GError *
     return true;
 }
 
-static bool add_files(file_series *series, const file_listing *listing, GError **error)
+/* Ticks off the other files of the open one's set, which each give the same array. `listed` maps
+ * the canonical form of each path to whether it is ticked off. */
+static bool tick_parts(const file_reader *reader, GHashTable *listed, bool *is_new, GError **error)
 {
-    g_autoptr(GPtrArray) kinds = g_ptr_array_new_with_free_func(g_free);
-    for (guint place = 0; place < series->paths->len; place++) {
-        const char *path = series->paths->pdata[place];
-        if (!use_file(series, path, error) || !add_file(series, listing, place, error))
+    *is_new = true;
+    for (guint place = 1; place <= reader->other_parts; place++) {
+        char *path = g_canonicalize_filename(reader->sources->pdata[place], NULL);
+        *is_new = *is_new && !g_hash_table_lookup(listed, path);
+        if (g_hash_table_insert(listed, path, listed))
+            return file_fail(error,
+                             "its series goes on in '%s', which the path leaves out; name one file "
+                             "to read all of the series",
+                             (char *)reader->sources->pdata[place]);
+    }
+    return true;
+}
+
+/* Adds each file, but only the first of a set, and gives `added` their paths. */
+static bool add_each_file(file_series *series, file_listing *listing, GPtrArray *added,
+                          GPtrArray *kinds, GError **error)
+{
+    const GPtrArray *paths = series->paths;
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint place = 0; place < paths->len; place++)
+        g_hash_table_insert(listed, g_canonicalize_filename(paths->pdata[place], NULL), NULL);
+    for (guint place = 0; place < paths->len; place++) {
+        char *path = paths->pdata[place];
+        g_autofree char *key = g_canonicalize_filename(path, NULL);
+        bool is_new = true;
+        if (g_hash_table_lookup(listed, key))
+            continue;
+        if (!use_file(series, path, error) ||
+            (listing->is_series && !tick_parts(series->reader, listed, &is_new, error)))
             return blame_file(path, error);
+        if (!is_new)
+            continue;
+        g_hash_table_insert(listed, g_steal_pointer(&key), listed);
+        if (!add_file(series, listing, path, added->len == 0, error))
+            return blame_file(path, error);
+        g_ptr_array_add(added, path);
         g_ptr_array_add(kinds, frame_kind(series->reader, listing));
     }
+    if (added->len > 1 || (paths->len == 1 && !series->reader->keeps_axes))
+        return true;
+    /* The files make up one array, and no axis counts them. */
+    listing->is_series = false;
+    g_array_set_size(series->stretches, 0);
+    g_ptr_array_set_size(series->sources, 0);
+    return (use_file(series, added->pdata[0], error) &&
+            add_file(series, listing, added->pdata[0], true, error)) ||
+           blame_file(added->pdata[0], error);
+}
+
+static bool add_files(file_series *series, file_listing *listing, GError **error)
+{
+    g_autoptr(GPtrArray) added = g_ptr_array_new();
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new_with_free_func(g_free);
+    if (!add_each_file(series, listing, added, kinds, error))
+        return false;
+    g_autoptr(GPtrArray) sorted = g_ptr_array_copy(added, NULL, NULL);
+    if (!series->options.is_irregular && !sort_by_numbers(sorted, error))
+        return false;
     if (series->options.key && series->shape.extent[0] == 0)
         g_ptr_array_add(series->warnings,
                         g_strdup_printf("no frame has that key_value in %s", series->options.key));
-    return check_kinds(kinds, series->paths, error) &&
+    return check_kinds(kinds, added, error) &&
            (mr_shape_count(series->shape) >= 0 || file_fail(error, "the files are too large"));
 }
 
@@ -167,7 +224,7 @@ file_series *series_open(const char *path, const series_options *options, GError
     *series = (file_series){
         .format = listing->format,
         .sources = g_ptr_array_new_with_free_func(g_free),
-        .warnings = g_ptr_array_ref(listing->warnings),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
         .file_count = listing->paths->len,
         .options = *options,
         .paths = g_ptr_array_ref(listing->paths),

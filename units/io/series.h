@@ -6,6 +6,7 @@
 typedef struct {
     read_options file; /* its texts must outlast the series */
     bool is_raw;       /* a type is given */
+    bool is_irregular; /* the names need not make up an unbroken series */
     const char *key;   /* NULL, or the dataset that says which frames to keep */
     double key_value;
 } series_options;

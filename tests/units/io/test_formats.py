@@ -72,6 +72,10 @@ def test_npy_of_other_things():
     refuses_to_read("text.npy", "<U1")
     np.save("deep.npy", np.zeros((1,) * 9))
     refuses_to_read("deep.npy", "8 axes")
+    with open("two.npy", "wb") as file:
+        np.save(file, np.zeros(3))
+        np.save(file, np.ones(3))
+    refuses_to_read("two.npy", "152 bytes more")
 
 
 def test_raw(rng):
@@ -83,12 +87,15 @@ def test_raw(rng):
             "a.raw, dtype: i16, shape: [5, -1, 7]": stack,
             "a.raw, dtype: i16": stack.ravel(),
             "a.vol, dtype: i16, shape: [5, 6, 7], offset: 3": stack,
+            "a.vol, dtype: i16, shape: [-1, 6, 7], offset: 3, trailer: 84": stack[:4],
         }
     )
     refuses_to_read("a.raw", "dtype")
     refuses_to_read("a.raw, dtype: i16, shape: [5, 6, 6]", "360 of its 420 bytes")
     refuses_to_read("a.raw, dtype: i32, shape: [5, 6, 7]", "truncated")
     refuses_to_read("a.raw, dtype: i16, shape: [-1, 11]", "420 bytes")
+    refuses_to_read("a.vol, dtype: i16, shape: [5, 6, 6], offset: 3", "trailer: 60")
+    refuses_to_read("a.vol, dtype: i16, offset: 3, trailer: 421", "423 bytes")
     writes({"b.bin": stack})
     assert Path("b.bin").read_bytes() == stack.tobytes()
 
@@ -107,6 +114,8 @@ def test_idx(rng):
     reads(
         {"images-idx3-ubyte": images, "images-idx3-ubyte.gz": images, "two-members.idx.gz": floats}
     )
+    Path("long.idx").write_bytes(data + bytes(4))
+    refuses_to_read("long.idx", "4 bytes more")
 
 
 def test_hdf5_of_every_type_and_layout(rng):
@@ -240,12 +249,6 @@ def test_tiff_read(rng):
     reads(cases)
 
 
-def test_tiff_with_an_odd_page():
-    for shape in ((4, 5), (4, 5), (4, 6)):
-        tifffile.imwrite("a.tif", np.zeros(shape, "u1"), append=True)
-    refuses_to_read("a.tif", "page 3", "[4, 6]")
-
-
 def test_tiff_written(rng):
     cases = {f"{name}.tif": sample(rng, dtype, 3, 9, 13) for name, dtype in TYPES.items()}
     for shape in (
@@ -285,6 +288,9 @@ def test_png(rng):
     palette = Image.fromarray(cases["3.png"]).quantize(7)
     palette.save("palette.png")
     reads(cases | {"palette.png": np.array(palette.convert("RGB"))})
+    frames = [Image.fromarray(cases["grey.png"] // n) for n in (1, 2)]
+    frames[0].save("moving.png", save_all=True, append_images=frames[1:])
+    refuses_to_read("moving.png", "animation")
     refused("w: {type: write, in: x, path: a.png}", "[2, 5, 6]", "%05d", x=np.zeros((2, 5, 6)))
 
 

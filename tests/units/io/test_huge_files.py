@@ -84,8 +84,8 @@ def test_what_is_not_the_array_is_not_unpacked():
     damaged = gzip.compress(zeros)[:-9]
     Path("a.idx.gz").write_bytes(gzip.compress(b"\0\0\x08\x01\0\0\0\x01\x07") + damaged)
     assert inspect("a.png")[0] == 0
-    seven = np.array([7], "u1")
-    check({"{type: read, path: a.png}": seven[None], "{type: read, path: a.idx.gz}": seven})
+    assert "more than its header says" in inspect("a.idx.gz")[1]
+    check({"{type: read, path: a.png}": np.array([[7]], "u1")})
 
 
 def test_hdf5_that_was_never_filled_gets_a_warning():

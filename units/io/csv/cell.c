@@ -8,37 +8,23 @@
 
 static bool is_word(const char *text, double *value)
 {
-    static const struct {
-        const char *text;
-        double value;
-    } words[] = {
-        {"nan", NAN},
-        {"-nan", NAN},
-        {"na", NAN},
-        {"n/a", NAN},
-        {"#n/a", NAN},
-        {"null", NAN},
-        {"inf", INFINITY},
-        {"+inf", INFINITY},
-        {"-inf", -INFINITY},
-        {"infinity", INFINITY},
-        {"-infinity", -INFINITY},
-        {"true", 1},
-        {"false", 0},
-    };
+    static const char *const words[] = {"true", "false", "n/a", "#n/a", "null"};
+    char *end;
+    *value = g_ascii_strtod(text, &end);
+    if (!*end && !strpbrk(text, DIGITS)) /* NaN and infinity, as C spells them */
+        return true;
     for (size_t place = 0; place < G_N_ELEMENTS(words); place++) {
-        if (g_ascii_strcasecmp(text, words[place].text) == 0) {
-            *value = words[place].value;
+        *value = place < 2 ? (double)(place == 0) : NAN;
+        if (g_ascii_strcasecmp(text, words[place]) == 0)
             return true;
-        }
     }
-    return false;
+    return g_str_equal(text, "NA") || g_str_equal(text, "na"); /* and not sodium */
 }
 
-/* The length of what parts thousands here, or 0. */
+/* The length of what parts thousands here, or 0. A plain space parts columns. */
 static size_t group_sign_length(const char *text, char mark)
 {
-    const char *const signs[] = {mark == '.' ? "," : ".", "'", " ", "\u00a0", "\u202f", "\u2019"};
+    const char *const signs[] = {mark == '.' ? "," : ".", "'", "\u00a0", "\u202f", "\u2019"};
     for (size_t place = 0; *text && *text != mark && place < G_N_ELEMENTS(signs); place++)
         if (g_str_has_prefix(text, signs[place]))
             return strlen(signs[place]);
@@ -93,29 +79,36 @@ static bool respell(const char *text, char mark, GString *plain)
     return digits > 0 && !*text;
 }
 
-bool is_spreadsheet_error(const char *text)
+static cell_kind text_kind(const char *text)
 {
-    return *text == '#' && g_ascii_isupper(text[1]) && !strchr(text, ' ') && strpbrk(text, "/!?");
+    const bool has_digit = strpbrk(text, DIGITS), is_error = *text == '#' && strpbrk(text, "!?");
+    bool has_letter = false;
+    for (const char *letter = text; *letter; letter++)
+        has_letter = has_letter || g_ascii_isalpha(*letter) || *letter & 0x80;
+    if (is_error ||
+        (has_digit && (!has_letter || strchr("<>", *text) || g_str_has_prefix(text, "\u2264") ||
+                       g_str_has_prefix(text, "\u2265"))))
+        return CELL_FIGURE;
+    return has_letter && !g_ascii_isdigit(text[strspn(text, "+-.")]) ? CELL_NAME : CELL_TEXT;
 }
 
 cell_kind cell_kind_of(const char *text, GString *scratch)
 {
-    if (!*text)
-        return CELL_EMPTY;
     double value;
     const bool with_point = respell(text, '.', scratch);
-    if (!strpbrk(text, ".,"))
-        return with_point || is_word(text, &value) ? CELL_PLAIN : CELL_TEXT;
+    if (!strpbrk(text, ".,") && with_point)
+        return CELL_PLAIN;
     if (respell(text, ',', scratch))
         return with_point ? CELL_EITHER : CELL_COMMA;
-    return with_point ? CELL_POINT : CELL_TEXT;
+    if (with_point)
+        return CELL_POINT;
+    return !*text ? CELL_EMPTY : is_word(text, &value) ? CELL_WORD : text_kind(text);
 }
 
 double cell_value(const char *text, char mark, GString *scratch)
 {
-    double value = NAN;
+    double value;
     if (respell(text, mark, scratch))
         return g_ascii_strtod(scratch->str, NULL);
-    is_word(text, &value);
-    return value;
+    return *text && is_word(text, &value) ? value : NAN;
 }

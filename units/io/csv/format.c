@@ -41,8 +41,8 @@ static bool open_table(file_reader *reader, GError **error)
         return false;
     const char *start = text + (g_str_has_prefix(text, "\ufeff") ? strlen("\ufeff") : 0);
     reader->type = MR_F64;
-    reader->state = csv_parse_table(start, separator_of(reader->format), reader->options.columns,
-                                    &reader->shape, &reader->warning, error);
+    reader->state = csv_parse_table(start, separator_of(reader->format), &reader->options,
+                                    &reader->shape, error);
     return reader->state != NULL;
 }
 
@@ -100,12 +100,18 @@ static bool flush(file_writer *writer, GString *text, GError **error)
     return true;
 }
 
+/* Names such as 400 would read back as data. A row in quotes, above rows without, is a header. */
 static bool write_header(file_writer *writer, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    bool quote_all = false;
+    for (const char *const *name = writer->columns; name && *name; name++)
+        quote_all = quote_all || cell_kind_of(*name, text) != CELL_NAME || strchr("# ", **name) ||
+                    g_str_has_suffix(*name, " ");
+    g_string_truncate(text, 0);
     for (const char *const *name = writer->columns; name && *name; name++) {
         const size_t start = text->len, length = strlen(*name);
-        if (strpbrk(*name, ",;\t\"\r\n")) {
+        if (quote_all || strpbrk(*name, ",;|\t\"\r\n")) {
             g_string_set_size(text, start + csv_write(NULL, 0, *name, length));
             csv_write(text->str + start, text->len - start, *name, length);
         } else {

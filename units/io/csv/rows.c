@@ -8,49 +8,20 @@ enum { LONGEST_CELL = 1 << 16, SAMPLE_BYTES = 1 << 18 };
 
 typedef struct {
     char separator;
-    row_visitor visit;
-    void *data;
-    GError **error;
-    bool stopped;
-    csv_row row;
-    GString *cells;
+    GPtrArray *cells;
+    bool has_ended;
 } row_builder;
-
-const char *next_cell(const char *cell)
-{
-    return cell + strlen(cell) + 1;
-}
 
 static void add_cell(void *text, size_t length, void *data)
 {
     row_builder *builder = data;
-    const char *start = text;
-    /* libcsv strips the spaces outside quotes, and this those inside. */
-    for (; length > 0 && g_ascii_isspace(*start); length--)
-        start++;
-    while (length > 0 && g_ascii_isspace(start[length - 1]))
-        length--;
-    if (length == 0 && builder->separator == ' ')
-        return;
-    g_string_append_len(builder->cells, start, (gssize)length);
-    g_string_append_c(builder->cells, '\0');
-    builder->row.count++;
-}
-
-static bool is_comment(const char *cell)
-{
-    return *cell == '#' && !is_spreadsheet_error(cell);
+    if (length > 0 || builder->separator != ' ')
+        g_ptr_array_add(builder->cells, g_strstrip(g_strndup(text ? text : "", length)));
 }
 
 static void end_row(G_GNUC_UNUSED int ending, void *data)
 {
-    row_builder *builder = data;
-    const bool is_blank = (int64_t)builder->cells->len == builder->row.count;
-    builder->row.cells = builder->cells->str;
-    if (!builder->stopped && !is_blank && !is_comment(builder->row.cells))
-        builder->stopped = !builder->visit(&builder->row, builder->data, builder->error);
-    builder->row = (csv_row){0};
-    g_string_truncate(builder->cells, 0);
+    ((row_builder *)data)->has_ended = true;
 }
 
 /* Keeps libcsv from growing a cell without end, in small steps, after a stray quote. */
@@ -59,73 +30,96 @@ static void *grow_cell(void *memory, size_t bytes)
     return bytes <= LONGEST_CELL ? realloc(memory, bytes) : NULL;
 }
 
+static const csv_row *finish_row(csv_row *row, const GPtrArray *cells, const char *end)
+{
+    row->cells = (char **)cells->pdata;
+    row->count = cells->len;
+    row->is_quoted = *row->start == '"' && end[-1] == '"';
+    row->is_empty = true;
+    for (int64_t place = 0; place < row->count; place++)
+        row->is_empty = row->is_empty && !*row->cells[place];
+    row->has_hash = (*row->start == '#' && g_ascii_strncasecmp(row->start, "#N/A", 4) != 0) ||
+                    g_ascii_strncasecmp(row->start, "sep=", 4) == 0;
+    return row;
+}
+
 bool csv_visit(const char *text, size_t length, char separator, row_visitor visit, void *data,
                GError **error)
 {
-    g_autoptr(GString) cells = g_string_new(NULL);
-    row_builder builder = {separator, visit, data, error, .cells = cells};
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    row_builder builder = {separator, cells, true};
     struct csv_parser parser;
     csv_init(&parser, CSV_REPALL_NL);
     csv_set_delim(&parser, separator);
     csv_set_realloc_func(&parser, grow_cell);
-    bool parsed = true;
+    csv_row row = {0};
+    bool goes_on = true;
     /* A line at a time, since libcsv does not count them. */
-    for (size_t done = 0, line = 1; done < length && parsed && !builder.stopped; line++) {
-        size_t step = strcspn(text + done, "\r\n");
-        step += g_str_has_prefix(text + done + step, "\r\n") ? 2 : 1;
-        step = MIN(step, length - done);
-        builder.row.line = builder.row.line ? builder.row.line : (int64_t)line;
-        parsed = csv_parse(&parser, text + done, step, add_cell, end_row, &builder) == step;
-        done += step;
+    for (int64_t line = 1, done = 0; goes_on && done < (int64_t)length; line++) {
+        const char *start = text + done, *end = start + strcspn(start, "\r\n");
+        if (builder.has_ended) {
+            row = (csv_row){line, .start = start + strspn(start, " ")};
+            g_ptr_array_set_size(cells, 0);
+        }
+        builder.has_ended = false;
+        goes_on = csv_parse(&parser, start, end - start, add_cell, end_row, &builder) ==
+                      (size_t)(end - start) &&
+                  csv_parse(&parser, "\n", 1, add_cell, end_row, &builder) == 1 &&
+                  (!builder.has_ended || visit(finish_row(&row, cells, end), data, error));
+        /* Python's csv module, misused on Windows, ends its lines with \r\r\n. */
+        done = end - text +
+               (g_str_has_prefix(end, "\r\r\n") ? 3
+                : g_str_has_prefix(end, "\r\n") ? 2
+                                                : 1);
     }
-    const int64_t last_line = builder.row.line;
-    csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-    parsed = parsed && csv_fini(&parser, add_cell, end_row, &builder) == 0;
     csv_free(&parser);
-    if (!parsed)
-        file_fail(error, "line %" PRId64 ": a quote is not closed, or a cell is far too long",
-                  last_line);
-    return parsed && !builder.stopped;
+    return builder.has_ended
+               ? goes_on
+               : file_fail(error,
+                           "line %" PRId64 ": a quote is not closed, or a cell is far too long",
+                           row.line);
 }
 
 typedef struct {
     GString *scratch;
-    int64_t least_cells;
-    int64_t points; /* a row of numbers alone outweighs any count of single numbers */
+    const char *const *names;
+    int64_t least_cells; /* in a row of numbers */
+    int64_t points;
+    bool cuts_text, has_header;
 } score;
 
+/* The header that was asked for outweighs all else, and a row of numbers outweighs all text. */
 static bool score_row(const csv_row *row, void *data, G_GNUC_UNUSED GError **error)
 {
     score *total = data;
-    int64_t numbers = 0, texts = 0;
-    const char *cell = row->cells;
-    for (int64_t place = 0; place < row->count; place++, cell = next_cell(cell)) {
-        const cell_kind kind = cell_kind_of(cell, total->scratch);
-        numbers += kind >= CELL_PLAIN;
-        texts += kind == CELL_TEXT;
+    bool has_text = false;
+    for (int64_t place = 0; place < row->count; place++) {
+        const cell_kind kind = cell_kind_of(row->cells[place], total->scratch);
+        has_text = has_text || (kind != CELL_EMPTY && kind < CELL_WORD);
     }
-    if (row->count >= total->least_cells)
-        total->points += texts ? numbers : SAMPLE_BYTES;
+    total->has_header |= total->names && !total->names[csv_find_names(row, total->names, NULL)];
+    if (!has_text && !row->is_empty && row->count >= total->least_cells)
+        total->points += SAMPLE_BYTES;
+    else if (total->cuts_text && row->count > 0 && !row->has_hash)
+        total->points += row->count - 1;
     return true;
 }
 
-char csv_find_separator(const char *text, char usual)
+char csv_find_separator(const char *text, char usual, const read_options *options)
 {
-    /* Excel's hint. Its line then passes as a title. */
-    if (g_ascii_strncasecmp(text, "sep=", 4) == 0 && text[4] && strchr("\r\n", text[5]))
-        return text[4];
     g_autoptr(GString) scratch = g_string_new(NULL);
     char best = usual;
     int64_t most = 0;
     for (const char *separator = "\t;,| "; *separator; separator++) {
-        /* A single column is scored once, so that spaces between thousands do not split it. */
-        const bool single_counts = *separator == usual && (usual == '\t' || most == 0);
-        score total = {scratch, single_counts ? 1 : 2};
+        /* Where commas are likely to be decimal, a single column competes too. */
+        const bool is_single =
+            *separator == '\t' && (usual == '\t' || options->decimal_mark == ',');
+        score total = {scratch, options->columns, is_single ? 1 : 2,
+                       .cuts_text = *separator != ' ' && *separator != options->decimal_mark};
         csv_visit(text, strnlen(text, SAMPLE_BYTES), *separator, score_row, &total, NULL);
-        if (total.points > most && (*separator != ' ' || total.points >= SAMPLE_BYTES)) {
-            most = total.points;
-            best = *separator;
-        }
+        total.points += total.has_header ? (int64_t)SAMPLE_BYTES * SAMPLE_BYTES : 0;
+        best = total.points > most ? *separator : best;
+        most = MAX(most, total.points);
     }
     return best;
 }

@@ -1,295 +1,292 @@
-/* Finding the table of numbers in the text of a CSV file. A first pass surveys it: where the
- * numbers start, which columns are used and what the decimal mark is. A second converts them. */
+/* Finding the table of numbers in the text of a CSV file. One pass surveys the rows of numbers, a
+ * short one finds their header, and the last gives each row its due: a row that could be data is
+ * read or refused, and never left out unasked. */
 #include "units/io/csv/common.h"
 
 #include <inttypes.h>
 
-/* A cell to point at in a message. There is none if the line is 0. */
+#define DIGITS "0123456789"
+#define ASK_ROWS "; say which with unclear_rows: read, or unclear_rows: skip"
+#define ASK_MARK "; say which with decimal: point, or decimal: comma"
+
+/* A row or cell to point at in a message. There is none if the line is 0. */
 typedef struct {
     int64_t line;
     char text[48];
 } sighting;
 
 typedef struct {
-    int64_t line, count;
     int64_t first, end; /* the cells that are not empty lie between these */
-    int64_t numbers;
-    sighting seen[CELL_KINDS]; /* the first of each kind */
+    const char *text;   /* the first cell that is no number */
+    bool has_name, has_value;
 } row_summary;
 
 typedef struct {
+    const char *text;
+    const read_options *options;
     char separator, mark;
     GString *scratch;
-    char **warning;
-    const char *const *names; /* of the columns picked, or NULL. Then the header is not seen here */
 
-    int64_t text_rows;
-    row_summary header; /* the last row of text alone above the numbers */
-    row_summary mixed;  /* the first row after that with both text and numbers */
-    int64_t mixed_rows;
+    /* Of the rows of numbers. */
+    int64_t rows, first_line, last_line, first_column, end_column, first_count;
+    int64_t quoted_rows, open_rows; /* that start with a quote, and with an empty cell */
+    int64_t pairs;                  /* such as 12,5: two integers, or a decimal comma */
+    sighting seen[CELL_KINDS], either_comma, pair, padded_pair;
 
-    int64_t first_line, skipped_line; /* the latter is the first gap between rows of numbers */
-    int64_t rows, first_column, end_column;
-    row_summary shortest, longest;
-    sighting seen[CELL_KINDS], either_comma;
-    int64_t split_rows; /* such as 12,5: two integers, or one number with a decimal comma */
-    sighting split, padded, gap;
-    double *next;
+    int64_t header_line; /* 0 if there is none, or if the columns are picked by name */
+    row_summary header;
+    bool has_title, follows_gap;
+    int64_t room, filled;
+    double *values;
 } table;
 
 static void note(sighting *place, int64_t line, const char *text)
 {
-    if (place->line)
-        return;
-    place->line = line;
-    g_strlcpy(place->text, text, sizeof place->text);
+    if (!place->line) {
+        place->line = line;
+        memcpy(place->text, text, MIN(strcspn(text, "\r\n"), sizeof place->text - 1));
+    }
 }
 
-static bool fail_at(const sighting *place, const char *cause, GError **error)
+static bool fail_at(int64_t line, const char *text, const char *cause, GError **error)
 {
-    g_autofree char *text = g_utf8_make_valid(place->text, -1);
-    return file_fail(error, "line %" PRId64 ": '%s' %s", place->line, text, cause);
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)MIN(strcspn(text, "\r\n"), 60));
+    return file_fail(error,
+                     *valid ? "line %" PRId64 ": '%s' %s" : "line %" PRId64 ": %sa blank line %s",
+                     line, valid, cause);
 }
 
-static void warn_at(const table *self, const sighting *place, const char *cause)
+static row_summary summarise(const table *self, const csv_row *row)
 {
-    g_autofree char *text = g_utf8_make_valid(place->text, -1);
-    g_autofree char *quoted = g_strdup_printf(*text ? ": '%s'" : "%s", text);
-    g_autofree char *earlier = *self->warning;
-    *self->warning = g_strdup_printf("%s%sline %" PRId64 "%s %s", earlier ? earlier : "",
-                                     earlier ? "; " : "", place->line, quoted, cause);
-}
-
-static bool fail_not_number(const row_summary *row, GError **error)
-{
-    return fail_at(&row->seen[CELL_TEXT],
-                   "is not a number, and below its header a table holds only numbers; to leave out "
-                   "a column of text, name the others in columns",
-                   error);
-}
-
-static row_summary summarise(const csv_row *row, GString *scratch, sighting *either_comma)
-{
-    row_summary summary = {row->line, row->count, .first = row->count};
-    const char *cell = row->cells;
-    for (int64_t place = 0; place < row->count; place++, cell = next_cell(cell)) {
-        const cell_kind kind = cell_kind_of(cell, scratch);
+    row_summary summary = {.first = row->count};
+    for (int64_t place = 0; place < row->count; place++) {
+        const cell_kind kind = cell_kind_of(row->cells[place], self->scratch);
         if (kind == CELL_EMPTY)
             continue;
-        note(&summary.seen[kind], row->line, cell);
-        if (kind == CELL_EITHER && strchr(cell, ','))
-            note(either_comma, row->line, cell);
         summary.first = MIN(summary.first, place);
         summary.end = place + 1;
-        summary.numbers += kind != CELL_TEXT;
+        summary.text = summary.text || kind >= CELL_WORD ? summary.text : row->cells[place];
+        summary.has_name |= kind == CELL_NAME;
+        summary.has_value |= kind == CELL_FIGURE || kind > CELL_WORD;
     }
     return summary;
 }
 
-/* The header that pandas gives columns without names: nothing, 0, 1, 2 and so on. */
-static bool is_counting_header(const csv_row *row)
+static bool visit(table *self, row_visitor visitor, GError **error)
 {
-    const char *cell = row->cells;
-    bool counts = !*cell && row->count > 2;
-    for (int64_t place = 0; counts && place < row->count - 1; place++) {
-        char number[24];
-        g_snprintf(number, sizeof number, "%" PRId64, place);
-        cell = next_cell(cell);
-        counts = strcmp(cell, number) == 0;
-    }
-    return counts;
+    const char *const *names = self->options->columns;
+    return names ? csv_visit_columns(self->text, self->separator, names, visitor, self, error)
+                 : csv_visit(self->text, strlen(self->text), self->separator, visitor, self, error);
 }
 
-static void note_split(table *self, const csv_row *row)
+static void note_numbers(table *self, const csv_row *row)
 {
-    if (self->separator != ',' || row->count != 2)
-        return;
-    const char *whole = row->cells + (*row->cells == '-'), *decimals = next_cell(row->cells);
-    if (!*whole || !*decimals || whole[strspn(whole, "0123456789")] ||
-        decimals[strspn(decimals, "0123456789")])
-        return;
-    char text[sizeof self->split.text];
-    g_snprintf(text, sizeof text, "%s,%s", row->cells, decimals);
-    self->split_rows++;
-    note(&self->split, row->line, text);
-    if (decimals[0] == '0' && decimals[1])
-        note(&self->padded, row->line, text);
+    for (int64_t place = 0; place < row->count; place++) {
+        const char *cell = row->cells[place];
+        const cell_kind kind = strpbrk(cell, ".,") ? cell_kind_of(cell, self->scratch) : CELL_PLAIN;
+        note(&self->seen[kind], row->line, cell);
+        if (kind == CELL_EITHER && strchr(cell, ','))
+            note(&self->either_comma, row->line, cell);
+    }
+    const char *whole = row->start + (*row->start == '-'), *comma = whole + strspn(whole, DIGITS);
+    if (comma > whole && *comma == ',' && g_ascii_isdigit(comma[1]) && row->count == 2 &&
+        strchr("\r\n", comma[1 + strspn(comma + 1, DIGITS)])) {
+        self->pairs++;
+        note(comma[1] == '0' && g_ascii_isdigit(comma[2]) ? &self->padded_pair : &self->pair,
+             row->line, row->start);
+    }
 }
 
-static void add_numbers(table *self, const row_summary *summary)
-{
-    if (self->rows++ == 0) {
-        self->first_line = summary->line;
-        self->first_column = summary->first;
-        self->shortest = *summary;
-    }
-    if (!self->skipped_line && summary->line >= self->first_line + self->rows)
-        self->skipped_line = self->first_line + self->rows - 1;
-    self->first_column = MIN(self->first_column, summary->first);
-    if (summary->end > self->end_column) {
-        self->end_column = summary->end;
-        self->longest = *summary;
-    }
-    if (summary->count < self->shortest.count)
-        self->shortest = *summary;
-    for (int kind = CELL_POINT; kind < CELL_KINDS; kind++)
-        if (!self->seen[kind].line)
-            self->seen[kind] = summary->seen[kind];
-}
-
-static bool survey_row(const csv_row *row, void *data, GError **error)
+static bool survey_row(const csv_row *row, void *data, G_GNUC_UNUSED GError **error)
 {
     table *self = data;
-    sighting either_comma = {0};
-    const row_summary summary = summarise(row, self->scratch, &either_comma);
-    const bool has_text = summary.seen[CELL_TEXT].line != 0;
-    if (has_text &&
-        (self->rows > 0 || self->names || is_spreadsheet_error(summary.seen[CELL_TEXT].text)))
-        return fail_not_number(&summary, error);
-    if (has_text ? summary.numbers == 0
-                 : !self->names && self->rows + self->text_rows == 0 && is_counting_header(row)) {
-        self->text_rows++;
-        self->header = summary;
-        self->mixed_rows = 0;
-    } else if (has_text) {
-        if (self->mixed_rows++ == 0 || summary.end > self->mixed.end)
-            self->mixed = summary;
-    } else {
-        add_numbers(self, &summary);
-        note_split(self, row);
-        self->either_comma = self->either_comma.line ? self->either_comma : either_comma;
-    }
-    return true;
-}
-
-/* Text beside numbers, above the table, is a note, a header with numbers for names, or a fault. */
-static bool settle_mixed_rows(table *self, GError **error)
-{
-    const row_summary *mixed = &self->mixed;
-    if (self->mixed_rows == 0 || (self->rows > 0 && mixed->end < self->end_column))
+    const row_summary summary = summarise(self, row);
+    self->room += MAX(row->count, 1);
+    if (row->is_empty || summary.text ||
+        (row->has_hash && self->options->unclear_rows != UNCLEAR_READ))
         return true;
-    if (self->rows == 0 || self->mixed_rows > 1 || self->header.end >= self->end_column ||
-        g_ascii_isdigit(mixed->seen[CELL_TEXT].text[strspn(mixed->seen[CELL_TEXT].text, "+-.")]))
-        return fail_not_number(mixed, error);
-    warn_at(self, &mixed->seen[CELL_TEXT], "is not a number, so that line is taken as the header");
-    self->header = *mixed;
-    return true;
-}
-
-/* In one column, a bad first cell looks like a header, and an empty cell like an empty row. */
-static void warn_of_single_column(const table *self)
-{
-    const sighting *header = &self->header.seen[CELL_TEXT];
-    if (self->text_rows > 1 || strpbrk(header->text, "0123456789"))
-        warn_at(self, header, "is not a number, so that line is taken as the header");
-    if (self->skipped_line)
-        warn_at(self, &(sighting){self->skipped_line}, "has no number, and is left out");
-}
-
-static bool settle_columns(table *self, GError **error)
-{
-    if (self->split_rows == self->rows && self->header.count < 2 &&
-        (self->header.line || self->padded.line))
-        return fail_at(self->padded.line ? &self->padded : &self->split,
-                       "may be two numbers, or one with a decimal comma; put a name for each of "
-                       "two columns above them, or write decimal points",
-                       error);
-    if (self->separator == '\t' && self->longest.count == 1 && self->seen[CELL_COMMA].line &&
-        strchr(self->header.seen[CELL_TEXT].text, ','))
-        return fail_at(&self->seen[CELL_COMMA],
-                       "may be two numbers, as the header has a comma too, or one with a decimal "
-                       "comma; name the file .csv, or write decimal points",
-                       error);
-    if (self->shortest.count < self->end_column)
-        return file_fail(
-            error, "line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64,
-            self->shortest.line, self->shortest.count, self->shortest.count == 1 ? "" : "s",
-            self->longest.line, self->end_column);
-    if (self->end_column - self->first_column == 1)
-        warn_of_single_column(self);
-    /* Empty columns around the table are no part of it, unless the header names them. */
-    if (self->header.end - self->header.first > 1 && self->header.end <= self->shortest.count) {
-        self->first_column = MIN(self->first_column, self->header.first);
-        self->end_column = MAX(self->end_column, self->header.end);
+    if (self->rows++ == 0) {
+        self->first_line = row->line;
+        self->first_count = row->count;
     }
+    self->quoted_rows += *row->start == '"';
+    self->open_rows += summary.first > 0;
+    self->last_line = row->line;
+    self->first_column = MIN(self->first_column, summary.first);
+    self->end_column = MAX(self->end_column, summary.end);
+    note_numbers(self, row);
     return true;
 }
 
-static bool settle_mark(table *self, GError **error)
+/* The header is the first row of names as wide as the table, in the last paragraph that has one.
+ * Quotes that the rows below it lack make names of anything. */
+static bool find_header(const csv_row *row, void *data, G_GNUC_UNUSED GError **error)
+{
+    table *self = data;
+    const row_summary summary = summarise(self, row);
+    const bool is_first = row->line == self->first_line;
+    const bool is_marked = row->is_quoted && self->quoted_rows == is_first &&
+                           (!is_first || (self->rows > 1 && !self->seen[CELL_COMMA].line));
+    const int64_t width =
+        is_marked ? MAX(summary.end, MIN(row->count, self->end_column)) : summary.end;
+    if ((is_marked || (summary.has_name && !summary.has_value)) && !row->has_hash &&
+        width >= self->end_column && (!self->header_line || (self->follows_gap && !is_first))) {
+        /* One that is wider, such as "angle, deg", still shows that what came before is a title. */
+        self->header_line = width <= self->first_count ? row->line : 0;
+        self->header = (row_summary){is_marked ? 0 : summary.first, width};
+    }
+    self->has_title |= summary.text && summary.end == 1 && !row->has_hash;
+    self->follows_gap = row->is_empty;
+    return row->line < self->first_line;
+}
+
+/* Empty columns around the table are no part of it, unless the header names them. */
+static void settle_columns(table *self)
+{
+    if (self->options->columns) {
+        self->first_column = 0;
+        self->end_column = g_strv_length((char **)self->options->columns);
+        return;
+    }
+    visit(self, find_header, NULL);
+    if (self->header_line) {
+        self->first_column = MIN(self->first_column, self->header.first);
+        self->end_column = self->header.end;
+    }
+    self->first_column = MIN(self->first_column, self->end_column);
+}
+
+static bool settle_mark(table *self, char usual, GError **error)
 {
     const sighting *point = &self->seen[CELL_POINT], *comma = &self->seen[CELL_COMMA];
-    if (point->line && comma->line) {
-        g_autofree char *cause = g_strdup_printf("has a decimal comma, but '%s' in line %" PRId64
-                                                 " has a decimal point; use one mark",
-                                                 point->text, point->line);
-        return fail_at(comma, cause, error);
+    const char given = self->options->decimal_mark;
+    self->mark = given ? given : comma->line ? ',' : '.';
+    const sighting *other = self->mark == ',' ? point : comma;
+    if (other->line) {
+        g_autofree char *cause =
+            given ? g_strdup("has the other decimal mark")
+                  : g_strdup_printf("has a decimal point, but '%s' in line %" PRId64
+                                    " has a decimal comma; use one mark",
+                                    comma->text, comma->line);
+        return fail_at(other->line, other->text, cause, error);
     }
-    self->mark = comma->line ? ',' : '.';
-    if (point->line || comma->line)
-        return true;
-    if (self->either_comma.line)
-        return fail_at(&self->either_comma,
-                       "may have a decimal comma, or a comma between thousands; save the table "
-                       "with decimal points, and nothing between thousands",
-                       error);
-    if (self->seen[CELL_EITHER].line && self->separator != ',')
-        warn_at(self, &self->seen[CELL_EITHER], "is taken to have a decimal point");
-    return true;
+    const sighting *pair = self->padded_pair.line ? &self->padded_pair : &self->pair;
+    if (self->separator == ',' && !given && !self->options->columns && self->rows > 0 &&
+        self->pairs == self->rows &&
+        (usual != ',' || (!self->header_line && (self->has_title || self->padded_pair.line))))
+        return fail_at(pair->line, pair->text,
+                       "may be two numbers, or one with a decimal comma" ASK_MARK, error);
+    /* Semicolons come from countries that write 1.234 for a thousand and more. */
+    const sighting *either =
+        self->separator == ';' ? &self->seen[CELL_EITHER] : &self->either_comma;
+    return given || point->line || comma->line || !either->line ||
+           fail_at(either->line, either->text,
+                   "may have decimals, or a mark between thousands" ASK_MARK, error);
 }
 
-static bool settle(table *self, GError **error)
+typedef enum { ROW_LEFT_OUT, ROW_UNCLEAR, ROW_DATA } row_role;
+
+/* In one column, an empty cell is a blank line, or "" from Python. Spreadsheets leave empty rows at
+ * the end. */
+static row_role role_of_empty(const table *self, const csv_row *row)
 {
-    if (self->names) {
-        self->first_column = 0;
-        self->end_column = g_strv_length((char **)self->names);
-        if (self->end_column == 1)
-            warn_of_single_column(self);
-        return settle_mark(self, error);
-    }
-    if (!settle_mixed_rows(self, error))
-        return false;
-    if (self->rows > 0)
-        return settle_columns(self, error) && settle_mark(self, error);
-    if (self->text_rows != 1)
-        return self->text_rows ? fail_not_number(&self->header, error)
-                               : file_fail(error, "it is empty");
-    warn_at(self, &self->header.seen[CELL_TEXT], "starts a header with no rows below it");
-    self->first_column = self->header.first;
-    self->end_column = self->header.end;
-    self->first_line = INT64_MAX;
-    return true;
+    if (row->count == 1 && row->is_quoted && self->end_column == 1)
+        return ROW_DATA;
+    const bool fits = row->count ? row->count >= self->end_column
+                                 : self->end_column == 1 && row->line > self->first_line;
+    const bool is_wanted = row->count && self->options->unclear_rows == UNCLEAR_READ;
+    return fits && (row->line < self->last_line || is_wanted) ? ROW_UNCLEAR : ROW_LEFT_OUT;
 }
 
-static bool convert_row(const csv_row *row, void *data, G_GNUC_UNUSED GError **error)
+/* A last row may be totals, and a first the header that pandas makes up: nothing, 0, 1, 2. */
+static bool stands_out(const table *self, const csv_row *row, const row_summary *summary)
+{
+    if (self->options->columns)
+        return row->line == self->last_line &&
+               g_regex_match_simple("^\\W*(grand )?(totals?|sum|mean|average)\\b", row->start,
+                                    G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return row->line == self->first_line && !self->header_line &&
+           ((row->is_quoted && self->quoted_rows == 1) ||
+            (summary->first > self->first_column && self->open_rows == 1));
+}
+
+static row_role role_of(const table *self, const csv_row *row, const row_summary *summary)
+{
+    const bool is_named = self->options->columns, is_wide = summary->end >= self->end_column;
+    const bool is_unnamed_value = summary->has_value && !summary->has_name && !row->has_hash;
+    if (row->line <= self->header_line)
+        return row->line < self->header_line && is_unnamed_value ? ROW_UNCLEAR : ROW_LEFT_OUT;
+    if (row->is_empty)
+        return role_of_empty(self, row);
+    if (row->has_hash) {
+        const bool is_spaced = g_ascii_isspace(row->start[1]);
+        const bool fits = is_named ? summary->has_value || (!summary->text && !is_spaced)
+                                   : summary->has_value && is_wide && !is_spaced;
+        return fits ? ROW_UNCLEAR : ROW_LEFT_OUT;
+    }
+    if (!summary->text)
+        return stands_out(self, row, summary) ? ROW_UNCLEAR : ROW_DATA;
+    if (row->line > self->first_line || self->rows == 0)
+        return ROW_DATA;
+    const bool is_title =
+        !is_unnamed_value && (!is_wide || (summary->has_name && !summary->has_value));
+    return is_title && !is_named && !self->header_line ? ROW_LEFT_OUT : ROW_UNCLEAR;
+}
+
+static bool take_row(const csv_row *row, void *data, GError **error)
 {
     table *self = data;
-    const char *cell = row->cells;
-    for (int64_t place = 0; row->line >= self->first_line && place < self->end_column; place++) {
-        if (place >= self->first_column) {
-            *self->next++ = cell_value(cell, self->mark, self->scratch);
-            if (!*cell)
-                note(&self->gap, row->line, cell);
-        }
-        cell = next_cell(cell);
-    }
+    const row_summary summary = summarise(self, row);
+    const row_role role = role_of(self, row, &summary);
+    const unclear_rule rule = role == ROW_UNCLEAR ? self->options->unclear_rows : UNCLEAR_READ;
+    if (role == ROW_LEFT_OUT || rule == UNCLEAR_SKIPPED)
+        return true;
+    if (rule == UNCLEAR_REFUSED && summary.text)
+        return fail_at(row->line, summary.text,
+                       "is not a number; if that line is no data, give unclear_rows: skip", error);
+    if (rule == UNCLEAR_REFUSED)
+        return fail_at(row->line, row->start,
+                       row->is_empty ? "may be missing values, or a spacer" ASK_ROWS
+                                     : "may be data, or a header, comment or total" ASK_ROWS,
+                       error);
+    if (summary.text)
+        return fail_at(
+            row->line, summary.text,
+            "is not a number, and below its header a table holds only numbers; to leave out "
+            "a column of text, name the others in columns",
+            error);
+    if (MAX(row->count, 1) < self->end_column)
+        return file_fail(error, "line %" PRId64 " has %" PRId64 " cell%s, but others have %" PRId64,
+                         row->line, row->count, row->count == 1 ? "" : "s", self->end_column);
+    for (int64_t place = self->first_column; place < self->end_column; place++)
+        self->values[self->filled++] =
+            cell_value(row->count ? row->cells[place] : "", self->mark, self->scratch);
     return true;
 }
 
-double *csv_parse_table(const char *text, char separator, const char *const *names, mr_shape *shape,
-                        char **warning, GError **error)
+double *csv_parse_table(const char *text, char usual, const read_options *options, mr_shape *shape,
+                        GError **error)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);
-    table self = {csv_find_separator(text, separator), .scratch = scratch, .warning = warning,
-                  .names = names};
-    if (!csv_visit_columns(text, self.separator, names, survey_row, &self, error) ||
-        !settle(&self, error))
+    table self = {text,
+                  options,
+                  csv_find_separator(text, usual, options),
+                  .scratch = scratch,
+                  .first_line = INT64_MAX,
+                  .first_column = INT64_MAX,
+                  .first_count = INT64_MAX};
+    if (!visit(&self, survey_row, error))
         return NULL;
-    *shape = MR_SHAPE(self.rows, self.end_column - self.first_column);
-    g_autofree double *values = self.next =
-        file_allocate(mr_shape_count(*shape) * (int64_t)sizeof(double), error);
-    if (!values || !csv_visit_columns(text, self.separator, names, convert_row, &self, error))
+    settle_columns(&self);
+    g_autofree double *values = self.values =
+        file_allocate(self.room * (int64_t)sizeof(double), error);
+    if (!values || !settle_mark(&self, usual, error) || !visit(&self, take_row, error))
         return NULL;
-    if (self.gap.line)
-        warn_at(&self, &self.gap, "has an empty cell, and those are read as NaN");
-    return g_steal_pointer(&values);
+    const int64_t width = self.end_column - self.first_column;
+    if (width == 0) {
+        file_fail(error, "it is empty");
+        return NULL;
+    }
+    *shape = MR_SHAPE(self.filled / width, width);
+    return g_realloc(g_steal_pointer(&values), MAX(self.filled, 1) * sizeof(double));
 }

@@ -18,10 +18,6 @@ bool tiff_fail(const tiff_file *file, GError **error);
 /* A SAMPLEFORMAT_ value. */
 uint16_t tiff_sample_format(mr_type type);
 
-/* The shape that an ImageJ or tifffile description gives, or one of rank -1. `page` is the shape of
- * one page. Sets `one_directory` if the pages may follow the first without directories. */
-mr_shape tiff_described_shape(const char *description, mr_shape page, bool *one_directory);
-
 typedef struct {
     mr_type type;
     int64_t height, width, samples;
@@ -31,6 +27,10 @@ typedef struct {
     int64_t piece_height, piece_width; /* of a strip or tile */
     int64_t offset; /* of the elements if they lie in the file as in memory, and else -1 */
 } tiff_page;
+
+/* Rows and columns, and then the samples if there are several. */
+mr_shape tiff_picture_shape(const tiff_page *page);
+bool tiff_pages_alike(const tiff_page *a, const tiff_page *b);
 
 /* Looks at the library's current page. Fails if it is not all there, in a file of `size` bytes. */
 bool tiff_page_survey(tiff_file *file, int64_t size, tiff_page *page, GError **error);
@@ -43,6 +43,7 @@ bool tiff_page_decode(tiff_file *file, const tiff_page *page, bool planes_first,
 bool tiff_open(file_reader *reader, GError **error);
 bool tiff_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
 void tiff_close(file_reader *reader);
+GPtrArray *tiff_list_series(const char *path, GError **error);
 bool tiff_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
 bool tiff_begin(file_writer *writer, GError **error);
 bool tiff_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);

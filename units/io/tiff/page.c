@@ -15,6 +15,18 @@ static int64_t long_field(TIFF *library, uint32_t tag, uint32_t fallback)
     return TIFFGetField(library, tag, &value) ? value : fallback;
 }
 
+mr_shape tiff_picture_shape(const tiff_page *page)
+{
+    return page->samples > 1 ? MR_SHAPE(page->height, page->width, page->samples)
+                             : MR_SHAPE(page->height, page->width);
+}
+
+bool tiff_pages_alike(const tiff_page *a, const tiff_page *b)
+{
+    return a->type == b->type && a->has_planes == b->has_planes &&
+           mr_shape_equal(tiff_picture_shape(a), tiff_picture_shape(b));
+}
+
 static bool is_packed(const tiff_page *page)
 {
     return page->bits != 8 * (int)mr_type_size(page->type);

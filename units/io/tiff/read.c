@@ -1,197 +1,192 @@
-/* Reading the pages of a TIFF file as one array. */
+/* Reading one series of a TIFF file as an array. */
 #include "units/io/flat.h"
-#include "units/io/tiff/common.h"
-
-#include <inttypes.h>
+#include "units/io/tiff/reading.h"
 
 typedef struct {
-    uint64_t directory;
-    int64_t offset; /* of a plain array, or -1 */
-} page_place;
+    tiff_source *source; /* the file that was used last, or NULL */
+    tiff_stack *stack;
+} tiff_reader;
 
-typedef struct {
-    tiff_file file;
-    tiff_page first;
-    GArray *places;    /* ImageJ's largest stacks have one, and the other pages follow it */
-    bool planes_first; /* the samples come before the rows, and not after the columns */
-    mr_shape page_shape;
-    int axes[3]; /* for each of the page's, the array's; -1 where the extent is 1 */
-} tiff_stack;
-
-static mr_shape picture_shape(const tiff_page *page)
+static bool is_in_own_file(const tiff_series *series)
 {
-    return page->samples > 1 ? MR_SHAPE(page->height, page->width, page->samples)
-                             : MR_SHAPE(page->height, page->width);
+    for (guint place = 0; place < series->runs->len; place++)
+        if (!g_array_index(series->runs, tiff_run, place).path)
+            return true;
+    return false;
 }
 
-static bool is_thumbnail(TIFF *library)
+static bool is_called(const tiff_series *series, guint number, const char *dataset)
 {
-    uint32_t kind;
-    return TIFFGetField(library, TIFFTAG_SUBFILETYPE, &kind) &&
-           (kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK));
+    guint64 wanted;
+    if (g_ascii_string_to_unsigned(dataset, 10, 0, G_MAXUINT64, &wanted, NULL))
+        return wanted == number;
+    return g_strcmp0(series->name, dataset) == 0;
 }
 
-static bool add_page(tiff_stack *stack, int64_t size, GError **error)
+static char *some_series(const GPtrArray *list)
 {
-    const tiff_page *first = &stack->first;
-    tiff_page page;
-    if (!tiff_page_survey(&stack->file, size, &page, error))
-        return false;
-    if (stack->places->len == 0)
-        stack->first = page;
-    if (page.type != first->type || page.has_planes != first->has_planes ||
-        !mr_shape_equal(picture_shape(&page), picture_shape(first)))
-        return file_fail(error, "its page %u is %s %s, and unlike the first, which is %s %s",
-                         stack->places->len + 1, mr_type_name(page.type),
-                         mr_shape_text(picture_shape(&page)).text, mr_type_name(first->type),
-                         mr_shape_text(picture_shape(first)).text);
-    const page_place place = {TIFFCurrentDirOffset(stack->file.library), page.offset};
-    g_array_append_val(stack->places, place);
-    return true;
+    enum { SHOWN = 6 };
+    GString *text = g_string_new(NULL);
+    for (guint number = 0; number < MIN(list->len, SHOWN); number++) {
+        const tiff_series *series = list->pdata[number];
+        g_string_append_printf(text, "%s%u", number ? ", " : "", number);
+        if (series->name)
+            g_string_append_printf(text, " ('%s')", series->name);
+        g_string_append_printf(text, " is %s", mr_shape_text(series->shape).text);
+    }
+    return g_string_free(g_string_append(text, list->len > SHOWN ? ", ..." : ""), FALSE);
 }
 
-/* Gives the first page's description. */
-static char *find_pages(tiff_stack *stack, int64_t size, GError **error)
+/* The series that `dataset` names, or else the only one that has pages in this file. */
+static const tiff_series *choose_series(const GPtrArray *list, const char *dataset, GError **error)
 {
-    TIFF *library = stack->file.library;
-    g_autofree char *description = NULL;
-    for (;;) {
-        const bool is_last = TIFFLastDirectory(library);
-        if (!is_thumbnail(library) || (is_last && !description)) {
-            const char *text = "";
-            TIFFGetField(library, TIFFTAG_IMAGEDESCRIPTION, &text);
-            description = description ? description : g_strdup(text);
-            if (!add_page(stack, size, error))
-                return NULL;
-        }
-        if (is_last)
-            return g_steal_pointer(&description);
-        if (!TIFFReadDirectory(library)) {
-            tiff_fail(&stack->file, error);
-            return NULL;
+    /* A workflow that serves HDF5 files too passes their kind of name along. */
+    if (dataset &&
+        (g_str_equal(dataset, ALL_PAGES) || (list->len == 1 && !g_ascii_isdigit(*dataset))))
+        dataset = NULL;
+    const tiff_series *chosen = NULL;
+    guint count = 0;
+    for (guint number = 0; number < list->len; number++) {
+        const tiff_series *series = list->pdata[number];
+        if (dataset ? is_called(series, number, dataset) : is_in_own_file(series)) {
+            chosen = series;
+            count++;
         }
     }
+    if (count == 1 || (list->len == 1 && !dataset))
+        return chosen ? chosen : list->pdata[0];
+    g_autofree char *some = some_series(list);
+    file_fail(error, "it has %u series, of which %s; say which with dataset, as in dataset: 0",
+              list->len, some);
+    return NULL;
 }
 
-/* Finds the page's axes at the end of `shape`. Gives the pages that the rest make up, or -1. */
-static int64_t match_axes(tiff_stack *stack, mr_shape shape, bool planes_first)
+static mr_shape grain_of(const tiff_stack *stack)
 {
     const tiff_page *page = &stack->first;
-    stack->planes_first = planes_first;
-    stack->page_shape = planes_first ? MR_SHAPE(page->samples, page->height, page->width)
-                                     : MR_SHAPE(page->height, page->width, page->samples);
-    if (shape.rank < 0 || mr_shape_count(shape) <= 0)
-        return -1;
-    int axis = shape.rank;
-    for (int place = 2; place >= 0; place--) {
-        stack->axes[place] = -1;
-        if (stack->page_shape.extent[place] == 1)
-            continue;
-        do
-            axis--;
-        while (axis >= 0 && shape.extent[axis] == 1);
-        if (axis < 0 || shape.extent[axis] != stack->page_shape.extent[place])
-            return -1;
-        stack->axes[place] = axis;
-    }
-    return mr_shape_span(shape, 0, axis);
-}
-
-/* Takes the shape that the description gives if the pages bear it out, and else stacks them. */
-static bool find_shape(file_reader *reader, const char *description, GError **error)
-{
-    tiff_stack *stack = reader->state;
-    const mr_shape picture = picture_shape(&stack->first);
-    const int64_t found = stack->places->len;
-    bool one_directory;
-    reader->shape = tiff_described_shape(description, picture, &one_directory);
-    int64_t pages = match_axes(stack, reader->shape, false);
-    if (pages < 0 && stack->first.has_planes)
-        pages = match_axes(stack, reader->shape, true);
-    if (pages == found)
-        return true;
-    if (pages > 1 && found == 1 && one_directory && stack->first.offset >= 0 &&
-        stack->first.has_planes == stack->planes_first) {
-        reader->offset = stack->first.offset;
-        return flat_check_size(reader, reader->size, error);
-    }
-    reader->shape = found == 1 ? picture : with_first_axis(picture, found);
-    return match_axes(stack, reader->shape, false) == found ||
-           file_fail(error, "its shape, %s, is too large", mr_shape_text(reader->shape).text);
-}
-
-static void find_grain(file_reader *reader)
-{
-    const tiff_stack *stack = reader->state;
-    const tiff_page *page = &stack->first;
-    const mr_shape piece = stack->planes_first
+    const mr_shape piece = stack->layout.planes_first
                                ? MR_SHAPE(1, page->piece_height, page->piece_width)
                                : MR_SHAPE(page->piece_height, page->piece_width, page->samples);
-    reader->grain = shape_of_ones(reader->shape.rank);
+    mr_shape grain = shape_of_ones(stack->shape.rank);
     for (int place = 0; place < 3 && page->offset < 0; place++)
-        if (stack->axes[place] >= 0)
-            reader->grain.extent[stack->axes[place]] = piece.extent[place];
+        if (stack->layout.axes[place] >= 0)
+            grain.extent[stack->layout.axes[place]] = piece.extent[place];
+    return grain;
+}
+
+static void describe_stack(file_reader *reader, const tiff_series *series)
+{
+    const tiff_reader *self = reader->state;
+    const tiff_stack *stack = self->stack;
+    reader->type = stack->first.type;
+    reader->shape = stack->shape;
+    reader->grain = grain_of(stack);
+    reader->big_endian = self->source->big_endian;
+    reader->offset = stack->is_flat ? stack->first.offset : 0;
+    reader->keeps_axes = series->is_ome && series->pages > 1;
+    reader->is_one_frame = series->is_ome || (!stack->layout.planes_first && series->pages == 1 &&
+                                              stack->shape.rank == 3 &&
+                                              stack->shape.extent[0] == stack->first.height &&
+                                              stack->shape.extent[1] == stack->first.width);
+    reader->other_parts = stack->paths->len - 1;
+    for (guint place = 1; place < stack->paths->len; place++)
+        g_ptr_array_add(reader->sources, g_strdup(stack->paths->pdata[place]));
 }
 
 bool tiff_open(file_reader *reader, GError **error)
 {
-    tiff_stack *stack = reader->state = g_new0(tiff_stack, 1);
-    stack->places = g_array_new(FALSE, FALSE, sizeof(page_place));
-    char order[2] = "";
-    if (!read_bytes(&reader->descriptor, order, sizeof order, 0, error))
+    tiff_reader *self = reader->state = g_new0(tiff_reader, 1);
+    self->source = tiff_source_open(reader->path, error);
+    if (!self->source || !tiff_source_survey(self->source, error))
         return false;
-    if (order[0] != order[1] || (order[0] != 'I' && order[0] != 'M'))
-        return file_fail(error, "it is not a TIFF file");
-    /* Neither mapped, which a file that shrinks turns into a crash, nor cut into smaller strips. */
-    if (!tiff_attach(&stack->file, reader->descriptor, "rmc", error))
+    const char *dataset = reader->options.dataset;
+    g_autofree char *metadata = NULL;
+    g_autoptr(GPtrArray) list =
+        tiff_find_series(self->source, g_strcmp0(dataset, ALL_PAGES) == 0, &metadata, error);
+    const tiff_series *series = list ? choose_series(list, dataset, error) : NULL;
+    self->stack = series ? tiff_stack_new(self->source, series, error) : NULL;
+    if (!self->stack)
         return false;
-    g_autofree char *description = find_pages(stack, reader->size, error);
-    if (!description || !find_shape(reader, description, error))
-        return false;
-    reader->type = stack->first.type;
-    reader->big_endian = order[0] == 'M';
-    reader->is_picture = stack->first.samples > 1 && !stack->planes_first &&
-                         mr_shape_equal(reader->shape, picture_shape(&stack->first));
-    find_grain(reader);
-    return true;
+    describe_stack(reader, series);
+    if (metadata)
+        g_ptr_array_add(reader->sources, g_steal_pointer(&metadata));
+    g_autoptr(GError) cause = NULL;
+    return !self->stack->is_flat || flat_check_size(reader, reader->size, &cause) ||
+           file_fail(error, "%s" OR_TAKE_PAGES, cause->message);
 }
 
-static bool read_page(file_reader *reader, int64_t number, const int64_t *origin,
+GPtrArray *tiff_list_series(const char *path, GError **error)
+{
+    g_autoptr(tiff_source) source = tiff_source_open(path, error);
+    g_autofree char *metadata = NULL;
+    g_autoptr(GPtrArray) list = source && tiff_source_survey(source, error)
+                                    ? tiff_find_series(source, false, &metadata, error)
+                                    : NULL;
+    if (!list)
+        return NULL;
+    GPtrArray *entries = g_ptr_array_new_with_free_func(file_entry_free);
+    if (choose_series(list, NULL, NULL))
+        return entries;
+    for (guint number = 0; number < list->len; number++) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(tiff_stack) stack = tiff_stack_new(source, list->pdata[number], &cause);
+        file_entry *entry = g_new0(file_entry, 1);
+        if (stack)
+            *entry = (file_entry){.is_array = true,
+                                  .type = stack->first.type,
+                                  .shape = stack->shape,
+                                  .grain = grain_of(stack)};
+        entry->name = g_strdup_printf("%u", number);
+        entry->problem = cause ? g_strdup(cause->message) : NULL;
+        g_ptr_array_add(entries, entry);
+    }
+    return entries;
+}
+
+static bool read_page(tiff_reader *self, int64_t number, const int64_t *origin,
                       const mr_array *block, GError **error)
 {
-    tiff_stack *stack = reader->state;
+    const tiff_stack *stack = self->stack;
     const page_place place = g_array_index(stack->places, page_place, number);
-    if (place.offset >= 0 && stack->first.has_planes == stack->planes_first) {
-        const flat_array page = {read_bytes, &reader->descriptor, place.offset, stack->page_shape,
-                                 reader->big_endian};
+    const char *path = stack->paths->pdata[place.file];
+    if (self->source && strcmp(self->source->path, path) != 0)
+        g_clear_pointer(&self->source, tiff_source_free);
+    tiff_source *source = self->source =
+        self->source ? self->source : tiff_source_open(path, error);
+    if (!source)
+        return false;
+    if (place.offset >= 0 && stack->first.has_planes == stack->layout.planes_first) {
+        const flat_array page = {read_bytes, &source->descriptor, place.offset,
+                                 stack->layout.page_shape, source->big_endian};
         return flat_read_region(&page, origin, block, error);
     }
-    TIFF *library = stack->file.library;
+    TIFF *library = source->file.library;
     tiff_page page;
-    *stack->file.cause = '\0';
+    *source->file.cause = '\0';
     if (TIFFCurrentDirOffset(library) != place.directory &&
         !TIFFSetSubDirectory(library, place.directory))
-        return tiff_fail(&stack->file, error);
-    if (!tiff_page_survey(&stack->file, reader->size, &page, error))
+        return tiff_fail(&source->file, error);
+    if (!tiff_page_survey(&source->file, source->size, &page, error))
         return false;
-    if (page.type != block->type || page.has_planes != stack->first.has_planes)
+    if (!tiff_pages_alike(&page, &stack->first))
         return file_fail(error, "it has changed while it was being read");
-    return tiff_page_decode(&stack->file, &page, stack->planes_first, origin, block, error);
+    return tiff_page_decode(&source->file, &page, stack->layout.planes_first, origin, block, error);
 }
 
 bool tiff_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
 {
-    const tiff_stack *stack = reader->state;
-    if (reader->offset > 0)
+    tiff_reader *self = reader->state;
+    const tiff_stack *stack = self->stack;
+    if (stack->is_flat)
         return flat_read(reader, origin, block, error);
 
     mr_array part = {block->type, shape_of_ones(3), block->data};
     int64_t corner[3] = {0};
     int leading = block->shape.rank; /* the axes that count pages */
     for (int place = 2; place >= 0; place--) {
-        if (stack->axes[place] < 0)
+        if (stack->layout.axes[place] < 0)
             continue;
-        leading = stack->axes[place];
+        leading = stack->layout.axes[place];
         corner[place] = origin[leading];
         part.shape.extent[place] = block->shape.extent[leading];
     }
@@ -201,8 +196,12 @@ bool tiff_read(file_reader *reader, const int64_t *origin, const mr_array *block
             number =
                 number * reader->shape.extent[axis] + origin[axis] +
                 place / mr_shape_span(block->shape, axis + 1, leading) % block->shape.extent[axis];
-        if (!read_page(reader, number, corner, &part, error))
+        if (!read_page(self, number, corner, &part, error)) {
+            const guint file = g_array_index(stack->places, page_place, number).file;
+            if (file > 0)
+                g_prefix_error(error, "in '%s': ", (char *)stack->paths->pdata[file]);
             return false;
+        }
         part.data = (char *)part.data + mr_array_bytes(&part);
     }
     return true;
@@ -210,9 +209,9 @@ bool tiff_read(file_reader *reader, const int64_t *origin, const mr_array *block
 
 void tiff_close(file_reader *reader)
 {
-    g_autofree tiff_stack *stack = reader->state;
-    if (!stack)
+    g_autofree tiff_reader *self = reader->state;
+    if (!self)
         return;
-    tiff_detach(&stack->file);
-    g_array_unref(stack->places);
+    g_clear_pointer(&self->source, tiff_source_free);
+    g_clear_pointer(&self->stack, tiff_stack_free);
 }
