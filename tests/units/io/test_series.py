@@ -70,7 +70,9 @@ def random_series(rng):
         return [f"t{t}-z{z:02d}" for t in range(8, 11) for z in range(1, count // 2 + 2)]
     step = rng.choice([1, 2, 5, 10, 0.25, 0.1, 1 / 3, 22.5])
     whole = step == int(step)
-    style = rng.choice(["{:.0f}", "{:04.0f}", "{:+.0f}"] if whole else ["{:g}", "{:.2f}", "{:+.3f}"])
+    style = rng.choice(
+        ["{:.0f}", "{:04.0f}", "{:+.0f}"] if whole else ["{:g}", "{:.2f}", "{:+.3f}"]
+    )
     values = step * (np.arange(count) + rng.choice([0, 1, 97, -3, -20]))
     before = rng.choice(["", "a_", "scan 2.5_", "a-"] + ["tilt"] * int(values[-1] >= 0))
     before = "a_" if before == "a-" and "+" in style else before

@@ -65,7 +65,9 @@ def test_other_ways_to_record_axes(rng):
     backwards = "".join(f'<TiffData IFD="{n}" FirstT="{23 - n}"/>' for n in range(24))
     save_pages("backwards.tif", stack, ome(image(backwards, t=24)))
     save_pages("default.tif", stack, ome(image("<TiffData/>", t=4, z=6)))
-    tifffile.imwrite("folded.ome.tif", stack.reshape(2, 3, 4, 6, 7), metadata={"axes": "THZYX"}, **GREY)
+    tifffile.imwrite(
+        "folded.ome.tif", stack.reshape(2, 3, 4, 6, 7), metadata={"axes": "THZYX"}, **GREY
+    )
     with tifffile.TiffWriter("pyramid.ome.tif") as file:
         file.write(stack, subifds=1, metadata={"axes": "ZYX"})
         file.write(stack[:, ::2, ::2], subfiletype=1, **GREY)
