@@ -1,8 +1,10 @@
 sources += files(
   'array.c',
+  'claims.c',
   'error.c',
   'folders.c',
   'json.c',
   'types.c',
   'nearest.c',
+  'paths.c',
 )

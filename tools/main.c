@@ -1,4 +1,5 @@
 /* The millrace program: finds the subcommand. */
+#include "claimed.h"
 #include "command.h"
 #include "output.h"
 #include "progress.h"
@@ -68,6 +69,7 @@ int main(int count, char **words)
     signal(SIGXFSZ, SIG_IGN);
     const int status = dispatch(words + MIN(count, 1));
     progress_hide();
+    claimed_files_free();
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain(MR_FAILED, "cannot write to standard output: %s", g_strerror(errno));
     return status;

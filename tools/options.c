@@ -1,5 +1,6 @@
 /* The options that subcommands share, and the library calls that follow them. */
 #include "options.h"
+#include "claimed.h"
 #include "output.h"
 
 #include <math.h>
@@ -72,6 +73,7 @@ mr_load_options load_options(void)
         .settings = (const char *const *)flags.settings,
         .plugins = (const char *const *)flags.plugins,
         .listener = terminal,
+        .claims = claimed_files(),
     };
 }
 

@@ -1,4 +1,5 @@
 /* millrace run: executes a workflow. */
+#include "claimed.h"
 #include "device_table.h"
 #include "dump.h"
 #include "options.h"
@@ -61,13 +62,6 @@ static void catch_interrupts(void)
     sigaction(SIGTERM, &action, NULL);
 }
 
-static bool is_same_path(const char *one, const char *other)
-{
-    g_autofree char *first = one ? g_canonicalize_filename(one, NULL) : NULL;
-    g_autofree char *second = other ? g_canonicalize_filename(other, NULL) : NULL;
-    return first && second && g_str_equal(first, second);
-}
-
 static int check_request(char **arguments)
 {
     const char *file = arguments[0];
@@ -76,10 +70,6 @@ static int check_request(char **arguments)
                         resume ? "--resume" : "--snapshot-every");
     if (snapshot_every <= 0)
         return complain(MR_INVALID, "--snapshot-every needs a time above 0");
-    if (is_same_path(report_path, file) || is_same_path(trace_path, file))
-        return complain(MR_INVALID, "'%s' is the workflow, and would be overwritten", file);
-    if (is_same_path(report_path, trace_path))
-        return complain(MR_INVALID, "--report and --trace need a file each");
     if (dump_check_flags() || (trace_path && check_writable(trace_path)) ||
         (report_path && check_writable(report_path)))
         return MR_INVALID;
@@ -97,6 +87,11 @@ static int fail(const point *job, const mr_error *error)
     return speaks(job) ? show_error(error) : (int)error->status;
 }
 
+static char *trace_path_of(const point *job)
+{
+    return labelled_path(trace_path, trace_path && is_stream(trace_path) ? NULL : job->label);
+}
+
 static int execute(mr_run *run, point *job)
 {
     g_autoptr(mr_error) error = NULL;
@@ -109,34 +104,30 @@ static int execute(mr_run *run, point *job)
     if (profile)
         print_profile(run, job->devices);
     g_autofree char *trace = trace_path ? trace_text(run) : NULL;
-    g_autofree char *path = labelled_path(trace_path, job->label);
+    g_autofree char *path = trace_path_of(job);
     return trace ? write_text(path, trace) : 0;
 }
 
-/* Keeps the path of an output that --report or --trace would overwrite. */
-static char *note_clash(const char *path, void *clash)
+static bool claim_file(const char *path, const char *option, mr_error **error)
 {
-    if (!*(char **)clash && (is_same_path(path, report_path) || is_same_path(path, trace_path)))
-        *(char **)clash = g_strdup(path);
-    return NULL;
+    return !path || is_stream(path) || mr_claims_write(claimed_files(), path, option, error);
+}
+
+static mr_workflow *load_point(const point *job, mr_error **error)
+{
+    g_autofree char *trace = trace_path_of(job);
+    return claim_file(report_path, "--report", error) && claim_file(trace, "--trace", error)
+               ? mr_workflow_load(job->file, &job->load, error)
+               : NULL;
 }
 
 static int run_point(point *job)
 {
     g_autoptr(mr_error) error = NULL;
-    g_autofree char *clash = NULL;
-    mr_load_options load = job->load;
-    if (!load.rename_output) {
-        load.rename_output = note_clash;
-        load.rename_user = &clash;
-    }
-    g_autoptr(mr_workflow) workflow = mr_workflow_load(job->file, &load, &error);
+    g_autoptr(mr_workflow) workflow = load_point(job, &error);
     const int refusal = !job->label ? ranks_settle(error) : error ? show_error(error) : 0;
     if (refusal)
         return refusal;
-    if (clash)
-        return complain(MR_INVALID, "a unit writes '%s', which --report or --trace names too",
-                        clash);
 
     g_autofree char *folder = snapshot ? g_build_filename(snapshot, job->label, NULL) : NULL;
     mr_run_options options = run_options();
@@ -170,7 +161,7 @@ static int run_file(char **arguments)
     quiet = quiet || !is_first_rank();
     if (!sweeps && !is_first_rank())
         job.load.listener = (mr_listener){0};
-    const int status = sweeps ? sweep(sweeps, &job, run_point) : run_point(&job);
+    const int status = sweeps ? sweep(sweeps, &job, load_point, run_point) : run_point(&job);
     g_autofree char *report = job.report;
     const int writing = report && report_path && !dry_run ? write_text(report_path, report) : 0;
     return status ? status : writing;

@@ -11,6 +11,7 @@ typedef struct {
     const point *common;
     GHashTable *writer_of, *contested; /* by path: a point's label; those that several write */
     GPtrArray *result_names;
+    point_loader *load_point;
     int (*run_point)(point *job);
     JsonArray *outcomes; /* of the points that ran: {number, status, report, results} */
     int worst_status;
@@ -46,7 +47,7 @@ static point enter_point(sweeping *self, guint number)
     point job = *self->common;
     job.load.settings = (const char *const *)self->settings;
     job.load.rename_user = self;
-    job.label = self->label;
+    job.label = job.load.label = self->label;
     job.is_first = number == 0;
     return job;
 }
@@ -54,7 +55,7 @@ static point enter_point(sweeping *self, guint number)
 static char *note_output(const char *path, void *user)
 {
     sweeping *self = user;
-    g_autofree char *full = g_canonicalize_filename(path, NULL);
+    g_autofree char *full = mr_path_resolve(path);
     const char *writer = g_hash_table_lookup(self->writer_of, full);
     if (!writer)
         g_hash_table_insert(self->writer_of, g_steal_pointer(&full), g_strdup(self->label));
@@ -66,20 +67,33 @@ static char *note_output(const char *path, void *user)
 static char *move_output(const char *path, void *user)
 {
     const sweeping *self = user;
-    g_autofree char *full = g_canonicalize_filename(path, NULL);
+    g_autofree char *full = mr_path_resolve(path);
     return g_hash_table_contains(self->contested, full) ? labelled_path(path, self->label) : NULL;
 }
 
-/* Loads every point, so that a wrong value is refused before any work, and finds the outputs whose
- * names do not already tell the points apart. */
-static int check_points(sweeping *self)
+/* Loads every point by itself, to find the outputs whose names do not tell the points apart. */
+static void find_contested(sweeping *self, mr_error **error)
 {
-    g_autoptr(mr_error) error = NULL;
-    for (guint number = 0; number < self->points.point_count && !error; number++) {
+    for (guint number = 0; number < self->points.point_count && !*error; number++) {
         point job = enter_point(self, number);
         job.load.rename_output = note_output;
         job.load.listener = (mr_listener){0};
-        mr_workflow_free(mr_workflow_load(job.file, &job.load, &error));
+        job.load.claims = NULL;
+        mr_workflow_free(mr_workflow_load(job.file, &job.load, error));
+    }
+}
+
+/* Loads every point as it will run, so that a wrong value or a clash of files is refused before any
+ * work. */
+static int check_points(sweeping *self)
+{
+    g_autoptr(mr_error) error = NULL;
+    find_contested(self, &error);
+    for (guint number = 0; number < self->points.point_count && !error; number++) {
+        point job = enter_point(self, number);
+        job.load.rename_output = move_output;
+        job.load.listener = (mr_listener){0};
+        mr_workflow_free(self->load_point(&job, &error));
     }
     const int status = ranks_settle(error);
     if (error && is_first_rank())
@@ -199,10 +213,11 @@ static void sweeping_clear(sweeping *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sweeping, sweeping_clear)
 
-int sweep(char **texts, point *common, int (*run_point)(point *job))
+int sweep(char **texts, point *common, point_loader *load_point, int (*run_point)(point *job))
 {
     g_auto(sweeping) self = {
         .common = common,
+        .load_point = load_point,
         .run_point = run_point,
         .outcomes = json_array_new(),
         .writer_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),

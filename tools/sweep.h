@@ -14,8 +14,10 @@ typedef struct {
 } point;
 
 /* Runs `common` for each point of the "NAME=VALUES" texts, prints one table of the results, and
- * fills in one report for them all. Gives the exit status, as `run_point` does. */
-int sweep(char **texts, point *common, int (*run_point)(point *job));
+ * fills in one report for them all. Gives the exit status, as `run_point` does. First, all are
+ * loaded with `load_point`. */
+typedef mr_workflow *point_loader(const point *job, mr_error **error);
+int sweep(char **texts, point *common, point_loader *load_point, int (*run_point)(point *job));
 
 /* slices.tif becomes slices_LABEL.tif. Either argument may be NULL. */
 char *labelled_path(const char *path, const char *label);

@@ -19,6 +19,7 @@ struct mr_unit {
     node *gate;             /* its `when`, if that is known only while running: goes on its tasks */
     GPtrArray *sinks;       /* its host tasks without outputs are added here */
     size_t *spent;          /* see unit_spend(); NULL for no limit */
+    bool has_claimed;       /* it has called mr_claim_output() */
 
     /* While lowering. */
     const struct lowering *lowering;

@@ -22,5 +22,9 @@ struct mr_workflow {
     GStrv settings;      /* each parameter's name, and then its value as text */
     GPtrArray *units;    /* unit_instance, of every unit that is kept, in dependency order */
     GHashTable *shared;  /* the blocks of mr_shared(), by key */
+    mr_claims *claims;   /* the options', or else the next */
+    mr_claims *own_claims;
+    char *label;         /* the options' */
+    GHashTable *plugins; /* the paths of those that it uses, by the names of their unit types */
     bool is_partial;     /* a plugin was not loaded, so it cannot run */
 };

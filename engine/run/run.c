@@ -2,7 +2,6 @@
 #include "engine/run/run.h"
 
 #include "engine/run/team.h"
-#include "engine/snapshot/chunks.h"
 #include "engine/snapshot/snapshot.h"
 
 #include <unistd.h>
@@ -216,7 +215,8 @@ static bool execute(mr_run *self, mr_error **error)
             return false;
     }
     return team_agree(self, session_goes_on(shared, error), error) &&
-           team_agree(self, hosts_commit(shared, NULL, error) && chunks_forget(shared, error),
+           team_agree(self,
+                      hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
                       error);
 }
 

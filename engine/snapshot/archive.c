@@ -23,6 +23,7 @@ enum { FORMAT = 1, NPY_PREFIX = 10, NPY_ALIGNMENT = 64 };
 struct archive {
     char *folder;
     int descriptor;
+    mr_claims *claims;
     GRegex *array_pattern;
     GMutex lock; /* for the rest */
     int64_t next_number;
@@ -40,19 +41,28 @@ static bool is_array_name(const archive *self, const char *name)
     return name && g_regex_match(self->array_pattern, name, 0, NULL);
 }
 
-static void find_arrays(archive *self)
+static bool claim(const archive *self, const char *name, mr_error **error)
+{
+    g_autofree char *path = g_build_filename(self->folder, name, NULL);
+    return mr_claims_write(self->claims, path, "the snapshot", error);
+}
+
+static bool find_arrays(archive *self, mr_error **error)
 {
     g_autoptr(GDir) listing = g_dir_open(self->folder, 0, NULL);
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         if (!is_array_name(self, name))
             continue;
+        if (!claim(self, name, error))
+            return false;
         g_hash_table_add(self->settled, g_strdup(name));
         const int64_t number = g_ascii_strtoll(name + strlen(STEM "-"), NULL, 10);
         self->next_number = MAX(self->next_number, number + 1);
     }
+    return true;
 }
 
-archive *archive_open(const char *folder, mr_error **error)
+archive *archive_open(const char *folder, mr_claims *claims, mr_error **error)
 {
     const bool exists = g_mkdir_with_parents(folder, 0777) == 0 && access(folder, W_OK) == 0;
     const int descriptor = exists ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
@@ -67,12 +77,18 @@ archive *archive_open(const char *folder, mr_error **error)
         return NULL;
     }
     archive *self = g_new(archive, 1);
-    *self =
-        (archive){g_strdup(folder), descriptor, g_regex_new(ARRAY_PATTERN, G_REGEX_RAW, 0, NULL),
-                  .settled = new_names(), .fresh = new_names()};
+    *self = (archive){g_strdup(folder),
+                      descriptor,
+                      claims,
+                      g_regex_new(ARRAY_PATTERN, G_REGEX_RAW, 0, NULL),
+                      .settled = new_names(),
+                      .fresh = new_names()};
     g_mutex_init(&self->lock);
-    find_arrays(self);
-    return self;
+    if (claim(self, ".", error) && claim(self, INDEX, error) && claim(self, NEXT_INDEX, error) &&
+        find_arrays(self, error))
+        return self;
+    archive_close(self);
+    return NULL;
 }
 
 static void remove_arrays(const archive *self, GHashTable *names)
@@ -169,6 +185,11 @@ bool archive_put(archive *self, const mr_array *array, JsonObject *entry, mr_err
 {
     g_mutex_lock(&self->lock);
     char *name = g_strdup_printf(STEM "-%" PRId64 ".npy", self->next_number++);
+    if (!claim(self, name, error)) {
+        g_mutex_unlock(&self->lock);
+        g_free(name);
+        return false;
+    }
     g_hash_table_add(self->fresh, name);
     g_mutex_unlock(&self->lock);
 
@@ -247,10 +268,12 @@ static bool check_format(JsonObject *index, mr_error **error)
                      format, FORMAT);
 }
 
-bool archive_may_replace(const archive *self, mr_error **error)
+bool archive_peek(const archive *self, JsonObject **contents, mr_error **error)
 {
     g_autoptr(GString) text = read_index(self, NULL);
     g_autoptr(JsonObject) index = text ? object_parse(text->str, (gssize)text->len, NULL) : NULL;
+    JsonObject *found = field_object(index, "contents");
+    *contents = found ? json_object_ref(found) : NULL;
     return check_format(index, error);
 }
 

@@ -4,7 +4,7 @@
  * holds one whole snapshot at every moment. Errors hold only a cause. */
 #pragma once
 
-#include "base/error.h"
+#include "base/claims.h"
 #include "base/json.h"
 
 typedef struct archive archive;
@@ -12,13 +12,14 @@ typedef struct archive archive;
 /* A CRC-32, as eight hexadecimal digits. */
 mr_short_text checksum_text(unsigned long checksum);
 
-/* Makes the folder if need be, and locks it against other runs. */
-archive *archive_open(const char *folder, mr_error **error);
+/* Makes the folder if need be, locks it against other runs, and claims its files. */
+archive *archive_open(const char *folder, mr_claims *claims, mr_error **error);
 /* Removes the arrays that were written and never committed. */
 void archive_close(archive *self);
 bool archive_has_index(const archive *self);
-/* Fails if a later version of Millrace wrote the index. */
-bool archive_may_replace(const archive *self, mr_error **error);
+/* The index's contents, unchecked, or NULL if they are damaged. Fails if a later version of
+ * Millrace wrote them. */
+bool archive_peek(const archive *self, JsonObject **contents, mr_error **error);
 
 /* The contents that were last committed, once every file has matched its checksum. */
 JsonObject *archive_read(archive *self, mr_error **error);

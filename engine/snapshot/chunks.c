@@ -208,11 +208,3 @@ bool chunk_keeper_reach(chunk_keeper *self, int64_t number, JsonArray *journal, 
     self->is_saved = snapshot_is_due(self->session->snapshot);
     return !self->is_saved || snapshot_commit(self->session->snapshot, error);
 }
-
-bool chunks_forget(session *shared, mr_error **error)
-{
-    if (!shared->snapshot || !field_object(shared->snapshot->contents, "stages"))
-        return true;
-    json_object_remove_member(shared->snapshot->contents, "stages");
-    return snapshot_commit(shared->snapshot, error);
-}

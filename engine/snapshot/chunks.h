@@ -22,6 +22,3 @@ JsonArray *chunk_keeper_begin(const chunk_keeper *self);
 host_detour journal_detour(JsonArray *journal);
 /* Keeps the journal of a chunk that has finished. Saves if it is time to. */
 bool chunk_keeper_reach(chunk_keeper *self, int64_t number, JsonArray *journal, mr_error **error);
-
-/* Removes all chunks from the snapshot, once the outputs hold them. */
-bool chunks_forget(session *shared, mr_error **error);

@@ -70,6 +70,14 @@ static void describe_inputs(JsonObject *inputs, const GPtrArray *ports)
     }
 }
 
+static void describe_plugins(JsonObject *checksums, GHashTable *plugins)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, plugins);
+    for (void *type, *path; g_hash_table_iter_next(&each, &type, &path);)
+        json_put_text(checksums, type, file_checksum(path).text);
+}
+
 JsonObject *origin_describe(const mr_workflow *workflow)
 {
     JsonObject *origin = json_object_new();
@@ -79,6 +87,7 @@ JsonObject *origin_describe(const mr_workflow *workflow)
         json_put_text(parameters, setting[0], setting[1]);
     describe_inputs(json_put_object(origin, "inputs"), workflow->inputs);
     describe_files(json_put_array(origin, "files"), workflow->files);
+    describe_plugins(json_put_object(origin, "plugins"), workflow->plugins);
     return origin;
 }
 
@@ -128,5 +137,10 @@ bool origin_compare(JsonObject *saved, JsonObject *present, mr_error **error)
     name = first_change(field_object(saved, "inputs"), field_object(present, "inputs"));
     if (name)
         return error_set(error, MR_INVALID, "the input '%s' has changed", name);
+    /* The first release did not note them. */
+    then = field_object(saved, "plugins");
+    name = then ? first_change(then, field_object(present, "plugins")) : NULL;
+    if (name)
+        return error_set(error, MR_INVALID, "the plugin with the unit type '%s' has changed", name);
     return compare_files(field_list(saved, "files"), field_list(present, "files"), error);
 }

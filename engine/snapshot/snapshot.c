@@ -31,28 +31,36 @@ static bool take_over(snapshot *self, mr_error **error)
         return false;
     json_object_unref(self->contents);
     self->contents = g_steal_pointer(&saved);
+    json_object_remove_member(self->contents, "finished");
     return true;
+}
+
+/* A run that finished has written all that it had to, and a snapshot may have nothing in it. */
+static bool may_replace(const snapshot *self, mr_error **error)
+{
+    g_autoptr(JsonObject) saved = NULL;
+    if (!archive_peek(self->archive, &saved, error))
+        return false;
+    const bool has_work = !saved || field_object(saved, "loops") || field_object(saved, "stages");
+    return !has_work || field_is_true(saved, "finished") ||
+           error_set(error, MR_INVALID,
+                     "it may hold the work of a run that has not finished; go on from it with "
+                     "--resume, or remove it to start afresh");
 }
 
 static bool begin(snapshot *self, mr_error **error)
 {
     const mr_run_options *options = self->options;
     mr_error *cause = NULL;
-    self->archive = archive_open(options->snapshot, &cause);
+    self->archive = archive_open(options->snapshot, self->workflow->claims, &cause);
     if (!explain(self, self->archive, "keep snapshots in", &cause, error))
         return false;
     json_object_set_object_member(self->contents, "origin", origin_describe(self->workflow));
-    const bool exists = archive_has_index(self->archive);
-    if (exists && options->resume)
-        return take_over(self, error);
-    if (!explain(self, archive_may_replace(self->archive, &cause), "replace the snapshot in",
-                 &cause, error))
-        return false;
-    if (exists)
-        event_say(&options->listener, MR_EVENT_WARNING,
-                  "this run does not resume, so its first snapshot will replace the one in '%s'",
-                  options->snapshot);
-    else if (options->resume)
+    if (archive_has_index(self->archive))
+        return options->resume ? take_over(self, error)
+                               : explain(self, may_replace(self, &cause), "replace the snapshot in",
+                                         &cause, error);
+    if (options->resume)
         event_say(&options->listener, MR_EVENT_NOTE,
                   "there is no snapshot in '%s': starting afresh", options->snapshot);
     return true;
@@ -96,10 +104,21 @@ JsonObject *snapshot_part(snapshot *self, const char *name)
 bool snapshot_commit(snapshot *self, mr_error **error)
 {
     mr_error *cause = NULL;
-    const bool done = archive_commit(self->archive, self->contents, &cause);
+    /* It must not vouch for outputs that a power cut would take back. */
+    const bool done = claims_sync(self->workflow->claims, &cause) &&
+                      archive_commit(self->archive, self->contents, &cause);
     /* Counted from the end, so that a slow disk still leaves time for work. */
     self->saved_at = g_get_monotonic_time();
     return explain(self, done, SAVING, &cause, error);
+}
+
+bool snapshot_finish(snapshot *self, mr_error **error)
+{
+    if (!self || !archive_has_index(self->archive))
+        return true;
+    json_object_remove_member(self->contents, "stages");
+    json_object_set_boolean_member(self->contents, "finished", true);
+    return snapshot_commit(self, error);
 }
 
 bool snapshot_put(snapshot *self, const mr_array *array, JsonObject *entry, mr_error **error)

@@ -17,7 +17,8 @@ typedef struct snapshot {
     int64_t last_passes;
 } snapshot;
 
-/* If the options say to resume, refuses a snapshot that is damaged or is of another run. */
+/* If the options say to resume, refuses a snapshot that is damaged or is of another run. If not,
+ * refuses one whose run has not finished. */
 snapshot *snapshot_open(const mr_workflow *workflow, const mr_run_options *options,
                         mr_error **error);
 void snapshot_close(snapshot *self);
@@ -26,6 +27,9 @@ bool snapshot_is_due(const snapshot *self);
 /* The member of the contents with this name, which is made if need be. */
 JsonObject *snapshot_part(snapshot *self, const char *name);
 bool snapshot_commit(snapshot *self, mr_error **error);
+/* Once the outputs are in place: drops the chunks, and lets a new run replace the rest. `self` may
+ * be NULL. */
+bool snapshot_finish(snapshot *self, mr_error **error);
 
 /* As archive_put() and archive_get(), with complete messages. */
 bool snapshot_put(snapshot *self, const mr_array *array, JsonObject *entry, mr_error **error);

@@ -1,5 +1,6 @@
 /* Building a scope's units in order: their gates, their `define` functions and their outputs. */
 #include "engine/graph/structure.h"
+#include "engine/workflow/files.h"
 #include "engine/workflow/structural.h"
 
 void instance_make_outputs(unit_instance *self, int count)
@@ -64,10 +65,12 @@ static void define(mr_unit *unit, entry *self, const structural_type *structural
     g_autofree node **closed = g_new(node *, instance->output_count);
     for (int place = 0; place < instance->output_count; place++)
         closed[place] = g_steal_pointer(&instance->outputs[place].value);
-    if (structural)
+    if (structural) {
         structural->build(unit, self);
-    else
+    } else {
         instance->type->define(unit);
+        files_claim_outputs(unit);
+    }
     for (int place = 0; place < instance->output_count && !mr_failed(unit); place++) {
         instance_output *output = &instance->outputs[place];
         if (!output->value && !structural &&

@@ -1,4 +1,5 @@
 /* One use of a workflow file: its plugins, its inputs, its units and its outputs. */
+#include "engine/workflow/files.h"
 #include "engine/workflow/scope.h"
 
 static const mr_unit_type input_type = {.name = "input"}, output_type = {.name = "output"};
@@ -10,6 +11,8 @@ void loader_note(loader *self, const document *file)
 
 static const document *read_anew(loader *self, const char *path, mr_error **error)
 {
+    if (!files_claim_source(self->workflow, path, error))
+        return NULL;
     /* Positions point at the name for as long as the workflow lives. */
     const char *name = graph_copy_bytes(self->workflow->graph, path, strlen(path) + 1);
     const document *file = document_read(self->trees, name, error);

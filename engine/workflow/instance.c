@@ -67,6 +67,14 @@ static const setting_item *find_item(mr_unit *unit, const char *attribute, int p
     return found && place >= 0 && place < found->count ? &found->items[place] : &none;
 }
 
+bool mr_repeats(const mr_unit *unit)
+{
+    bool repeats = false;
+    for (const loop_frame *loop = unit->loop; loop; loop = loop->outer)
+        repeats |= loop->count > 1;
+    return repeats && !unit->gate;
+}
+
 const char *mr_name(const mr_unit *unit)
 {
     return unit_instance_name(unit->instance);
@@ -226,11 +234,4 @@ void *mr_shared(mr_unit *unit, const char *key, size_t bytes, void (*release)(vo
     }
     G_UNLOCK(workflow_tables);
     return block;
-}
-
-void mr_depend_on_file(mr_unit *unit, const char *path)
-{
-    G_LOCK(workflow_tables);
-    g_ptr_array_add(unit->instance->workflow->files, g_strdup(path));
-    G_UNLOCK(workflow_tables);
 }

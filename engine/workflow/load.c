@@ -1,7 +1,8 @@
 /* Loading a workflow from a file or from text. */
+#include "engine/workflow/files.h"
 #include "engine/workflow/scope.h"
 
-static mr_workflow *workflow_new(void)
+static mr_workflow *workflow_new(const mr_load_options *options)
 {
     mr_workflow *self = g_new(mr_workflow, 1);
     *self = (mr_workflow){
@@ -12,7 +13,11 @@ static mr_workflow *workflow_new(void)
         .files = g_ptr_array_new_with_free_func(g_free),
         .units = g_ptr_array_new(),
         .shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .own_claims = options->claims ? NULL : mr_claims_new(),
+        .label = g_strdup(options->label),
+        .plugins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
+    self->claims = options->claims ? options->claims : self->own_claims;
     return self;
 }
 
@@ -27,6 +32,9 @@ void mr_workflow_free(mr_workflow *workflow)
     g_ptr_array_unref(workflow->files);
     g_ptr_array_unref(workflow->units);
     g_hash_table_unref(workflow->shared);
+    g_hash_table_unref(workflow->plugins);
+    mr_claims_free(workflow->own_claims);
+    g_free(workflow->label);
     g_free(workflow->text_checksum);
     g_strfreev(workflow->settings);
     g_free(workflow);
@@ -44,6 +52,21 @@ static const document *open_outermost(loader *self, const char *text, const char
     return file;
 }
 
+static bool note_plugins(mr_workflow *workflow, const registry *types, mr_error **error)
+{
+    for (guint place = 0; place < workflow->units->len; place++) {
+        const mr_unit_type *type = ((unit_instance *)workflow->units->pdata[place])->type;
+        const char *path = g_hash_table_lookup(types->origins, type);
+        if (path)
+            g_hash_table_insert(workflow->plugins, g_strdup(type->name), g_strdup(path));
+    }
+    g_autoptr(GList) loaded = g_hash_table_get_values(types->origins);
+    for (const GList *path = loaded; path; path = path->next)
+        if (!files_claim_source(workflow, path->data, error))
+            return false;
+    return true;
+}
+
 static bool build(mr_unit *unit, loader *self, const document *file)
 {
     self->registry = registry_new(unit->graph, self->options->plugins, &unit->error);
@@ -59,7 +82,7 @@ static bool build(mr_unit *unit, loader *self, const document *file)
         return false;
     self->workflow->text_checksum = g_strdup(g_checksum_get_string(self->text_checksum));
     self->workflow->settings = parameters_list(values);
-    return true;
+    return note_plugins(self->workflow, self->registry, &unit->error);
 }
 
 /* From the file `name` if `text` is NULL. */
@@ -72,7 +95,7 @@ static mr_workflow *load(const char *text, const char *name, const mr_load_optio
     g_autoptr(GHashTable) documents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) fallbacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    mr_workflow *workflow = workflow_new();
+    mr_workflow *workflow = workflow_new(&options);
     loader self = {workflow, &options, NULL, scratch, scratch, documents, fallbacks, checksum};
     mr_unit unit = {
         .graph = workflow->graph,

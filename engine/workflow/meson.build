@@ -3,6 +3,7 @@ sources += files(
   'build.c',
   'declare.c',
   'document.c',
+  'files.c',
   'formula.c',
   'inclusion.c',
   'load.c',

@@ -1,4 +1,4 @@
-/* Looking into data files. */
+/* Looking into data files, and at their paths. */
 #ifndef MILLRACE_FILES_H
 #define MILLRACE_FILES_H
 
@@ -12,5 +12,8 @@
  * without waste. `problem` is null, or says why a dataset cannot be read, and `dtype`, `shape` and
  * `grain` may then be null too. Of several HDF5 files, the first one's datasets are listed. */
 MR_API char *mr_file_describe(const char *path, mr_error **error);
+
+/* An absolute path with no links in it, even if the file at the end of them does not exist. */
+MR_API char *mr_path_resolve(const char *path);
 
 #endif

@@ -127,6 +127,8 @@ MR_API const mr_plugin *mr_plugin_entry(void);
 
 /* The unit's name, with those of the loops and workflows around it: "relax/smoother". */
 MR_API const char *mr_name(const mr_unit *unit);
+/* In `define`: whether it is in a loop of several passes, with no `when` that may skip some. */
+MR_API bool mr_repeats(const mr_unit *unit);
 /* Whether it has a value, from the workflow or from its fallback. */
 MR_API bool mr_has(const mr_unit *unit, const char *attribute);
 /* Whether it was written as a list, which tells [2] from 2. */
@@ -172,8 +174,18 @@ MR_API void *mr_allocate(mr_unit *unit, size_t bytes, void (*release)(void *memo
 MR_API void *mr_shared(mr_unit *unit, const char *key, size_t bytes, void (*release)(void *memory));
 /* As printf(), into text that lasts as long. */
 MR_API const char *mr_format(mr_unit *unit, const char *format, ...) MR_PRINTF(2, 3);
-/* Says that results depend on a file, so that a snapshot is refused once it has changed. */
+
+/* ---- Files. A claim fails the unit if a write would replace what another reads or writes. */
+
+/* Claims a file that the unit reads. A snapshot is refused once the file has changed. */
 MR_API void mr_depend_on_file(mr_unit *unit, const char *path);
+/* Claims a file, each time before the unit writes it, and in `define` too if its name is known.
+ * `part` is NULL for all of it, or else a name such as /entry/data: units share a file if neither's
+ * part lies in the other's. Each MR_OUTPUT_PATH is claimed for a unit whose `define` does not call
+ * this, if only with a `path` of NULL. */
+MR_API bool mr_claim_output(mr_unit *unit, const char *path, const char *part);
+/* Whether anything in the run has claimed a file so far. */
+MR_API bool mr_is_claimed(const mr_unit *unit, const char *path);
 
 /* ---- Values */
 

@@ -2,6 +2,7 @@
 #ifndef MILLRACE_WORKFLOW_H
 #define MILLRACE_WORKFLOW_H
 
+#include <millrace/claims.h>
 #include <millrace/events.h>
 
 typedef struct mr_workflow mr_workflow;
@@ -26,6 +27,9 @@ typedef struct {
      * another from malloc(), which the library frees. */
     char *(*rename_output)(const char *path, void *user);
     void *rename_user;
+    mr_claims *claims; /* shared with others, or NULL for the workflow's own: see claims.h */
+    /* Tells apart the workflows that share claims. With one label, they count as one. */
+    const char *label;
 } mr_load_options;
 
 /* Checks everything that can be known without a device: names, order, shapes, types and files. */

@@ -146,9 +146,11 @@ static const char *check_snapshot(const char *folder, GTree *files)
 {
     g_autofree char *prefix = g_build_filename(".", folder, NULL);
     g_autoptr(GTree) own = files_in(prefix);
-    archive *kept = archive_open(folder, NULL);
+    mr_claims *claims = mr_claims_new();
+    archive *kept = archive_open(folder, claims, NULL);
     JsonObject *contents = archive_read(kept, NULL);
     archive_close(kept);
+    mr_claims_free(claims);
     if (!contents)
         return "the snapshot is damaged";
     g_autoptr(JsonNode) root = json_of_object(contents);

@@ -139,6 +139,14 @@ def test_a_signal_in_mid_pass_saves_the_pass_before_with_its_states(number, tone
     assert finish(*KEEP, *tone)[1] == want
 
 
+def test_a_changed_plugin_is_refused(tone):
+    write_case(STATEFUL.replace("1500", "2"))
+    finish(*KEEP, *tone)
+    with open("t.so", "ab") as plugin:
+        plugin.write(b"changed")
+    assert "'tone' has changed" in millrace("run", "case.yaml", *KEEP, *tone, status=2).stderr
+
+
 @pytest.mark.optimised
 def test_a_device_that_runs_several_passes_at_once_goes_on_from_any():
     as_gpu = {"env": {"MILLRACE_PLAN_AS": "gpu"}}

@@ -119,12 +119,27 @@ def test_starting_afresh_replaces_only_the_snapshot(array):
     others = ["snapshot.json", "u.npy", "millrace-snapshot-mine.npy", array.name + ".bak"]
     for name in [*others, "millrace-snapshot-77.npy"]:
         Path("kept", name).write_text("left here")
-    said = millrace("run", "case.yaml", "--snapshot", "kept", "--set", "gain=3").stderr
-    assert "will replace" in said
+    millrace("run", "case.yaml", "--snapshot", "kept", "--set", "gain=3")
     fresh = contents()["loops"]["grow"]["carried"]["u"]["array"]
     assert set(everything()) == {*others, INDEX.name, fresh}
     assert all(everything()[name] == b"left here" for name in others)
     np.testing.assert_array_equal(np.load(Path("kept", fresh)), X * 243)
+
+
+@pytest.mark.parametrize("sample", ["format-1", "format-1-stages"])
+def test_unfinished_work_is_replaced_only_once_it_is_finished(sample):
+    shutil.copytree(Path(__file__).parent / sample, ".", dirs_exist_ok=True)
+    before = everything()
+    assert "--resume" in millrace("run", "case.yaml", "--snapshot", "kept", status=2).stderr
+    assert everything() == before
+    millrace("run", "case.yaml", *KEEP)
+    millrace("run", "case.yaml", "--snapshot", "kept")
+
+
+def test_its_files_serve_nothing_else(array):
+    assert_refused("--report writes it too", arguments=("--report", INDEX))
+    workflow(CASE + f"      look: {{type: read, path: {array}}}", ["grow", "look"], x=X)
+    assert_refused("unit 'look' reads it")
 
 
 def test_a_folder_that_cannot_serve(array):

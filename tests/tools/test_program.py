@@ -119,12 +119,6 @@ def test_plan_and_bench():
     assert not Path("out-0.npy").exists()
 
 
-def test_a_report_may_not_replace_an_output():
-    file = workflow("y: x * 2", ["y"], x=np.ones(3, "f4"))
-    assert "out-0.npy" in millrace("run", file, "--report", "./out-0.npy", status=2).stderr
-    assert not Path("out-0.npy").exists()
-
-
 @pytest.mark.optimised
 def test_profile_and_trace():
     out = run("y: sqrt(x) + 1", "--profile", "--trace", "trace.json", x=np.ones(1000, "f4"))

@@ -87,10 +87,15 @@ struct file_format {
     bool size_varies; /* the file may be much smaller than the array */
     bool has_columns; /* with names */
 
-    /* For formats that hold several arrays. `list` gives file_entry items, and `carry_over` copies
-     * one array, if `from` has it and `to` does not. */
+    /* For formats that hold several arrays. `list` gives file_entry items. Lists of `datasets` end
+     * with NULL. */
     GPtrArray *(*list)(const char *path, GError **error);
-    bool (*carry_over)(const char *from, const char *to, const char *dataset, GError **error);
+    /* Fails unless these can go into a file and cost it nothing else. `holds_more` says whether it
+     * has anything that a new file of just these would lack. */
+    bool (*examine)(const char *path, const char *const *datasets, bool *holds_more,
+                    GError **error);
+    /* Copies datasets from a file that this format wrote into another, which may be empty. */
+    bool (*merge)(const char *from, int to, const char *const *datasets, GError **error);
 
     /* For formats that arrange arrays in groups. `members` gives the full names of what is in a
      * group, which is none for anything else. `label` gives a member's attribute, or NULL if it has

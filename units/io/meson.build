@@ -1,6 +1,5 @@
 sources += files(
   'absent.c',
-  'claims.c',
   'csv/cell.c',
   'csv/columns.c',
   'csv/format.c',
@@ -9,6 +8,7 @@ sources += files(
   'describe.c',
   'flat.c',
   'format.c',
+  'hidden.c',
   'idx.c',
   'listing.c',
   'names.c',
@@ -16,6 +16,7 @@ sources += files(
   'print.c',
   'raw.c',
   'read.c',
+  'replacing.c',
   'series.c',
   'staging.c',
   'target.c',
@@ -32,7 +33,7 @@ optional_formats = {
   'hdf5': ['hdf5', '1.10.7', files(
     'hdf5/groups.c',
     'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/read.c',
-    'hdf5/survey.c', 'hdf5/write.c',
+    'hdf5/survey.c', 'hdf5/write.c', 'hdf5/merge.c',
   )],
   'tiff': ['libtiff-4', '4.1', files(
     'tiff/common.c', 'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',

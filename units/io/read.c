@@ -1,8 +1,6 @@
 /* The read unit. */
 #include "units/io/read.h"
 
-#include "units/io/claims.h"
-
 static void run(mr_unit *unit, const mr_call *call)
 {
     g_autoptr(GError) error = NULL;
@@ -71,10 +69,8 @@ file_series *open_input(mr_unit *unit, const char *attribute, const series_optio
     }
     for (guint place = 0; place < series->warnings->len; place++)
         mr_warn(unit, "%s", (char *)series->warnings->pdata[place]);
-    for (guint place = 0; place < series->sources->len && !mr_failed(unit); place++) {
+    for (guint place = 0; place < series->sources->len && !mr_failed(unit); place++)
         mr_depend_on_file(unit, series->sources->pdata[place]);
-        claim_input(unit, series->sources->pdata[place]);
-    }
     return series;
 }
 

@@ -1,11 +1,10 @@
 /* Outputs grow in a hidden folder beside their targets, and are renamed into place when whole.
- * All units of a workflow share one staging, from any thread. Paths here are resolved. */
+ * All units of a workflow share one staging, from any thread. Targets are resolved paths. */
 #pragma once
 
 #include "units/io/format.h"
 
 typedef struct file_staging file_staging;
-typedef struct staged_file staged_file;
 
 file_staging *staging_of(mr_unit *unit);
 
@@ -17,17 +16,15 @@ void staging_leave(file_staging *staging);
  * set. */
 bool staging_prepare(file_staging *staging, const char *folder, bool create, int64_t bytes,
                      GError **error);
-/* Fails if something is at `path` that a file should not replace. */
-bool staging_check_target(const char *path, GError **error);
+/* Fails if something is at `target` that the writer should not replace. */
+bool staging_check_target(const char *target, const file_writer *writer, GError **error);
 
-/* The file that will become `path`. Units that write different datasets get the same one. */
-staged_file *staging_take(file_staging *staging, const char *path, const char *unit,
-                          const char *dataset, GError **error);
-const char *staged_path(const staged_file *file);
-const char *staged_target(const staged_file *file);
-
-/* Gives up a file that was taken. The last to do so has `complete` called on it, and then renames
- * it. */
-typedef bool (*staged_completer)(const staged_file *file, void *data, GError **error);
-bool staging_commit(file_staging *staging, staged_file *file, const char *unit,
-                    staged_completer complete, void *data, GError **error);
+/* The path of the file that will become `target`. Writers of different datasets get the same. */
+const char *staging_take(file_staging *staging, const char *target, const file_writer *writer,
+                         GError **error);
+/* The writer has closed its files. Does all that is left before the renaming. Gives the place of a
+ * target that failed, or -1. */
+int staging_finish(file_staging *staging, const GPtrArray *targets, const file_writer *writer,
+                   GError **error);
+/* Makes all that is finished of a target visible. */
+bool staging_commit(file_staging *staging, const char *target, GError **error);

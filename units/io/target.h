@@ -7,7 +7,6 @@
 typedef struct {
     char *head, *tail;
     int width;
-    int64_t count; /* the numbers run from 0 up to this, or are not known if it is -1 */
 } file_target;
 
 /* Splits a path at a %d or %05d in its last part, and resolves the links that lead to it. */
@@ -17,10 +16,4 @@ void target_fix(file_target *target, int64_t number);
 /* The path of one file, with links resolved. */
 char *target_path(const file_target *target, int64_t number);
 char *target_folder(const file_target *target);
-/* Whether a resolved path is one of the target's. */
-bool target_covers(const file_target *target, const char *path);
-bool target_overlaps(const file_target *a, const file_target *b);
 void target_clear(file_target *target);
-
-/* An absolute path with no links in it, even if the file at the end of them does not exist. */
-char *path_resolved(const char *path);

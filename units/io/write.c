@@ -1,6 +1,8 @@
 /* The write unit. */
-#include "units/io/claims.h"
 #include "units/io/staging.h"
+#include "units/io/target.h"
+
+enum { MOST_FRAMES = 10000000 };
 
 typedef struct {
     file_target target;
@@ -8,13 +10,18 @@ typedef struct {
     bool by_frame;      /* a file for each frame */
     bool by_number;     /* the second input numbers the file */
     bool is_bounded;
+    int64_t known_files; /* how many names are known before the run, numbered from 0 */
     int64_t bytes;
-    const file_claims *claims;
     file_staging *staging;
 
     bool entered;
-    GPtrArray *staged; /* the files that wait for the commit */
+    bool has_committed;
+    GPtrArray *staged; /* the targets that wait for the commit */
 } output;
+
+#define REPEATED_FRAMES                                                                            \
+    "each pass of the loop would replace the files of the one before: give the loop's counter "    \
+    "as `number`, or write the frames after the loop"
 
 static const int64_t no_origin[MR_MAX_RANK];
 
@@ -25,10 +32,15 @@ static void report(mr_unit *unit, const output *self, const char *path, const GE
                self->target.tail && path ? path : mr_text(unit, "path"), error->message);
 }
 
-static bool may_replace(const output *self, const char *path, GError **error)
+/* Whoever then read the folder would get one stack made of two runs. */
+static void refuse_leftovers(mr_unit *unit, const output *self, int64_t frames)
 {
-    return staging_check_target(path, error) &&
-           claims_allow_replacing(self->claims, path, self->writer.format, error);
+    g_autofree char *next = target_path(&self->target, frames);
+    if (g_file_test(next, G_FILE_TEST_EXISTS) && !mr_is_claimed(unit, next))
+        mr_fail_at(unit, "path",
+                   "'%s' and any after it are left from before, and would pass for more of these "
+                   "%" G_GINT64_FORMAT " frames; remove them, or give the output another path",
+                   next, frames);
 }
 
 static void start(mr_unit *unit, void *data)
@@ -38,35 +50,41 @@ static void start(mr_unit *unit, void *data)
     g_autofree char *folder = target_folder(&self->target);
     staging_enter(self->staging);
     self->entered = true;
+    self->has_committed = false;
     if (!staging_prepare(self->staging, folder, self->by_frame || mr_has(unit, "number"),
                          self->bytes, &error))
         report(unit, self, NULL, error);
 
-    const int64_t known_files = self->by_frame ? self->target.count : !self->by_number;
-    for (int64_t number = 0; number < known_files && !error; number++) {
+    for (int64_t number = 0; number < self->known_files && !error; number++) {
         g_autofree char *path = target_path(&self->target, number);
-        if (!may_replace(self, path, &error))
+        if (!staging_check_target(path, &self->writer, &error))
             report(unit, self, path, error);
     }
+    if (self->by_frame && !self->is_bounded)
+        refuse_leftovers(unit, self, self->known_files);
 }
 
 static bool begin_file(mr_unit *unit, output *self, const char *path, GError **error)
 {
-    const bool checked_at_start = !self->target.tail || self->target.count >= 0;
-    if (!checked_at_start && !may_replace(self, path, error))
+    if (!mr_claim_output(unit, path, self->writer.dataset))
+        return file_fail(error, "it is claimed");
+    if (self->by_number && !staging_check_target(path, &self->writer, error))
         return false;
-    staged_file *file =
-        staging_take(self->staging, path, mr_name(unit), self->writer.dataset, error);
-    if (!file)
+    const char *staged = staging_take(self->staging, path, &self->writer, error);
+    if (!staged)
         return false;
-    g_ptr_array_add(self->staged, file);
-    return file_begin(&self->writer, staged_path(file), error);
+    g_ptr_array_add(self->staged, g_strdup(path));
+    return file_begin(&self->writer, staged, error);
 }
 
 static void write_frames(mr_unit *unit, output *self, int64_t first, const mr_array *slab)
 {
     file_writer *writer = &self->writer;
     mr_array frame = {slab->type, writer->shape, slab->data};
+    if (self->has_committed)
+        mr_fail_at(unit, "path", REPEATED_FRAMES);
+    if (self->is_bounded)
+        refuse_leftovers(unit, self, slab->shape.extent[0]);
     for (int64_t place = 0; place < slab->shape.extent[0] && !mr_failed(unit); place++) {
         g_autoptr(GError) error = NULL;
         g_autofree char *path = target_path(&self->target, first + place);
@@ -118,38 +136,23 @@ static void finish(mr_unit *unit, void *data)
 {
     output *self = data;
     g_autoptr(GError) error = NULL;
-    if (!file_end(&self->writer, &error))
+    if (!file_end(&self->writer, &error)) {
         report(unit, self, NULL, error);
-}
-
-/* A unit that shares the file and did not run this time leaves its dataset as it was. */
-static bool keep_other_datasets(const staged_file *file, void *data, GError **error)
-{
-    const output *self = data;
-    const char *target = staged_target(file);
-    g_autoptr(GPtrArray) datasets = claimed_datasets(self->claims, target);
-    for (guint place = 0; datasets->len > 1 && place < datasets->len; place++)
-        if (!self->writer.format->carry_over(target, staged_path(file), datasets->pdata[place],
-                                             error))
-            return false;
-    return true;
+        return;
+    }
+    const int failed = staging_finish(self->staging, self->staged, &self->writer, &error);
+    if (failed >= 0)
+        report(unit, self, self->staged->pdata[failed], error);
 }
 
 static void commit(mr_unit *unit, void *data)
 {
     output *self = data;
     g_autoptr(GError) error = NULL;
-    for (guint place = 0; place < self->staged->len && !error; place++) {
-        staged_file *file = self->staged->pdata[place];
-        if (!staging_commit(self->staging, file, mr_name(unit), keep_other_datasets, self, &error))
-            report(unit, self, staged_target(file), error);
-    }
-    if (self->by_frame && !error) {
-        g_autofree char *next = target_path(&self->target, self->staged->len);
-        if (g_file_test(next, G_FILE_TEST_EXISTS))
-            mr_warn(unit, "wrote %u frames; '%s' and any after it are left from before",
-                    self->staged->len, next);
-    }
+    for (guint place = 0; place < self->staged->len && !error; place++)
+        if (!staging_commit(self->staging, self->staged->pdata[place], &error))
+            report(unit, self, self->staged->pdata[place], error);
+    self->has_committed |= self->staged->len > 0;
     g_ptr_array_set_size(self->staged, 0);
 }
 
@@ -198,12 +201,17 @@ static mr_value *take_numbering(mr_unit *unit, output *self)
         target_fix(&self->target, (int64_t)mr_array_real(mr_value_known(number), 0));
     } else if (number) {
         self->by_number = true;
+        self->known_files = 0;
         return mr_cast(unit, number, MR_I64);
     } else if (self->target.tail && shape->rank == 0) {
         mr_fail_at(unit, "path", "a single value has no frames to number; give a number");
+    } else if (self->target.tail && mr_repeats(unit)) {
+        mr_fail_at(unit, "path", REPEATED_FRAMES);
+    } else if (self->target.tail && shape->extent[0] > MOST_FRAMES) {
+        mr_fail_at(unit, "path", "a series has at most %d files", MOST_FRAMES);
     } else if (self->target.tail) {
         self->by_frame = true;
-        self->target.count = shape->extent[0];
+        self->known_files = shape->extent[0];
         *shape = without_first_axis(*shape);
     }
     return NULL;
@@ -215,9 +223,18 @@ static bool take_file(mr_unit *unit, output *self, GError **error)
     self->writer.format = file_format_of(path, error);
     if (!self->writer.format || !target_parse(&self->target, path, error))
         return false;
-    self->writer.dataset = self->writer.format->list ? take_dataset(unit) : NULL;
+    self->writer.dataset = self->writer.format->merge ? take_dataset(unit) : NULL;
     self->writer.columns = column_names(unit);
     return true;
+}
+
+static void claim_known_files(mr_unit *unit, const output *self)
+{
+    mr_claim_output(unit, NULL, NULL);
+    for (int64_t number = 0; number < self->known_files && !mr_failed(unit); number++) {
+        g_autofree char *path = target_path(&self->target, number);
+        mr_claim_output(unit, path, self->writer.dataset);
+    }
 }
 
 static void define(mr_unit *unit)
@@ -226,7 +243,8 @@ static void define(mr_unit *unit)
     mr_value *in = mr_input(unit, "in");
     const mr_array whole = {mr_value_type(in), mr_value_shape(in)};
     output *self = mr_allocate(unit, sizeof *self, release);
-    self->staged = g_ptr_array_new();
+    self->staged = g_ptr_array_new_with_free_func(g_free);
+    self->known_files = 1;
     self->writer = (file_writer){.type = whole.type, .shape = whole.shape};
     self->is_bounded = whole.shape.rank > 0 && !mr_value_known(mr_length(unit, in));
 
@@ -246,7 +264,7 @@ static void define(mr_unit *unit)
     }
     self->bytes =
         self->is_bounded ? 0 : file_least_size(self->writer.format, whole.type, whole.shape);
-    self->claims = claim_output(unit, &self->target, self->writer.dataset);
+    claim_known_files(unit, self);
     self->staging = staging_of(unit);
 
     mr_task *task = mr_host_task(unit, &functions, self);
@@ -275,8 +293,8 @@ const mr_unit_type write_unit = {
     .help = "Writes an array to a file. The ending of the name picks the format: NumPy, TIFF, "
             "HDF5, PNG, CSV or raw. Values stay as they are, but a PNG of another type than u8 or "
             "u16 is scaled to its own range. The file appears whole or not at all, and replaces "
-            "any earlier one. So the unit refuses a file that the workflow reads, and an HDF5 "
-            "file with datasets that the workflow does not write again.",
+            "any earlier one. Of an HDF5 file, only the dataset is replaced. The unit refuses a "
+            "file that the run reads, or that another part of it writes.",
     .attributes = attributes,
     .define = define,
 };

@@ -1,5 +1,6 @@
 /* Takes the place of the C library's calls that change files, and fails them on demand under the
- * folder $STAND_IN_DISK. Where it is preloaded, call number $STAND_IN_FAIL finds the disk full. */
+ * folder $STAND_IN_DISK. Where it is preloaded, call number $STAND_IN_FAIL finds the disk full,
+ * and $STAND_IN_LOG learns what is synced and renamed. */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -40,12 +41,17 @@ static bool path_fails(const char *path, const char *call)
     return true;
 }
 
+static bool find_watched(int file, char path[PATH_MAX])
+{
+    char link[32];
+    g_snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    return readlink(link, path, PATH_MAX - 1) > 0 && *path == '/' && is_watched(path);
+}
+
 static bool is_output(int file)
 {
-    char link[32], path[PATH_MAX] = "";
-    g_snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    return disk_fault.number && readlink(link, path, sizeof path - 1) > 0 && *path == '/' &&
-           is_watched(path) && (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
+    return disk_fault.number && find_watched(file, (char[PATH_MAX]){0}) &&
+           (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
 static bool file_fails(int file, const char *call)
@@ -85,6 +91,9 @@ int fallocate64(int file, int mode, off64_t offset, off64_t bytes)
 /* No test needs to wait for the real one. */
 int fsync(int file)
 {
+    char path[PATH_MAX] = "";
+    if (!disk_fault.number && find_watched(file, path))
+        witness("fsync %s", path);
     return file_fails(file, "fsync") ? -1 : 0;
 }
 
@@ -112,6 +121,8 @@ int mkdir(const char *path, mode_t mode)
 
 int rename(const char *from, const char *to)
 {
+    if (!disk_fault.number && is_watched(to))
+        witness("rename %s", from);
     return path_fails(to, "rename") ? -1 : REAL(rename)(from, to);
 }
 

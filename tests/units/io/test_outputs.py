@@ -39,7 +39,26 @@ def test_a_file_for_each_frame():
     run(write("new/%s%n 100%_%03d.tif"), x=X)
     assert names("new") == [f"%s%n 100%_00{n}.tif" for n in range(3)]
     np.testing.assert_array_equal(tifffile.imread("new/%s%n 100%_002.tif"), X[2])
-    assert "_002.tif' and any after" in run(write("new/%s%n 100%_%03d.tif"), x=X[:2]).stderr
+    refused(write("new/%s%n 100%_%03d.tif"), "_002.tif' and any after", x=-X[:2])
+    np.testing.assert_array_equal(tifffile.imread("new/%s%n 100%_001.tif"), X[1])
+
+
+def test_frames_in_a_loop_never_replace_those_of_an_earlier_pass():
+    text = """
+        steps:
+          type: loop
+          count: 3
+          counter: step
+          carry: {u: {start: x, next: u + 1}}
+          units:
+            save: {type: write, in: u, path: "f_%d.csv", when: WHEN}
+        """
+    refused(text.replace("WHEN", "true"), "case.yaml:8:", "`number`", x=X)
+    said = millrace("run", workflow(text.replace("WHEN", "step > 0"), x=X), status=1).stderr
+    assert "`number`" in said
+    np.testing.assert_array_equal(np.loadtxt("f_2.csv", delimiter=","), X[2] + 1)
+    run(text.replace("WHEN", "step == 2"), outputs=[], x=X)
+    np.testing.assert_array_equal(np.loadtxt("f_2.csv", delimiter=","), X[2] + 2)
 
 
 def test_numbered_files_from_a_loop():
@@ -137,16 +156,12 @@ def test_outputs_never_replace_each_other():
     refused(write("new/../in-x.npy"), "in-x.npy", "unit 'x'", x=X)
     refused(write("%d.npy") + second % "2.npy", "writes it too", x=X)
     refused(write("a.h5") + second % "a.h5, dataset: data/inner", "its own dataset", x=X)
-    run(write("%d.npy") + second % "3.npy", x=X)
-
-
-def test_other_datasets_are_never_lost():
-    with h5py.File("a.h5", "w") as file:
-        file["data"] = 1
-        file["entry/notes"] = "precious"
-    before = Path("a.h5").read_bytes()
-    refused(write("a.h5"), "/entry/notes", "lost", x=X)
-    assert Path("a.h5").read_bytes() == before
+    refused(write("%d.npy") + second % "'%01d.npy'", "writes it too", x=X)
+    for _ in range(2):
+        run(write("%d.npy") + second % "3.npy", x=X)
+    Path("1.npy").unlink()
+    Path("1.npy").symlink_to("0.npy")
+    refused(write("%d.npy") + second % "3.npy", "links to that one file", status=1, x=X)
 
 
 def test_check_makes_no_file():

@@ -176,5 +176,6 @@ const file_format hdf5_format = {
     .list = hdf5_list,
     .members = hdf5_members,
     .label = hdf5_label,
-    .carry_over = hdf5_carry_over,
+    .examine = hdf5_examine,
+    .merge = hdf5_merge,
 };

@@ -29,6 +29,9 @@ hid_t hdf5_open_file(const char *path, GError **error);
  * be NULL, at any time until the file is closed. The descriptor stays the caller's. */
 hid_t hdf5_open_output(int descriptor, GError **error);
 bool hdf5_close_output(hid_t file, GError **error);
+/* A contiguous dataset with its room set aside, and the groups that lead to it. */
+hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, hid_t space, hid_t creation,
+                          GError **error);
 /* How h5py stores an element type. */
 hid_t hdf5_type(mr_type type);
 /* Finds the element type for a stored one, and gives the HDF5 type in which to read it. */
@@ -62,4 +65,5 @@ GPtrArray *hdf5_list(const char *path, GError **error);
 GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
 char *hdf5_label(const char *path, const char *member, const char *attribute);
 bool hdf5_begin(file_writer *writer, GError **error);
-bool hdf5_carry_over(const char *from, const char *to, const char *dataset, GError **error);
+bool hdf5_examine(const char *path, const char *const *datasets, bool *holds_more, GError **error);
+bool hdf5_merge(const char *from, int to, const char *const *datasets, GError **error);
