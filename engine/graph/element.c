@@ -56,6 +56,14 @@ mr_value *mr_formula(mr_unit *unit, mr_type type, const char *body, const char *
     return mr_named_formula(unit, type, body, helpers, NULL, count, values);
 }
 
+node *formula_plain(mr_unit *unit, mr_type type, const char *body, int count, node *const *values)
+{
+    node *fresh = mr_formula(unit, type, body, NULL, count, values);
+    if (fresh)
+        fresh->formula.is_plain = true;
+    return fresh;
+}
+
 mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition, const char *message)
 {
     condition = mr_cast(unit, condition, MR_BOOL);

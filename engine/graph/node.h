@@ -18,6 +18,7 @@ typedef enum {
     NODE_CHECK,    /* operands: the value, the condition */
     NODE_VIEW,     /* operands: the value, then the indices of its places */
     NODE_RESHAPE,  /* operand: the value */
+    NODE_PAD,      /* operand: the value, which it extends along one axis */
     NODE_ARGUMENT, /* only after lowering: an element that a kernel passes to its load function */
     NODE_COPY,     /* only after lowering: its operand, in memory of its own */
     /* Values that something else puts in memory. */
@@ -56,6 +57,15 @@ typedef struct {
     int operand; /* of the index, or 0 */
 } view_place;
 
+/* An edge mode beyond mr_edge's, for padding that nothing will use: any value will do. */
+enum { EDGE_UNUSED = MR_CONSTANT + 1 };
+
+typedef struct {
+    int axis;
+    int edge; /* an mr_edge, or EDGE_UNUSED */
+    int64_t before;
+} pad_info;
+
 struct mr_value {
     node_kind kind;
     int id; /* counts from 0 in its graph, for side tables */
@@ -81,11 +91,13 @@ struct mr_value {
         struct {
             const char *body, *helpers;
             const char *const *names; /* of the operands, or NULL for a, b, c ... */
+            bool is_plain; /* a few instructions, which do no harm whatever their operands are */
         } formula;
         const char *message;      /* NODE_CHECK */
         const view_place *places; /* for each axis of the first operand */
-        bool is_control;          /* NODE_COPY: runs even in passes that a loop skips */
-        int port;                 /* NODE_RESULT, NODE_ARGUMENT */
+        pad_info pad;
+        bool is_control; /* NODE_COPY: runs even in passes that a loop skips */
+        int port;        /* NODE_RESULT, NODE_ARGUMENT */
         struct {
             const loop_frame *loop;
             int place;

@@ -103,6 +103,6 @@ int loop_first_sink(const node *loop)
 
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed)
 {
-    return mr_formula(unit, mr_value_type(open), "return a ? b : c;", NULL,
-                      MR_VALUES(gate, open, closed));
+    return formula_plain(unit, mr_value_type(open), "return a ? b : c;",
+                         MR_VALUES(gate, open, closed));
 }

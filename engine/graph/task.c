@@ -182,10 +182,20 @@ void mr_task_stencil(mr_task *task, const mr_array *weights, mr_edge edge)
 {
     if (!is_kind(task, NODE_DEVICE, __func__))
         return;
-    mr_array *copy = graph_copy_bytes(task->unit->graph, weights, sizeof(mr_array));
-    copy->data = graph_copy_bytes(task->unit->graph, weights->data, mr_array_bytes(weights));
-    task->info->device.stencil = copy;
-    task->info->device.edge = edge;
+    graph *owner = task->unit->graph;
+    window_info window = {weights->shape, edge, .weights = *weights};
+    if (weights->data)
+        window.weights.data = graph_copy_bytes(owner, weights->data, mr_array_bytes(weights));
+    task->info->device.window = graph_copy_bytes(owner, &window, sizeof window);
+}
+
+void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_folding *folding)
+{
+    if (!is_kind(task, NODE_DEVICE, __func__))
+        return;
+    graph *owner = task->unit->graph;
+    const window_info window = {size, edge, folding_copy(owner, folding)};
+    task->info->device.window = graph_copy_bytes(owner, &window, sizeof window);
 }
 
 mr_task *mr_host_task(mr_unit *unit, const mr_host_functions *functions, void *data)

@@ -21,11 +21,18 @@ typedef struct {
     int width;    /* of a load */
 } fold_info;
 
+/* What a device task means, if its one output folds a window of its first input. */
+typedef struct {
+    mr_shape size;
+    mr_edge edge;
+    const mr_folding *folding; /* or NULL for a weighted sum */
+    mr_array weights;          /* of that sum. Without data, they are the second input */
+} window_info;
+
 typedef struct {
     void (*lower)(mr_unit *unit, const mr_lowering *job);
     void *data;
-    const mr_array *stencil; /* or NULL */
-    mr_edge edge;
+    const window_info *window; /* or NULL */
 } device_info;
 
 typedef struct {
@@ -131,6 +138,8 @@ const mr_folding *folding_copy(graph *owner, const mr_folding *folding);
 /* Replaces the folding's one or two values with their folds. */
 void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node **values);
 
+/* As mr_formula(), for a body that is plain: see node.h. */
+node *formula_plain(mr_unit *unit, mr_type type, const char *body, int count, node *const *values);
 /* A NODE_COPY of `value`, made in every pass of `loop`. */
 node *copy_new(mr_unit *unit, node *value, const loop_frame *loop);
 /* Marks a kernel's load as taking arguments. */

@@ -1,4 +1,6 @@
 /* Views: values that rearrange another's elements, and move no data. */
+#include "engine/graph/view.h"
+
 #include "engine/graph/structure.h"
 
 static bool has_axis(mr_unit *unit, const node *value, int axis)
@@ -185,6 +187,38 @@ static node *zeros(mr_unit *unit, mr_type type, mr_shape shape)
     return mr_broadcast(unit, mr_constant(unit, &(mr_array){type, MR_SCALAR, nothing}), shape);
 }
 
+node *pad_new(mr_unit *unit, node *value, pad_info pad, int64_t after)
+{
+    if (!value || pad.before + after == 0)
+        return value;
+    mr_shape shape = value->shape;
+    shape.extent[pad.axis] += pad.before + after;
+    return node_new(unit, &(node){.kind = NODE_PAD,
+                                  .type = value->type,
+                                  .shape = shape,
+                                  .operand_count = 1,
+                                  .operands = &value,
+                                  .pad = pad});
+}
+
+node *pad_at(mr_unit *unit, node *value, pad_info pad, node *places)
+{
+    node *at = MR_EXPR(unit, "a - b", places, mr_literal_integer(unit, pad.before));
+    if (!at)
+        return NULL;
+    node *size = mr_literal_integer(unit, value->shape.extent[pad.axis]);
+    node *index = at;
+    if (pad.edge == MR_REFLECT || pad.edge == MR_MIRROR || pad.edge == MR_WRAP)
+        index = mr_formula(unit, MR_I64, "return mr_edge_i64(a, b, c);", NULL,
+                           MR_VALUES(at, size, mr_literal_integer(unit, pad.edge)));
+    node *padded =
+        view_along(unit, value, at->shape.extent[pad.axis], (mr_place){pad.axis, .index = index});
+    if (pad.edge != MR_CONSTANT)
+        return padded;
+    return gate_choose(unit, MR_EXPR(unit, "a >= 0 and a < b", at, size), padded,
+                       zeros(unit, value->type, MR_SCALAR));
+}
+
 mr_value *mr_pad(mr_unit *unit, mr_value *value, int axis, int64_t before, int64_t after,
                  mr_edge edge)
 {
@@ -194,27 +228,13 @@ mr_value *mr_pad(mr_unit *unit, mr_value *value, int axis, int64_t before, int64
         mr_fail(unit, "a width of padding is negative or too large");
         return NULL;
     }
-    if (before + after == 0)
-        return value;
-    const int64_t own = value->shape.extent[axis];
-    mr_shape shape = value->shape;
-    shape.extent[axis] = before + own + after;
-    if (own == 0 && edge != MR_CONSTANT)
-        mr_fail(unit, "axis %d is empty, so only the mode `constant` can pad it", axis);
-    if (own == 0)
-        return zeros(unit, value->type, shape);
-
-    node *at = coordinates_from(unit, value, axis, shape.extent[axis], before);
-    node *size = mr_literal_integer(unit, own);
-    node *index = at;
-    if (edge != MR_CONSTANT && edge != MR_NEAREST)
-        index = mr_formula(unit, MR_I64, "return mr_edge(a, b, c);", NULL,
-                           MR_VALUES(at, size, mr_literal_integer(unit, edge)));
-    node *padded = view_along(unit, value, shape.extent[axis], (mr_place){axis, .index = index});
+    if (value->shape.extent[axis] > 0 || before + after == 0)
+        return pad_new(unit, value, (pad_info){axis, edge, before}, after);
     if (edge != MR_CONSTANT)
-        return padded;
-    return gate_choose(unit, MR_EXPR(unit, "a >= 0 and a < b", at, size), padded,
-                       zeros(unit, value->type, MR_SCALAR));
+        mr_fail(unit, "axis %d is empty, so only the mode `constant` can pad it", axis);
+    mr_shape shape = value->shape;
+    shape.extent[axis] = before + after;
+    return zeros(unit, value->type, shape);
 }
 
 /* Halving keeps the depth of the choices logarithmic. */
@@ -232,8 +252,8 @@ static node *join(mr_unit *unit, int axis, int count, node *const *values)
         return split ? first : second;
     node *at = coordinates_from(unit, first, axis, split + rest, split);
     return gate_choose(unit, MR_EXPR(unit, "a < 0", at),
-                       mr_pad(unit, first, axis, 0, rest, MR_NEAREST),
-                       mr_pad(unit, second, axis, split, 0, MR_NEAREST));
+                       pad_new(unit, first, (pad_info){axis, EDGE_UNUSED, 0}, rest),
+                       pad_new(unit, second, (pad_info){axis, EDGE_UNUSED, split}, 0));
 }
 
 mr_value *mr_concat(mr_unit *unit, int axis, int count, mr_value *const *values)

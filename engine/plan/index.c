@@ -132,6 +132,11 @@ static int64_t bound(const index_sum *sum, int sign)
     return total;
 }
 
+bool index_is_within(const index_sum *sum, int64_t extent)
+{
+    return bound(sum, -1) >= 0 && bound(sum, 1) < extent;
+}
+
 typedef struct {
     const index_sum *quotient, *remainder;
 } division;
@@ -291,6 +296,8 @@ coordinates index_operand(index_table *table, const node *self, int operand, con
         view_place place = {axis + self->shape.rank - shape.rank, 0, shape.extent[axis] != 1};
         if (self->kind == NODE_VIEW && operand == 0)
             place = self->places[axis];
+        if (self->kind == NODE_PAD && axis == self->pad.axis)
+            place = (view_place){axis, -self->pad.before, 1};
         if (place.operand)
             continue;
         inner.at[axis] = index_constant(table, place.start);

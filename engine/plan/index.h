@@ -51,6 +51,8 @@ const index_sum *index_add(index_table *table, const index_sum *a, int64_t facto
 const index_sum *index_divide(index_table *table, const index_sum *sum, int64_t divisor);
 const index_sum *index_remainder(index_table *table, const index_sum *sum, int64_t divisor);
 
+/* Whether it is always from 0 to `extent`. */
+bool index_is_within(const index_sum *sum, int64_t extent);
 unsigned index_uses(const index_sum *sum);
 /* The factor of the variable with this bit. False if the sum is not linear in it. */
 bool index_factor(const index_sum *sum, unsigned bit, int64_t *factor);
@@ -59,5 +61,6 @@ bool index_factor(const index_sum *sum, unsigned bit, int64_t *factor);
 coordinates index_axes(index_table *table, mr_shape shape, unsigned first_bit);
 const index_sum *index_flatten(index_table *table, mr_shape shape, const coordinates *at);
 coordinates index_unflatten(index_table *table, mr_shape shape, const index_sum *flat);
-/* Where a pure node, at `at`, reads an operand. Axes that a view looks up by value are NULL. */
+/* Where a pure node, at `at`, reads an operand. Axes that a view looks up by value are NULL, and
+ * a padded axis may lie outside the operand. */
 coordinates index_operand(index_table *table, const node *self, int operand, const coordinates *at);

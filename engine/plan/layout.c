@@ -16,7 +16,9 @@ static const index_sum *trace(index_table *table, node **value, bool (*passes)(c
                 largest = place;
         }
         *value = outer->operands[largest];
-        at = index_operand(table, outer, largest, &at);
+        /* Padding moves an array, and leaves its strides alone. */
+        if (outer->kind != NODE_PAD)
+            at = index_operand(table, outer, largest, &at);
         for (int axis = 0; axis < (*value)->shape.rank; axis++)
             at.at[axis] = at.at[axis] ? at.at[axis] : index_constant(table, 0);
     }

@@ -25,14 +25,14 @@ typedef struct {
 static bool takes_stencil(stencil_loop *self, const node *task)
 {
     const device_info *info = &task->task->device;
-    if (task->kind != NODE_DEVICE || !info->stencil || task->gate != self->loop->gate ||
-        task->operands[0]->kind != NODE_CARRIED ||
-        (self->edge >= 0 && self->edge != (int)info->edge))
+    if (task->kind != NODE_DEVICE || !info->window || !info->window->weights.data ||
+        task->gate != self->loop->gate || task->operands[0]->kind != NODE_CARRIED ||
+        (self->edge >= 0 && self->edge != (int)info->window->edge))
         return false;
-    const mr_shape size = info->stencil->shape;
+    const mr_shape size = info->window->size;
     if (size.rank == 0 || mr_shape_span(size, 0, size.rank - 2) != 1)
         return false;
-    self->edge = (int)info->edge;
+    self->edge = (int)info->window->edge;
     for (int axis = MAX(size.rank - 2, 0); axis < size.rank; axis++) {
         int *reach = &self->reach[axis - size.rank + 2];
         *reach = (int)MAX(*reach, MIN(size.extent[axis] / 2, MAX_REACH + 1));
@@ -158,7 +158,7 @@ static tiling choose_tiling(const stencil_loop *self, const mr_target *target)
 
 static void append_stencil(GString *text, const node *task)
 {
-    const mr_array *weights = task->task->device.stencil;
+    const mr_array *weights = &task->task->device.window->weights;
     const int64_t width = weights->shape.extent[weights->shape.rank - 1];
     const int64_t taps = mr_shape_count(weights->shape);
     g_autoptr(GString) sum = g_string_new("(cell)0");

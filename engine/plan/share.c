@@ -78,12 +78,20 @@ static void add_places(GChecksum *digest, const node *view)
 
 static void add_formula(GChecksum *digest, const node *value)
 {
-    _Static_assert(sizeof value->formula == 3 * sizeof(char *),
+    _Static_assert(sizeof value->formula == 4 * sizeof(char *),
                    "digest every field with a meaning");
     add_text(digest, value->formula.body);
     add_text(digest, value->formula.helpers);
     for (int place = 0; value->formula.names && place < value->operand_count; place++)
         add_text(digest, value->formula.names[place]);
+    add_number(digest, value->formula.is_plain);
+}
+
+/* Its shape gives the rest. */
+static void add_pad(GChecksum *digest, const pad_info *pad)
+{
+    add_number(digest, pad->edge);
+    add_number(digest, pad->before);
 }
 
 static void add_fold(GChecksum *digest, const fold_info *fold)
@@ -120,6 +128,7 @@ static bool add_meaning(sharer *self, GChecksum *digest, const node *value)
     case NODE_CHECK: add_text(digest, value->message); return true;
     case NODE_VIEW: add_places(digest, value); return true;
     case NODE_RESHAPE: return true;
+    case NODE_PAD: add_pad(digest, &value->pad); return true;
     case NODE_FOLD: add_fold(digest, &value->task->fold); return true;
     case NODE_DEVICE: return add_device_task(self, digest, value);
     case NODE_ARGUMENT:

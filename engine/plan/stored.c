@@ -163,7 +163,8 @@ static void pass_uses_down(estimate *table, const node *value)
             place == 0 || outer.anchor != own->uses[place - 1].anchor;
         for (int operand = 0; operand < value->operand_count; operand++) {
             use inner = outer;
-            if (operand == 0 && (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE))
+            if (operand == 0 && (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE ||
+                                 value->kind == NODE_PAD))
                 inner.path = (inner.path + value->id + 1) * UINT64_C(0x9e3779b97f4a7c15);
             add_use(table, value, value->operands[operand], inner);
         }

@@ -1,4 +1,5 @@
 /* Makes the nodes that compute one range of a region: the same nodes, at smaller shapes. */
+#include "engine/graph/view.h"
 #include "engine/stream/region.h"
 
 node *piece_part(mr_unit *unit, const piece *self, range part)
@@ -56,6 +57,14 @@ static void narrow_view(mr_unit *unit, const piece *self, node *view)
     view->places = places;
 }
 
+/* The places along its axis, in the whole value, of a piece with this shape. */
+static node *places_of(mr_unit *unit, const piece *self, mr_shape shape, int window)
+{
+    return MR_EXPR(unit, "a + b", mr_coordinate(unit, shape, self->axis),
+                   window ? moving_origin(unit, window)
+                          : mr_literal_integer(unit, self->computed.first));
+}
+
 static node *build_piece(mr_unit *unit, const piece *self, int window)
 {
     const range own = self->computed;
@@ -81,10 +90,12 @@ static node *build_piece(mr_unit *unit, const piece *self, int window)
     fresh->shape.extent[self->axis] = own.end - own.first;
     if (fresh->kind == NODE_VIEW && self->operands[0])
         narrow_view(unit, self, fresh);
-    if (fresh->kind != NODE_COORDINATE || fresh->axis != self->axis)
-        return fresh;
-    return MR_EXPR(unit, "a + b", fresh,
-                   window ? moving_origin(unit, window) : mr_literal_integer(unit, own.first));
+    if (fresh->kind == NODE_PAD && fresh->pad.axis == self->axis)
+        return pad_at(unit, fresh->operands[0], fresh->pad,
+                      places_of(unit, self, fresh->shape, window));
+    if (fresh->kind == NODE_COORDINATE && fresh->axis == self->axis)
+        return places_of(unit, self, fresh->shape, window);
+    return fresh;
 }
 
 void region_build(region *self, mr_unit *unit, bool moves)

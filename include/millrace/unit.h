@@ -338,10 +338,13 @@ typedef struct {
 MR_API mr_task *mr_device_task(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_lowering *job),
                                void *data);
 
-/* Says that a device task's one output is its first input correlated with known `weights` of the
- * same rank, centred at extent / 2: a chain of mr_fma() from zero, over the weights that are not
- * zero, in C order. A loop may then run several passes in one kernel. */
+/* Says that a device task's one output is its first input correlated with `weights` of the same
+ * rank, centred at extent / 2: a chain of mr_fma() from zero, over the weights that are not zero,
+ * in C order. If they have no data, they are its second input. Where it is faster, the engine then
+ * computes it together with the work around it, and does not call `lower`. */
 MR_API void mr_task_stencil(mr_task *task, const mr_array *weights, mr_edge edge);
+/* The same for an output that folds each window of `size`, with a folding of one scalar. */
+MR_API void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_folding *folding);
 
 /* One launch of `groups` groups of `threads` threads. `source` is in the kernel dialect, and has
  * one `MR_KERNEL { ... }`. Give it its constants and loads first, and its outputs last. */

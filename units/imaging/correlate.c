@@ -65,10 +65,10 @@ static mr_value *correlate_real(mr_unit *unit, mr_value *in, const correlation *
     const mr_type type = mr_type_real(mr_value_type(in));
     mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
     mr_task_input(task, mr_cast(unit, in, type));
-    if (self->weights.data)
-        mr_task_stencil(task, &self->weights, self->window.edge);
-    else
+    if (!self->weights.data)
         mr_task_input(task, mr_cast(unit, weights, type));
+    mr_task_stencil(task, &(mr_array){type, self->window.size, self->weights.data},
+                    self->window.edge);
     window_follow(task, &self->window);
     return mr_task_output(task, type, mr_value_shape(in));
 }

@@ -28,7 +28,8 @@ static void lower_maximum(mr_unit *unit, const mr_lowering *job)
     lower_extreme(unit, job, "maximum", '>');
 }
 
-static void define_extreme(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_lowering *job))
+static void define_extreme(mr_unit *unit, const mr_folding *folding,
+                           void (*lower)(mr_unit *unit, const mr_lowering *job))
 {
     mr_value *value = ordered_input(unit);
     window whole;
@@ -40,22 +41,22 @@ static void define_extreme(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_
         const int64_t extent =
             MIN(whole.size.extent[axis], 2 * mr_value_shape(value).extent[axis] + 1);
         if (mr_shape_count(pass.size) * extent > ONE_PASS_TAPS) {
-            value = window_filter(unit, value, &pass, lower);
+            value = window_filter(unit, value, &pass, folding, lower);
             pass.size = ones(whole.size.rank);
         }
         pass.size.extent[axis] = extent;
     }
-    mr_output(unit, "out", window_filter(unit, value, &pass, lower));
+    mr_output(unit, "out", window_filter(unit, value, &pass, folding, lower));
 }
 
 static void define_minimum(mr_unit *unit)
 {
-    define_extreme(unit, lower_minimum);
+    define_extreme(unit, MR_FOLD_MIN, lower_minimum);
 }
 
 static void define_maximum(mr_unit *unit)
 {
-    define_extreme(unit, lower_maximum);
+    define_extreme(unit, MR_FOLD_MAX, lower_maximum);
 }
 
 static const mr_attribute attributes[] = {

@@ -59,7 +59,7 @@ static void lower(mr_unit *unit, const mr_lowering *job)
 
 mr_value *median_of(mr_unit *unit, mr_value *in, const window *self)
 {
-    return window_filter(unit, in, self, lower);
+    return window_filter(unit, in, self, NULL, lower);
 }
 
 static void define_median(mr_unit *unit)

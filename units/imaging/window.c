@@ -44,7 +44,7 @@ void window_follow(mr_task *task, const window *self)
             mr_task_follow(task, 0, axis, axis, self->size.extent[axis] / 2);
 }
 
-mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self,
+mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self, const mr_folding *folding,
                         void (*lower)(mr_unit *unit, const mr_lowering *job))
 {
     if (!in || mr_shape_count(self->size) == 1)
@@ -52,6 +52,8 @@ mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self,
     mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
     mr_task_input(task, in);
     window_follow(task, self);
+    if (folding)
+        mr_task_window(task, self->size, self->edge, folding);
     return mr_task_output(task, mr_value_type(in), mr_value_shape(in));
 }
 

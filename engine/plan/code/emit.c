@@ -222,6 +222,30 @@ static term emit_view(emitter *self, node *value, const coordinates *at)
     return emit_element(self, value->operands[0], &inner);
 }
 
+static term emit_pad(emitter *self, node *value, const coordinates *at)
+{
+    node *source = value->operands[0];
+    const pad_info pad = value->pad;
+    const int64_t extent = source->shape.extent[pad.axis];
+    coordinates inner = index_operand(self->indices, value, 0, at);
+    if (index_is_within(inner.at[pad.axis], extent))
+        return emit_element(self, source, &inner);
+    const term wanted = emit_index(self, inner.at[pad.axis]);
+    const bool is_near = value->shape.extent[pad.axis] < 2 * extent;
+    const int edge = pad.edge >= MR_CONSTANT ? MR_NEAREST : pad.edge;
+    const term held =
+        emit_variable(self, "mr_index", wanted.uses,
+                      emitter_text(self, "mr_edge%s(%s, %" PRId64 ", %d)", is_near ? "_near" : "",
+                                   wanted.text, extent, edge));
+    inner.at[pad.axis] = index_variable(self->indices, held.text, extent, held.uses | EMIT_LOOKUP);
+    const term element = emit_element(self, source, &inner);
+    if (pad.edge != MR_CONSTANT)
+        return element;
+    return emit_variable(self, type_in_registers(value), held.uses | element.uses,
+                         emitter_text(self, "%s == %s ? %s : MR_ZERO_%s", held.text, wanted.text,
+                                      element.text, mr_type_name(value->type)));
+}
+
 /* A CPU's compiler does not vectorise calls of maths functions, so they are asked for as vectors.
  */
 static term emit_vector_call(emitter *self, const node *value, const term *operands, unsigned uses)
@@ -288,6 +312,8 @@ term emit_computed(emitter *self, node *value, const coordinates *at)
     }
     if (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE)
         return emit_view(self, value, at);
+    if (value->kind == NODE_PAD)
+        return emit_pad(self, value, at);
     return emit_function(self, value, at);
 }
 
