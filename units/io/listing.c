@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <unistd.h>
 
+#define DIGITS "0123456789"
 #define WILDCARDS "*?["
 
 /* The folders that exist are taken as they are spelt, even with brackets in their names. */
@@ -68,6 +69,37 @@ static const file_format *commonest_format(const GPtrArray *formats)
     return best;
 }
 
+static char *stem_of(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? g_strndup(path, dot - path) : g_strdup(path);
+}
+
+/* Whether two texts differ only in their runs of digits. */
+static bool differ_in_digits(const char *a, const char *b)
+{
+    while (*a && (*a == *b || (g_ascii_isdigit(*a) && g_ascii_isdigit(*b)))) {
+        a += MAX(strspn(a, DIGITS), 1);
+        b += MAX(strspn(b, DIGITS), 1);
+    }
+    return !*a && !*b;
+}
+
+/* Adds the files of unknown formats that would be frames: p_3.jpg after p_2.tif, but not p_2.txt.
+ */
+static void find_foreign_frames(const GPtrArray *frames, const GPtrArray *found, GPtrArray *others)
+{
+    g_autoptr(GHashTable) stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint place = 0; place < frames->len; place++)
+        g_hash_table_add(stems, stem_of(frames->pdata[place]));
+    g_autofree char *model = stem_of(frames->pdata[0]);
+    for (guint place = 0; place < found->len; place++) {
+        g_autofree char *stem = stem_of(found->pdata[place]);
+        if (!g_hash_table_contains(stems, stem) && differ_in_digits(stem, model))
+            g_ptr_array_add(others, found->pdata[place]);
+    }
+}
+
 /* Keeps the files of the one format. Logs and the like, of no known format, are left out. */
 static bool keep_frames(file_listing *listing, const GPtrArray *found, const file_format *fallback,
                         GError **error)
@@ -86,6 +118,8 @@ static bool keep_frames(file_listing *listing, const GPtrArray *found, const fil
         else if (format)
             g_ptr_array_add(others, found->pdata[place]);
     }
+    if (others->len == 0 && listing->paths->len > 1)
+        find_foreign_frames(listing->paths, found, others);
     if (others->len == 0 || listing->paths->len == 0)
         return true;
     g_autofree char *names = some_of(others);

@@ -24,7 +24,7 @@ def save(folder, names, frames):
 
 def test_natural_order_without_side_files(stack):
     save("scan [1]", ["p_1.tif", "p_02.TIF", "p_9.tiff", "p_10.tif", f"p_{10**30}.tif"], stack)
-    for name in ("._p_1.tif", ".DS_Store", "log.txt", "Thumbs.db"):
+    for name in ("._p_1.tif", ".DS_Store", "log.txt", "p_9.txt", "Thumbs.db"):
         Path("scan [1]", name).write_text("no frame")
     Path("scan [1]/old.tif").mkdir()
     cases = {"scan [1]": stack, "scan [1]/*": stack, "scan [1]/p_1*": stack[[0, 3, 4]]}
@@ -145,6 +145,8 @@ def test_mixed_formats_are_refused(stack):
     save("scan", ["p_1.tif", "p_2.tif"], stack)
     Image.fromarray(stack[2]).save("scan/p_3.png")
     refused(SHOW, "scan/p_3.png", "'scan/*.tif'")
+    Path("scan/p_3.png").rename("scan/p_3.jpg")
+    refused(SHOW, "scan/p_3.jpg", "'scan/*.tif'")
 
 
 @pytest.mark.parametrize("odd", [0, 2])

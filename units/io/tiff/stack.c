@@ -90,7 +90,7 @@ static bool add_other_file(tiff_stack *stack, const tiff_series *series, const G
     if (source && run->uuid && strstr(source->description, "urn:uuid:") &&
         !strstr(source->description, run->uuid))
         file_fail(&cause, "it belongs to another set of files");
-    return (!cause && tiff_source_survey(source, &cause) &&
+    return (source && !cause && tiff_source_survey(source, &cause) &&
             add_runs(stack, series, source, runs, &cause)) ||
            file_fail(error, "its series goes on in '%s': %s" OR_TAKE_PAGES, run->path,
                      cause->message);
