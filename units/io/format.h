@@ -19,6 +19,8 @@ typedef struct {
     const char *const *columns; /* of a table: NULL for all, or ends with NULL */
     char decimal_mark;          /* of a table, or 0 to go by its numbers */
     unclear_rule unclear_rows;
+    bool offers_fill, has_fill; /* whether the user could give a value for missing data, and did */
+    double fill;
 } read_options;
 
 /* One array in a file that is open for reading. */

@@ -39,6 +39,9 @@ static series_options take_options(mr_unit *unit)
         .file.columns = column_names(unit),
         .file.decimal_mark = "\0.,"[mr_choice(unit, "decimal")],
         .file.unclear_rows = (unclear_rule)mr_choice(unit, "unclear_rows"),
+        .file.offers_fill = true,
+        .file.has_fill = mr_has(unit, "fill"),
+        .file.fill = mr_has(unit, "fill") ? mr_real(unit, "fill") : 0,
         .is_raw = mr_has(unit, "dtype"),
         .is_irregular = mr_flag(unit, "irregular"),
         .key = mr_text(unit, "key"),
@@ -115,6 +118,10 @@ static const mr_attribute attributes[] = {
     {"key", MR_TEXT, "An HDF5 dataset with one value for each frame, such as NeXus's image_key.",
      .optional = true},
     {"key_value", MR_REAL, "Keeps the frames whose key equals this.", .optional = true},
+    {"fill", MR_REAL,
+     "The value for data that an HDF5 dataset lacks, as after a scan that broke off. Without it, "
+     "such a dataset is refused, unless its file sets a fill value.",
+     .optional = true},
     {"out", MR_OUTPUT, "The array, in its stored type."},
     {0},
 };

@@ -3,6 +3,7 @@ stand_ins_folder = meson.current_build_dir()
 stand_ins = {'witness': shared_library('witness', 'witness.c', dependencies: glib)}
 foreach name, version : {
   'cuda': '1', 'nvrtc': '13', 'cublas': '13', 'platforms': '1', 'faulty': '1', 'disk': '1',
+  'lockless': '1',
 }
   stand_ins += {name: shared_library(name, name + '.c',
     c_args: '-Wno-missing-prototypes',

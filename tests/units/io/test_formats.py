@@ -182,7 +182,8 @@ def test_hdf5_links_virtual_datasets_and_keys(rng):
 def test_hdf5_refusals(rng):
     linked_scan(rng)
     refuses_to_read("scan/all.nxs", "which dataset", "/virtual [6, 10, 12]", "/group/frames")
-    refuses_to_read("scan/all.nxs, dataset: /nope", "/nope", "/linked")
+    for name in ("/nope", "/group", "/key/inside", "/nope/inside"):
+        refuses_to_read(f"scan/all.nxs, dataset: {name}", f"no dataset {name}", "/linked")
     refuses_to_read("scan/part0.h5, dataset: /title", "text")
     refuses_to_read("scan/all.nxs, dataset: /linked, key: /key, key_value: 0", "[6]", "3 frames")
     for dataset in ("virtual", "linked"):
@@ -337,7 +338,7 @@ def test_truncated_files_are_refused(rng, ending):
 def test_inspect(rng):
     linked_scan(rng)
     with h5py.File("scan/all.nxs", "a") as file:
-        file.create_dataset("packed", (4, 6), "f4", chunks=(2, 3), compression="gzip")
+        file.create_dataset("packed", data=np.ones((4, 6), "f4"), chunks=(2, 3), compression="gzip")
         file["gone"] = h5py.ExternalLink("absent.h5", "/x")
     found = json.loads(millrace("inspect", "scan/all.nxs", "--json").stdout)
     datasets = {dataset.pop("name"): dataset for dataset in found["datasets"]}

@@ -7,7 +7,6 @@ import subprocess
 import zlib
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pytest
 import tifffile
@@ -86,19 +85,3 @@ def test_what_is_not_the_array_is_not_unpacked():
     assert inspect("a.png")[0] == 0
     assert "more than its header says" in inspect("a.idx.gz")[1]
     check({"{type: read, path: a.png}": np.array([[7]], "u1")})
-
-
-def test_hdf5_that_was_never_filled_gets_a_warning():
-    with h5py.File("a.h5", "w") as file:
-        file.create_dataset("cut", (SIDE, SIDE), "u1", chunks=(1, 64), compression="gzip")[0, 0] = 5
-        file.create_dataset("blank", (3,), "u1", fillvalue=9)
-        file.create_dataset("whole", data=np.ones(5, "u1"), chunks=(2,))
-    said = check(
-        {
-            '{type: slice, in: cut, at: "0, :2"}': np.array([5, 0], "u1"),
-            "{type: read, path: a.h5, dataset: blank}": np.full(3, 9, "u1"),
-            "{type: read, path: a.h5, dataset: whole}": np.ones(5, "u1"),
-        },
-        units="cut: {type: read, path: a.h5, dataset: cut}",
-    ).stderr
-    assert "not all of cut" in said and "not all of blank" in said and "of whole" not in said

@@ -47,10 +47,15 @@ static size_t fetch(hid_t dataset, const hsize_t *corner, uint8_t *memory, size_
     HDF5_LOCKED;
     hsize_t length = 0;
     uint32_t skipped_filters = 0;
-    if (H5Dget_chunk_storage_size(dataset, corner, &length) < 0 || length == 0 || length > room ||
-        H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, memory) < 0)
+    if (H5Dget_chunk_storage_size(dataset, corner, &length) < 0 || length == 0 || length > room)
         return 0;
-    return skipped_filters ? 0 : length;
+#if H5_VERSION_GE(2, 0, 0)
+    const herr_t status =
+        H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, memory, &room);
+#else
+    const herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, memory);
+#endif
+    return status < 0 || skipped_filters ? 0 : length;
 }
 
 static void unshuffle(uint8_t *restrict to, const uint8_t *restrict from, size_t bytes,

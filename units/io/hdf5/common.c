@@ -1,14 +1,14 @@
-/* The HDF5 format: its table, the lock around the library, errors and element types. */
+/* The HDF5 format: its table, the lock around the library, names and element types. */
 #include "units/io/hdf5/common.h"
 
 #include "units/io/flat.h"
 
-static GMutex library_mutex;
+static GRecMutex library_mutex;
 
 hdf5_lock hdf5_acquire(void)
 {
     hdf5_lock lock = {0};
-    g_mutex_lock(&library_mutex);
+    g_rec_mutex_lock(&library_mutex);
     H5Eget_auto2(H5E_DEFAULT, &lock.report, &lock.report_data);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return lock;
@@ -18,7 +18,7 @@ void hdf5_release(hdf5_lock *lock)
 {
     H5Eclear2(H5E_DEFAULT);
     H5Eset_auto2(H5E_DEFAULT, lock->report, lock->report_data);
-    g_mutex_unlock(&library_mutex);
+    g_rec_mutex_unlock(&library_mutex);
 }
 
 void hdf5_drop(hid_t handle)
@@ -27,40 +27,13 @@ void hdf5_drop(hid_t handle)
         H5Idec_ref(handle);
 }
 
-static herr_t take_innermost(unsigned depth, const H5E_error2_t *entry, void *cause)
+char *hdf5_prefix_folder(const char *prefix, const char *owner)
 {
-    if (depth == 0 && entry->desc)
-        *(char **)cause = g_strdup(entry->desc);
-    return 0;
-}
-
-bool hdf5_fail(GError **error)
-{
-    g_autofree char *cause = NULL;
-    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, take_innermost, &cause);
-    if (!cause)
-        return file_fail(error, "the HDF5 library failed");
-    if (strstr(cause, "signature not found"))
-        return file_fail(error, "it is not an HDF5 file");
-    if (g_str_has_prefix(cause, "truncated file"))
-        return file_fail(error, "it is truncated");
-    if (strstr(cause, "unable to lock"))
-        return file_fail(error, "another program has it open for writing");
-    /* A failed system call comes with the time, addresses and sizes, which help nobody. */
-    const char *number = strstr(cause, "errno = ");
-    if (number)
-        return file_fail(error, "%s", g_strerror((int)g_ascii_strtoll(number + 8, NULL, 10)));
-    return file_fail(error, "it is truncated or damaged (%s)", cause);
-}
-
-hid_t hdf5_open_file(const char *path, GError **error)
-{
-    g_auto(hdf5_handle) access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_file_locking(access, true, true); /* where the file system has locks */
-    const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
-    if (file < 0)
-        hdf5_fail(error);
-    return file;
+    static const char origin[] = "${ORIGIN}";
+    if (!g_str_has_prefix(prefix, origin))
+        return g_strdup(prefix);
+    g_autofree char *folder = g_path_get_dirname(owner);
+    return g_build_filename(folder, prefix + strlen(origin), NULL);
 }
 
 char *hdf5_file_name(hid_t object)
@@ -161,6 +134,11 @@ hid_t hdf5_memory_type(hid_t stored, mr_type *type)
         return hdf5_type(*type);
     case H5T_ENUM: return memory_type_of_enum(stored, type);
     case H5T_COMPOUND: return memory_type_of_pair(stored, type);
+#if H5_VERSION_GE(2, 0, 0)
+    case H5T_COMPLEX:
+        *type = size <= 8 ? MR_C64 : MR_C128;
+        return H5Tcopy(size <= 8 ? H5T_COMPLEX_IEEE_F32LE : H5T_COMPLEX_IEEE_F64LE);
+#endif
     default: return H5I_INVALID_HID;
     }
 }

@@ -6,7 +6,7 @@
 #include <hdf5.h>
 
 /* HDF5 is not thread-safe, and prints its errors unless told not to. HDF5_LOCKED deals with both
- * until the end of the block, so it goes before any handle. */
+ * until the end of the block, so it goes before any handle. A thread may nest it. */
 typedef struct {
     H5E_auto2_t report;
     void *report_data;
@@ -23,6 +23,8 @@ G_DEFINE_AUTO_CLEANUP_FREE_FUNC(hdf5_handle, hdf5_drop, H5I_INVALID_HID)
 
 /* Fails with the cause of the last call's failure. */
 bool hdf5_fail(GError **error);
+/* Whether a dataset has just failed to open because its name leads to none. */
+bool hdf5_found_nothing(void);
 
 hid_t hdf5_open_file(const char *path, GError **error);
 /* Opens a file to write, or makes one if it is empty. A failed write sets `error`, which must not
@@ -37,11 +39,14 @@ hid_t hdf5_type(mr_type type);
 /* Finds the element type for a stored one, and gives the HDF5 type in which to read it. */
 hid_t hdf5_memory_type(hid_t stored, mr_type *type);
 
-/* Fills in all of an entry but its name. Adds the files that hold the data to `sources`, if any. */
-void hdf5_describe(hid_t dataset, file_entry *entry, GPtrArray *sources);
+/* Fills in all of an entry but its name. Like hdf5_entries(), it does not look for the data, so a
+ * virtual dataset has the shape that it was saved with. */
+void hdf5_describe(hid_t dataset, hid_t creation, file_entry *entry);
 GPtrArray *hdf5_entries(hid_t file, GError **error);
 /* The path of the file that an object is in. */
 char *hdf5_file_name(hid_t object);
+/* The folder for a prefix from the environment, in which ${ORIGIN} is that of the file `owner`. */
+char *hdf5_prefix_folder(const char *prefix, const char *owner);
 
 typedef struct {
     hid_t dataset;

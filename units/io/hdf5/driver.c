@@ -112,6 +112,8 @@ hid_t hdf5_open_output(int descriptor, GError **error)
         driver = H5FDregister(&driver_class);
     g_auto(hdf5_handle) access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_driver(access, driver, &(destination){descriptor, error});
+    /* HDF5 2's default format records the time, so that equal runs would write unequal files. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
     H5Pset_alignment(access, ALIGNED_FROM, PAGE);
     const hid_t file = lseek(descriptor, 0, SEEK_END) > 0
                            ? H5Fopen("output", H5F_ACC_RDWR, access)
