@@ -2,6 +2,7 @@
 #include "engine/run/team.h"
 
 #include "base/json.h"
+#include "engine/snapshot/origin.h"
 
 enum { WATCH_MICROSECONDS = 20000 };
 
@@ -96,6 +97,7 @@ static uint64_t fingerprint(const mr_run *run)
     g_autofree char *settings = g_strjoinv("\n", run->workflow->settings);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s %s %s", mr_version(), run->workflow->text_checksum, settings);
+    origin_sample_files(run->workflow, text);
     for (guint place = 0; place < all->graph->nodes->len; place++) {
         const node *each = all->graph->nodes->pdata[place];
         g_string_append_printf(text, "\n%d %d %s", each->kind, each->type,
@@ -113,7 +115,7 @@ static uint64_t fingerprint(const mr_run *run)
 bool team_check_division(mr_run *run, mr_error **error)
 {
     return !run->team || cluster_check_same(run->team->cluster, fingerprint(run),
-                                            "their workflows, settings or inputs' shapes", error);
+                                            "their workflows, settings or inputs", error);
 }
 
 /* ---- Executing. Each follower sends one alarm: when it is cancelled, or else at the end. So the

@@ -3,8 +3,10 @@
 
 #include "engine/snapshot/archive.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 /* Files are known by their contents, so that they may be copied to another machine. But a scan must
@@ -24,6 +26,31 @@ static mr_short_text file_checksum(const char *path)
     }
     fclose(file);
     return checksum_text(checksum);
+}
+
+static mr_short_text sampled_checksum(const char *path)
+{
+    enum { SAMPLES = 16 };
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return (mr_short_text){"unreadable"};
+    const off_t size = lseek(file, 0, SEEK_END), step = MAX(size / SAMPLES, BLOCK_BYTES);
+    g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
+    unsigned long checksum = 0;
+    for (off_t start = 0; start < size; start += step) {
+        const ssize_t count = pread(file, block, BLOCK_BYTES, start);
+        checksum = crc32_z(checksum, block, MAX(count, 0));
+    }
+    close(file);
+    return checksum_text(checksum);
+}
+
+void origin_sample_files(const mr_workflow *workflow, GString *text)
+{
+    enum { MOST_FILES = 32 };
+    const GPtrArray *files = workflow->files;
+    for (guint place = 0; place < files->len; place += 1 + (files->len - 1) / MOST_FILES)
+        g_string_append_printf(text, " %s", sampled_checksum(files->pdata[place]).text);
 }
 
 static int by_path(const void *first, const void *second)

@@ -6,5 +6,8 @@
 #include "engine/graph/workflow.h"
 
 JsonObject *origin_describe(const mr_workflow *workflow);
+/* Adds checksums of parts of some input files: little to read, and enough to tell one scan from
+ * another under the same path. */
+void origin_sample_files(const mr_workflow *workflow, GString *text);
 /* Fails with the first difference as the cause. */
 bool origin_compare(JsonObject *saved, JsonObject *present, mr_error **error);

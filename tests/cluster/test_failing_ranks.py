@@ -73,7 +73,7 @@ def test_one_rank_cannot_start(line, words):
     assert_untouched()
 
 
-@pytest.mark.parametrize("other", [X[:500], X.astype("i4")], ids=["shape", "type"])
+@pytest.mark.parametrize("other", [X[:500], X.astype("i4"), -X], ids=["shape", "type", "values"])
 def test_ranks_that_see_other_inputs_are_refused(other):
     file = workflow("y: x * 2", ["y"], x=X)
     _, said = launch(file, *LIMIT, ranks=[[], rank_elsewhere(x=other)], status=2)
