@@ -37,10 +37,20 @@ struct device_base {
     char *key;          /* "backend|model|driver": the same on every machine that has them */
     char *compiler;     /* all else that shapes a binary: the compiler and its options */
     char *pci, *uuid;   /* NULL if unknown */
+    /* Source to go after every kernel, whose entry it knows as MR_ENTRY_NAME, or NULL. Not owned.
+     */
+    const char *postlude;
+    double launch_seconds; /* the most that one launch should take, or 0 */
 
     GMutex lock;
     bool is_open;
     GHashTable *kernels;
+
+    GMutex verdict_lock;
+    char *verdict; /* of the self-test, or NULL while it is not known */
+
+    GMutex pacing_lock;
+    GHashTable *short_kernels; /* those known to take less than launch_seconds */
 };
 
 enum { BACKEND_COUNT = 2 };
@@ -77,6 +87,14 @@ void device_free(device_base *self);
 
 /* Sets the error, and gives false. */
 bool device_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same, for a kernel that does not compile. */
+bool device_fail_with_log(GError **error, const char *log);
+
+device_kernel *self_test_kernel(device *self, GError **error);
+
+/* A device's launch_seconds. */
+double launch_limit(bool has_watchdog);
 
 /* Whether the command has nothing to do. Drivers refuse those. */
 bool command_is_empty(const device_command *command);

@@ -77,6 +77,9 @@ static char *describe(mr_devices *devices, int place, bool in_full)
     if (in_full && g_str_equal(self->type, "cpu"))
         json_object_set_object_member(properties, "host", host_describe());
     add_card(properties, devices, place);
+    g_autofree char *fault = device_fault_new(&self->device);
+    property_text(properties, "fault", fault);
+    property_count(properties, "launch_limit_ms", (int64_t)(self->launch_seconds * 1000));
     ratings_describe(&self->device, properties);
     return text_of(properties);
 }

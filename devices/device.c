@@ -20,6 +20,16 @@ bool device_fail(GError **error, const char *format, ...)
     return false;
 }
 
+bool device_fail_with_log(GError **error, const char *log)
+{
+    static const char excess[] =
+        "too much shared data|(local|shared) memory.*exceed|exceed.*(local|shared) memory";
+    device_fail(error, "the kernel does not compile:\n%s", log);
+    if (error && g_regex_match_simple(excess, log, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        (*error)->code = DEVICE_OUT_OF_LOCAL_MEMORY;
+    return false;
+}
+
 bool command_is_empty(const device_command *command)
 {
     const device_product *product = command->product;
@@ -40,7 +50,10 @@ void device_adopt(device_base *self, const device_backend *backend, mr_devices *
     self->device.traits.tuned = devices ? tuning_trait : NULL;
     self->key = g_strjoin("|", backend->name, self->device.name, self->driver, NULL);
     self->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    self->short_kernels = g_hash_table_new(NULL, NULL);
     g_mutex_init(&self->lock);
+    g_mutex_init(&self->verdict_lock);
+    g_mutex_init(&self->pacing_lock);
 }
 
 void device_free(device_base *self)
@@ -54,13 +67,17 @@ void device_free(device_base *self)
         g_mutex_clear(&slot->lock);
     }
     g_hash_table_unref(self->kernels);
+    g_hash_table_unref(self->short_kernels);
     self->backend->clear(self);
-    const char *texts[] = {
-        self->device.id,    self->device.name, self->device.prelude, self->vendor, self->driver,
-        self->architecture, self->key,         self->compiler,       self->pci,    self->uuid};
+    const char *texts[] = {self->device.id, self->device.name, self->device.prelude,
+                           self->vendor,    self->driver,      self->architecture,
+                           self->key,       self->compiler,    self->pci,
+                           self->uuid,      self->verdict};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free((char *)texts[i]);
     g_mutex_clear(&self->lock);
+    g_mutex_clear(&self->verdict_lock);
+    g_mutex_clear(&self->pacing_lock);
     g_free(self);
 }
 
@@ -97,7 +114,10 @@ static device_kernel *build(device_base *self, const char *key, const char *sour
                             const char *entry, GError **error)
 {
     device *face = &self->device;
-    g_autofree char *whole = g_strconcat(face->prelude, source, NULL);
+    g_autofree char *whole = self->postlude
+                                 ? g_strconcat(face->prelude, source, "\n#define MR_ENTRY_NAME ",
+                                               entry, "\n", self->postlude, NULL)
+                                 : g_strconcat(face->prelude, source, NULL);
     g_autoptr(GBytes) binary = face->call->compile(face, whole, error);
     device_kernel *kernel = binary ? face->call->load(face, binary, entry, error) : NULL;
     g_autoptr(GError) trouble = NULL;
@@ -123,8 +143,8 @@ device_kernel *device_kernel_get(device *self, const char *source, const char *e
                                  bool *compiled, GError **error)
 {
     device_base *base = (device_base *)self;
-    g_autofree char *key =
-        cache_key((const char *[]){base->key, base->compiler, self->prelude, source, entry, NULL});
+    g_autofree char *key = cache_key((const char *[]){base->key, base->compiler, self->prelude,
+                                                      source, entry, base->postlude, NULL});
     kernel_slot *slot = slot_for(base, key);
     g_mutex_lock(&slot->lock);
     if (!slot->kernel)

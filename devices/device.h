@@ -44,7 +44,18 @@ typedef struct {
     int threads;
     uint64_t bytes; /* to copy */
     const device_product *product;
+    bool may_be_skipped; /* by a flag in device memory, so that its time says nothing of the next */
+    int64_t first_group; /* of a launch that device_submit() has cut into parts */
 } device_command;
+
+/* What a kernel that has been built leaves of its device. */
+typedef struct {
+    int max_threads;
+    int64_t spare_local_bytes; /* negative if it takes too much */
+} kernel_room;
+
+/* The code of an error, where a compiler refuses a kernel for its local memory. */
+enum { DEVICE_OUT_OF_LOCAL_MEMORY = 1 };
 
 /* Any function may be called from any thread. A queue, and a recording, by one at a time. */
 typedef struct {
@@ -84,6 +95,8 @@ typedef struct {
     GBytes *(*compile)(device *self, const char *source, GError **error);
     device_kernel *(*load)(device *self, GBytes *binary, const char *entry, GError **error);
     void (*kernel_free)(device *self, device_kernel *kernel);
+    /* NULL where the compiler builds only kernels that fit. */
+    kernel_room (*room)(device *self, device_kernel *kernel);
 } device_functions;
 
 struct device {
@@ -105,6 +118,18 @@ const char *device_card(const device *self);
 /* Makes `call` usable, and corrects the traits' memory to what is free, where that takes an open
  * device. Does nothing for a device that is open. */
 bool device_open(device *self, GError **error);
+
+/* Has an open device prove itself, unless it has done so before with this driver and `anew` is
+ * false. Fails if it gave a wrong result, which is remembered, or if the test could not run. */
+bool device_self_test(device *self, bool anew, GError **error);
+/* Why the device is known to give wrong results, by that test or by its rating, or NULL. */
+char *device_fault_new(device *self);
+
+/* As call->submit, but where a watchdog would end long launches, it makes them in parts. */
+bool device_submit(device *self, device_queue *queue, const device_command *commands, int count,
+                   GError **error);
+/* Whether these commands, which have been submitted before, need no such care. */
+bool device_can_record(device *self, const device_command *commands, int count);
 
 /* The kernel `entry` of prelude + source: from memory, from the disk cache, or newly compiled,
  * which sets `compiled`. It belongs to the device. Several threads may build at once. */

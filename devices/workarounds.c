@@ -3,16 +3,19 @@
 
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <stdatomic.h>
 
 #include "devices/backend.h"
+#include "devices/icd_files.h"
 #include "devices/library.h"
 
 #define NVIDIA_OPENCL "libnvidia-opencl.so.1"
 
 typedef enum {
-    ACTION_SET,  /* unless the user has set it */
-    ACTION_HIDE, /* unset it while the driver starts */
-    ACTION_HINT, /* give the reason as advice when the platform has no device */
+    ACTION_SET,   /* unless the user has set it */
+    ACTION_HIDE,  /* unset it while the driver starts */
+    ACTION_HINT,  /* give the reason as advice when the platform has no device */
+    ACTION_AVOID, /* have the backend and the kernels keep clear of a driver's fault */
 } workaround_action;
 
 typedef struct {
@@ -21,7 +24,12 @@ typedef struct {
     bool (*condition)(void);   /* NULL means always */
     const char *value;         /* or else */
     char *(*make_value)(void); /* which gives NULL if it cannot */
-    const char *platform;      /* that a hint is for */
+    const char *platform;      /* that a hint or a fault belongs to */
+    const char *model;         /* the start of the names of the devices with the fault, or NULL */
+    driver_quirk quirk;
+    /* The driver's first major version that is left alone. It is 0 while none is known to be free
+     * of the fault and the way around is right in any. */
+    unsigned before;
     const char *reason;
 } workaround;
 
@@ -54,25 +62,6 @@ static char *scratch_folder(const char *name)
     return path && g_mkdir(path, 0700) == 0 ? g_steal_pointer(&path) : NULL;
 }
 
-/* What each ICD file holds: the library of an OpenCL driver. */
-static GPtrArray *registered_drivers(void)
-{
-    const char *folder = g_getenv("OCL_ICD_VENDORS");
-    if (!folder)
-        folder = g_getenv("OPENCL_VENDOR_PATH");
-    if (!folder)
-        folder = "/etc/OpenCL/vendors";
-    GPtrArray *drivers = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        char *text = NULL;
-        if (g_str_has_suffix(name, ".icd") && g_file_get_contents(path, &text, NULL, NULL))
-            g_ptr_array_add(drivers, text);
-    }
-    return drivers;
-}
-
 static bool is_registered(const char *library)
 {
     g_autoptr(GPtrArray) drivers = registered_drivers();
@@ -92,7 +81,7 @@ static char *vendors_with_nvidia(void)
 {
     g_autofree char *folder = scratch_folder("vendors");
     g_autoptr(GPtrArray) drivers = registered_drivers();
-    g_ptr_array_add(drivers, g_strdup(NVIDIA_OPENCL "\n"));
+    g_ptr_array_add(drivers, g_strdup(NVIDIA_OPENCL));
     for (guint i = 0; folder && i < drivers->len; i++) {
         g_autofree char *path = g_strdup_printf("%s%u.icd", folder, i);
         if (!g_file_set_contents_full(path, drivers->pdata[i], -1, G_FILE_SET_CONTENTS_NONE, 0600,
@@ -133,6 +122,9 @@ static const workaround table[] = {
     {"NVIDIA", "OCL_ICD_VENDORS", .condition = nvidia_is_unregistered,
      .make_value = vendors_with_nvidia,
      .reason = "NVIDIA's OpenCL driver is installed, but no ICD file names it"},
+    {"NVIDIA", "MR_LOW_GROUP_LIMIT", ACTION_AVOID, .platform = "NVIDIA CUDA",
+     .quirk = QUIRK_LOW_GROUP_LIMIT,
+     .reason = "it tells of at most 256 threads for kernels that it built for more"},
     {"AMD", "DISPLAY", ACTION_HIDE, .condition = amd_meets_display,
      .reason = "older drivers crash at start if the X server is remote or gone"},
     {"AMD", "GPU_FORCE_64BIT_PTR", .value = "1",
@@ -141,21 +133,34 @@ static const workaround table[] = {
      .reason = "one buffer could otherwise take only 85% of memory"},
     {"Mesa", "RUSTICL_ENABLE", ACTION_HINT, .platform = "rusticl",
      .reason = "Mesa offers only the drivers named in RUSTICL_ENABLE, such as radeonsi or iris"},
+    {"Mesa", "MR_EARLY_FINISH", ACTION_AVOID, .platform = "rusticl", .quirk = QUIRK_EARLY_FINISH,
+     .reason = "clFinish does not wait for flushed work, unless a marker goes first"},
+    {"Mesa", "MR_WIDENED_COMPARISON", ACTION_AVOID, .platform = "rusticl",
+     .quirk = QUIRK_WIDENED_COMPARISON, .before = 24,
+     .reason = "an i32 widened to i64 compares wrongly with constants, so binaries are mended"},
+    {"Mesa", "MR_LOOP_LIMIT", ACTION_AVOID, .platform = "rusticl", .model = "llvmpipe",
+     .quirk = QUIRK_LOOP_LIMIT,
+     .reason = "loops end after 65,535 passes, so it gets a GPU's kernels, and they are watched"},
+    {"Intel", "MR_MIN_MAX_CRASH", ACTION_AVOID, .platform = "Intel(R) OpenCL",
+     .quirk = QUIRK_MIN_MAX_CRASH,
+     .reason =
+         "the CPU compiler crashes on long chains of min and max, so medians compare and select"},
     {"PoCL", "POCL_CACHE_DIR", .condition = cache_is_unwritable, .make_value = pocl_scratch,
      .reason = "PoCL cannot work without a folder to write to"},
 };
 
 static struct {
-    bool applied;
+    atomic_bool applied;
     char *value; /* as set, or while hidden as it was */
 } outcomes[G_N_ELEMENTS(table)];
 
 static GMutex driver_lock;
+static bool is_enabled;
 
 static void apply(size_t row)
 {
     const workaround *self = &table[row];
-    if (self->action == ACTION_HINT || (self->action == ACTION_SET && g_getenv(self->variable)) ||
+    if (self->platform || (self->action == ACTION_SET && g_getenv(self->variable)) ||
         (self->condition && !self->condition()))
         return;
     if (self->action == ACTION_HIDE) {
@@ -171,6 +176,7 @@ void workarounds_apply(bool enabled)
     static gsize once;
     if (!g_once_init_enter(&once))
         return;
+    is_enabled = enabled;
     for (size_t row = 0; enabled && row < G_N_ELEMENTS(table); row++)
         apply(row);
     g_once_init_leave(&once, 1);
@@ -199,9 +205,34 @@ void workarounds_leave_driver(void)
 const char *workarounds_hint(const char *platform)
 {
     for (size_t row = 0; row < G_N_ELEMENTS(table); row++)
-        if (table[row].platform && g_ascii_strcasecmp(table[row].platform, platform) == 0)
+        if (table[row].action == ACTION_HINT &&
+            g_ascii_strcasecmp(table[row].platform, platform) == 0)
             return table[row].reason;
     return NULL;
+}
+
+unsigned workarounds_quirks(const char *platform, const char *model, const char *version)
+{
+    unsigned quirks = 0;
+    for (size_t row = 0; is_enabled && row < G_N_ELEMENTS(table); row++) {
+        const workaround *self = &table[row];
+        if (self->quirk && g_ascii_strcasecmp(self->platform, platform) == 0 &&
+            (!self->model || g_str_has_prefix(model, self->model)) &&
+            (!self->before || g_ascii_strtoull(version, NULL, 10) < self->before)) {
+            quirks |= self->quirk;
+            outcomes[row].applied = true;
+        }
+    }
+    return quirks;
+}
+
+char *workarounds_macros(unsigned quirks)
+{
+    GString *text = g_string_new(NULL);
+    for (size_t row = 0; row < G_N_ELEMENTS(table); row++)
+        if (table[row].quirk & quirks)
+            g_string_append_printf(text, "#define %s 1\n", table[row].variable);
+    return g_string_free(text, FALSE);
 }
 
 JsonArray *workarounds_describe(void)
@@ -213,8 +244,8 @@ JsonArray *workarounds_describe(void)
         JsonObject *entry = json_object_new();
         property_text(entry, "vendor", table[row].vendor);
         property_text(entry, "variable", table[row].variable);
-        if (table[row].action == ACTION_SET)
-            property_text(entry, "value", outcomes[row].value);
+        if (table[row].action != ACTION_HIDE)
+            property_text(entry, "value", table[row].quirk ? "1" : outcomes[row].value);
         property_text(entry, "reason", table[row].reason);
         json_array_add_object_element(list, entry);
     }

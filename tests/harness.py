@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("MILLRACE", ROOT / "build/tools/millrace")).resolve()
@@ -30,6 +31,8 @@ TYPES = {
         "? u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 c8 c16".split(),
     )
 }
+# On a device without f64, random graphs do without it, and tests that still need it are skipped.
+WITHOUT_F64 = "TEST_WITHOUT_F64" in os.environ
 # By the bytes of one real number, as a share of the largest value.
 TOLERANCES = {2: 2e-3, 4: 2e-5, 8: 1e-11}
 
@@ -47,6 +50,8 @@ def millrace(*arguments, status=0, env=None, timeout=300):
         check=False,
     )
     said = done.stderr[-4000:]
+    if WITHOUT_F64 and "has no f64" in done.stderr and not (env or {}).get("TEST_ONLY_F32"):
+        pytest.skip("needs f64")
     assert status in (None, done.returncode), f"exit status {done.returncode}:\n{said}"
     return done
 

@@ -14,9 +14,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from harness import TYPES, close, run
+from harness import TYPES as ALL_TYPES
+from harness import WITHOUT_F64, close, run
 
-NAMES = {dtype: name for name, dtype in TYPES.items()}
+TYPES = {n: t for n, t in ALL_TYPES.items() if not (WITHOUT_F64 and n in ("f64", "c128"))}
+NAMES = {dtype: name for name, dtype in ALL_TYPES.items()}
 EXTENTS = [1, 2, 3, 4, 5, 7, 8, 12, 16, 17, 31, 32, 33, 48, 64, 67, 128, 130, 257]
 PADDING = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap",
            "constant": "constant"}  # fmt: skip

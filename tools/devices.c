@@ -72,6 +72,18 @@ static void show_list(const chosen_devices *chosen)
     table_print(rows, stdout);
 }
 
+static void show_faults(const chosen_devices *chosen)
+{
+    for (int i = 0; i < chosen->count; i++) {
+        g_autoptr(JsonNode) summary =
+            take_json(mr_devices_summarise(chosen->devices, chosen->places[i]));
+        JsonObject *device = json_node_get_object(summary);
+        if (*member_text(device, "fault"))
+            print_safely(stdout, "%s is not used, since %s. `millrace rate` tests it again\n",
+                         member_text(device, "id"), member_text(device, "fault"));
+    }
+}
+
 static void show_notes(JsonObject *survey)
 {
     for (guint i = 0; i < member_count(survey, "backends"); i++) {
@@ -137,6 +149,7 @@ static int show_all(void)
     if (all.count) {
         show_list(&all);
         putchar('\n');
+        show_faults(&all);
         show_notes(json_node_get_object(survey));
     }
     show_host_briefly();

@@ -24,15 +24,28 @@ struct cuda_compiler {
     int (*nvrtcGetProgramLog)(nvrtc_program, char *);
     int (*nvrtcGetCUBINSize)(nvrtc_program, size_t *);
     int (*nvrtcGetCUBIN)(nvrtc_program, char *);
+    int (*nvrtcGetPTXSize)(nvrtc_program, size_t *);
+    int (*nvrtcGetPTX)(nvrtc_program, char *);
+    int (*nvrtcGetNumSupportedArchs)(int *);
+    int (*nvrtcGetSupportedArchs)(int *);
 };
 
 #define SYMBOL(name) #name, offsetof(cuda_compiler, name)
 static const library_symbol symbols[] = {
-    {SYMBOL(nvrtcVersion)},        {SYMBOL(nvrtcGetErrorString)},
-    {SYMBOL(nvrtcCreateProgram)},  {SYMBOL(nvrtcDestroyProgram)},
-    {SYMBOL(nvrtcCompileProgram)}, {SYMBOL(nvrtcGetProgramLogSize)},
-    {SYMBOL(nvrtcGetProgramLog)},  {SYMBOL(nvrtcGetCUBINSize)},
-    {SYMBOL(nvrtcGetCUBIN)},       {NULL},
+    {SYMBOL(nvrtcVersion)},
+    {SYMBOL(nvrtcGetErrorString)},
+    {SYMBOL(nvrtcCreateProgram)},
+    {SYMBOL(nvrtcDestroyProgram)},
+    {SYMBOL(nvrtcCompileProgram)},
+    {SYMBOL(nvrtcGetProgramLogSize)},
+    {SYMBOL(nvrtcGetProgramLog)},
+    {SYMBOL(nvrtcGetCUBINSize)},
+    {SYMBOL(nvrtcGetCUBIN)},
+    {SYMBOL(nvrtcGetPTXSize)},
+    {SYMBOL(nvrtcGetPTX)},
+    {SYMBOL(nvrtcGetNumSupportedArchs)},
+    {SYMBOL(nvrtcGetSupportedArchs)},
+    {NULL},
 };
 
 static char *locate(int newest)
@@ -46,30 +59,6 @@ static char *locate(int newest)
         file = library_locate(name);
     }
     return file;
-}
-
-bool cuda_choose_compiler(cuda_device *self, int driver_major, int capability, GError **error)
-{
-    /* Version 13 dropped the cards before 7.5. */
-    const int newest = capability < 75 ? MIN(driver_major, 12) : driver_major;
-    g_autofree char *file = locate(newest);
-    GStatBuf status;
-    if (!file || g_stat(file, &status) != 0)
-        return device_fail(error,
-                           "%s needs NVRTC, of CUDA %d or older, and %s is not there. Install it, "
-                           "or name its file in MILLRACE_NVRTC. Until then, use the card through "
-                           "OpenCL",
-                           self->base.device.name, newest, file ? file : "libnvrtc");
-    g_autofree char *options = g_strjoin(" ", OPTIONS, NULL);
-    self->base.architecture = g_strdup_printf("sm_%d", capability);
-    self->base.compiler =
-        g_strdup_printf("%s|%jd|%jd|%s|%s", file, (intmax_t)status.st_size,
-                        (intmax_t)status.st_mtime, self->base.architecture, options);
-    self->base.device.prelude = g_strconcat(cuda_source, common_source, NULL);
-    const size_t length = strlen(file) + 1;
-    self->compiler = g_malloc0(sizeof(cuda_compiler) + length);
-    self->compiler->file = memcpy(self->compiler + 1, file, length);
-    return true;
 }
 
 /* NVRTC asks for this library by name, which fails if its folder is off the search path. */
@@ -93,6 +82,56 @@ static bool load(cuda_compiler *self, GError **error)
     return self->is_loaded;
 }
 
+/* The latest architecture that NVRTC knows and that is no later than the card's, or 0. */
+static int nearest_architecture(const cuda_device *self, GError **error)
+{
+    cuda_compiler *compiler = self->compiler;
+    if (!load(compiler, error))
+        return 0;
+    int count = 0, nearest = 0;
+    compiler->nvrtcGetNumSupportedArchs(&count);
+    g_autofree int *known = g_new0(int, count + 1);
+    compiler->nvrtcGetSupportedArchs(known);
+    for (int i = 0; i < count; i++)
+        if (known[i] <= self->capability)
+            nearest = MAX(nearest, known[i]);
+    if (!nearest)
+        device_fail(error,
+                    "%s is too old for %s. Name an NVRTC of CUDA %d or older in MILLRACE_NVRTC. "
+                    "Until then, use the card through OpenCL",
+                    self->base.device.name, compiler->file, cuda_newest_major(self, INT_MAX));
+    return nearest;
+}
+
+bool cuda_choose_compiler(cuda_device *self, int driver_major, GError **error)
+{
+    const int newest = cuda_newest_major(self, driver_major);
+    g_autofree char *file = locate(newest);
+    GStatBuf status;
+    if (!file || g_stat(file, &status) != 0)
+        return device_fail(error,
+                           "%s needs NVRTC, of CUDA %d or older, and %s is not there. Install it, "
+                           "or name its file in MILLRACE_NVRTC. Until then, use the card through "
+                           "OpenCL",
+                           self->base.device.name, newest, file ? file : "libnvrtc");
+    const size_t length = strlen(file) + 1;
+    self->compiler = g_malloc0(sizeof(cuda_compiler) + length);
+    self->compiler->file = memcpy(self->compiler + 1, file, length);
+    /* Only a file that the user names can have dropped the card, and only loading it tells. */
+    if (newest < driver_major && g_getenv("MILLRACE_NVRTC") && !nearest_architecture(self, error)) {
+        g_clear_pointer(&self->compiler, g_free);
+        return false;
+    }
+    g_autofree char *options = g_strjoin(" ", OPTIONS, NULL);
+    self->base.architecture = g_strdup_printf("sm_%d", self->capability);
+    self->base.compiler =
+        g_strdup_printf("%s|%jd|%jd|%s|%s", file, (intmax_t)status.st_size,
+                        (intmax_t)status.st_mtime, self->base.architecture, options);
+    self->base.device.prelude = g_strdup_printf(
+        "#define MR_PARTS %d\n%s%s", self->base.launch_seconds > 0, cuda_source, common_source);
+    return true;
+}
+
 char *cuda_compiler_version(const cuda_device *self)
 {
     int major = 0, minor = 0;
@@ -108,21 +147,26 @@ static void explain(const cuda_compiler *self, nvrtc_program program, int status
         g_autofree char *log = g_malloc0(size + 1);
         self->nvrtcGetProgramLog(program, log);
         if (*g_strstrip(log)) {
-            device_fail(error, "the kernel does not compile:\n%s", log);
+            device_fail_with_log(error, log);
             return;
         }
     }
     device_fail(error, "cannot compile a kernel: %s", self->nvrtcGetErrorString(status));
 }
 
-/* To machine code, since a driver refuses PTX from a newer compiler. */
+/* To machine code, since a driver refuses PTX from a newer compiler. But an NVRTC that is older
+ * than the card can give only PTX, for an earlier architecture, which the driver then translates.
+ */
 GBytes *cuda_compile(device *self, const char *source, GError **error)
 {
     const cuda_device *owner = (cuda_device *)self;
     cuda_compiler *compiler = owner->compiler;
-    if (!load(compiler, error))
+    const int architecture = nearest_architecture(owner, error);
+    if (!architecture)
         return NULL;
-    g_autofree char *target = g_strconcat("--gpu-architecture=", owner->base.architecture, NULL);
+    const bool is_known = architecture == owner->capability;
+    g_autofree char *target =
+        g_strdup_printf("--gpu-architecture=%s_%d", is_known ? "sm" : "compute", architecture);
     /* Code for a card that is not there never runs, so it need not be optimised. */
     const char *options[] = {target, OPTIONS, "--minimal", "--Ofast-compile=max"};
     int major = 0, minor = 0;
@@ -134,10 +178,11 @@ GBytes *cuda_compile(device *self, const char *source, GError **error)
     if (status == 0)
         status = compiler->nvrtcCompileProgram(program, count, options);
     if (status == 0)
-        status = compiler->nvrtcGetCUBINSize(program, &size);
+        status =
+            (is_known ? compiler->nvrtcGetCUBINSize : compiler->nvrtcGetPTXSize)(program, &size);
     g_autofree char *binary = status == 0 ? g_malloc(size) : NULL;
     if (status == 0)
-        status = compiler->nvrtcGetCUBIN(program, binary);
+        status = (is_known ? compiler->nvrtcGetCUBIN : compiler->nvrtcGetPTX)(program, binary);
     if (status != 0)
         explain(compiler, program, status, error);
     if (program)

@@ -8,13 +8,16 @@
 G_STATIC_ASSERT(sizeof(CUdeviceptr) == sizeof(device_buffer *));
 
 typedef struct cuda_compiler cuda_compiler;
+typedef struct cublas_functions cublas_functions;
 
 typedef struct {
     device_base base;
     int handle;
+    int capability; /* 90 for 9.0 */
     bool is_absent; /* it only compiles */
     cuda_compiler *compiler;
-    CUcontext context; /* NULL until it is open */
+    CUcontext context;        /* NULL until it is open */
+    cublas_functions *cublas; /* NULL until it is looked for */
     GMutex blas_lock;
     void *blas; /* cuBLAS's handle, from the first product on */
 } cuda_device;
@@ -56,9 +59,10 @@ device_recording *cuda_record(device_queue *queue, const device_command *command
 bool cuda_replay(device_queue *queue, device_recording *recording, GError **error);
 void cuda_recording_free(device_recording *recording);
 
-/* Gives the device the newest NVRTC that serves both a driver of this major version and a card of
- * this compute capability (90 for 9.0), with its architecture and prelude. Loads nothing. */
-bool cuda_choose_compiler(cuda_device *self, int driver_major, int capability, GError **error);
+/* The newest major version of CUDA whose libraries serve both such a driver and the card. */
+int cuda_newest_major(const cuda_device *self, int driver_major);
+/* Gives the device the newest such NVRTC, with its architecture and prelude. */
+bool cuda_choose_compiler(cuda_device *self, int driver_major, GError **error);
 /* Loads NVRTC. NULL if that fails. */
 char *cuda_compiler_version(const cuda_device *self);
 GBytes *cuda_compile(device *self, const char *source, GError **error);
@@ -70,4 +74,4 @@ bool cuda_multiply(device_queue *queue, CUstream stream, const device_command *c
                    GError **error);
 void cuda_blas_clear(cuda_device *self);
 /* Loads cuBLAS. NULL if that fails. */
-char *cuda_blas_version(void);
+char *cuda_blas_version(cuda_device *self);

@@ -16,11 +16,21 @@ static void set_memory(device_traits *traits, uint64_t free_bytes)
     traits->max_alloc_bytes = traits->memory_bytes;
 }
 
-static cuda_device *device_new(const char *name, int driver_major, int capability, GError **error)
+int cuda_newest_major(const cuda_device *self, int driver_major)
+{
+    /* Version 12 dropped the cards before 5.0, and 13 those before 7.5. */
+    const int last = self->capability < 50 ? 11 : self->capability < 75 ? 12 : driver_major;
+    return MIN(driver_major, last);
+}
+
+static cuda_device *device_new(const char *name, int driver_major, int capability,
+                               bool has_watchdog, GError **error)
 {
     g_autofree cuda_device *self = g_new0(cuda_device, 1);
     self->base.device.name = name;
-    if (!cuda_choose_compiler(self, driver_major, capability, error))
+    self->capability = capability;
+    self->base.launch_seconds = launch_limit(has_watchdog);
+    if (!cuda_choose_compiler(self, driver_major, error))
         return NULL;
     self->base.device.name = g_strdup(name);
     self->base.device.traits.target = common_target;
@@ -42,7 +52,8 @@ static cuda_device *card_new(int ordinal, GError **error)
         return NULL;
     const int capability = cuda_attribute_of(&card, CUDA_CAPABILITY_MAJOR) * 10 +
                            cuda_attribute_of(&card, CUDA_CAPABILITY_MINOR);
-    cuda_device *self = device_new(name, cuda_version() / 1000, capability, error);
+    cuda_device *self = device_new(name, cuda_version() / 1000, capability,
+                                   cuda_attribute_of(&card, CUDA_HAS_WATCHDOG), error);
     if (!self)
         return NULL;
     self->handle = card.handle;
@@ -111,6 +122,7 @@ static void clear(device_base *base)
         cuda.cuDevicePrimaryCtxRelease_v2(self->handle);
     }
     g_mutex_clear(&self->blas_lock);
+    g_free(self->cublas);
     g_free(self->compiler);
 }
 
@@ -141,7 +153,7 @@ static cuda_device *absent_card_new(const char *architecture, GError **error)
         device_fail(error, "'%s' is not an architecture such as sm_90", architecture);
         return NULL;
     }
-    cuda_device *self = device_new(architecture, ANY_DRIVER, (int)capability, error);
+    cuda_device *self = device_new(architecture, ANY_DRIVER, (int)capability, false, error);
     if (!self)
         return NULL;
     self->base.device.call = &functions;

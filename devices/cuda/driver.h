@@ -26,6 +26,7 @@ typedef struct {
 enum {
     CUDA_STATUS_STUB = 34,
     CUDA_STATUS_NO_DEVICE = 100,
+    CUDA_STATUS_NOT_FOUND = 500,
     CUDA_PORTABLE_MEMORY = 1,
     CUDA_NON_BLOCKING_STREAM = 1,
     CUDA_UNTIMED_EVENT = 2,
@@ -37,6 +38,7 @@ typedef enum {
     CUDA_SHARED_BYTES = 8,
     CUDA_CLOCK_KHZ = 13,
     CUDA_MULTIPROCESSORS = 16,
+    CUDA_HAS_WATCHDOG = 17,
     CUDA_INTEGRATED = 18,
     CUDA_PCI_BUS = 33,
     CUDA_PCI_SLOT = 34,
@@ -87,6 +89,7 @@ typedef enum {
     X(cuModuleLoadData, CUmodule *, const void *)                                                  \
     X(cuModuleUnload, CUmodule)                                                                    \
     X(cuModuleGetFunction, CUfunction *, CUmodule, const char *)                                   \
+    X(cuModuleGetGlobal_v2, CUdeviceptr *, size_t *, CUmodule, const char *)                       \
     X(cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
       unsigned, CUstream, void **, void **)                                                        \
     X(cuGraphCreate, CUgraph *, unsigned)                                                          \

@@ -72,12 +72,13 @@ void cuda_describe(device_base *base, JsonObject *properties)
     const bool has_f16 = major * 10 + minor >= 53;
     json_object_set_boolean_member(properties, "f16", has_f16);
     json_object_set_boolean_member(properties, "f16_denormals", has_f16);
+    json_object_set_boolean_member(properties, "f32_denormals", true);
     json_object_set_boolean_member(properties, "f64", true);
 }
 
 void cuda_describe_libraries(device_base *base, JsonObject *properties)
 {
     take_text(properties, "nvrtc_version", cuda_compiler_version((cuda_device *)base));
-    take_text(properties, "cublas_version", cuda_blas_version());
+    take_text(properties, "cublas_version", cuda_blas_version((cuda_device *)base));
     take_text(properties, "cudnn_version", cudnn_version());
 }

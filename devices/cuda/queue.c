@@ -114,12 +114,31 @@ bool cuda_enqueue(device_queue *queue, CUstream stream, const device_command *co
                       "launch a kernel", error);
 }
 
+/* A launch has no offset, so the kernel reads its first group from a variable. That is 0 for all
+ * other launches. */
+static bool launch_part(device_queue *queue, const device_command *command, GError **error)
+{
+    static const uint32_t zero = 0;
+    const uint32_t first = (uint32_t)command->first_group;
+    CUdeviceptr variable = 0;
+    const int status =
+        cuda.cuModuleGetGlobal_v2(&variable, NULL, command->kernel->module, "mr_first_group");
+    if (status == CUDA_STATUS_NOT_FOUND) /* the kernel never asks for its group */
+        return cuda_enqueue(queue, queue->stream, command, error);
+    /* A copy has read pageable memory by the time that it returns. */
+    return cuda_check(status, "launch a kernel", error) &&
+           upload(queue, (device_buffer *)variable, &first, sizeof first, error) &&
+           cuda_enqueue(queue, queue->stream, command, error) &&
+           upload(queue, (device_buffer *)variable, &zero, sizeof zero, error);
+}
+
 static bool submit(device_queue *queue, const device_command *commands, int count, GError **error)
 {
     bool good = cuda_enter(queue->device, error);
     for (int i = 0; good && i < count; i++)
         good = command_is_empty(&commands[i]) ||
-               cuda_enqueue(queue, queue->stream, &commands[i], error);
+               (commands[i].first_group ? launch_part(queue, &commands[i], error)
+                                        : cuda_enqueue(queue, queue->stream, &commands[i], error));
     return good;
 }
 

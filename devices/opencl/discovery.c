@@ -1,8 +1,9 @@
 /* Finding OpenCL devices, working out their traits, and opening them. */
 #include "devices/host.h"
+#include "devices/icd_files.h"
 #include "devices/opencl/opencl.h"
-#include "devices/workarounds.h"
 #include "kernels/common.h"
+#include "kernels/loop_limit.h"
 #include "kernels/opencl.h"
 
 /* Queries that older headers lack. */
@@ -92,14 +93,27 @@ static device_traits traits_of(const opencl_device *self)
     return traits;
 }
 
-/* Lets the kernels that are meant for GPUs be tested without one. */
-static void pose_as_gpu(device_traits *traits)
+/* A CPU's kernels have long loops. Tests ask for either kind, to try a GPU's without one. */
+static void choose_kernels(const opencl_device *self, device_traits *traits)
 {
+    const char *asked = g_getenv("MILLRACE_PLAN_AS");
+    const bool poses = g_strcmp0(asked, "gpu") == 0;
+    if (!traits->target.is_cpu || g_strcmp0(asked, "cpu") == 0 ||
+        !(poses || self->quirks & QUIRK_LOOP_LIMIT))
+        return;
     traits->target.is_cpu = false;
     traits->target.max_threads = MIN(traits->target.max_threads, 1024);
     traits->target.vector_bytes = GPU_VECTOR_BYTES;
     traits->target.local_bytes = MIN(traits->target.local_bytes, GPU_LOCAL_BYTES);
-    traits->shares_host_memory = false;
+    traits->shares_host_memory = !poses;
+}
+
+/* Only NVIDIA tells. Other vendors' kernel drivers end long jobs even with no display. */
+static bool has_watchdog(const opencl_device *self)
+{
+    if (nvidia_capability(self))
+        return opencl_number(self->id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV);
+    return opencl_number(self->id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU && !self->is_simulated;
 }
 
 static char *architecture_of(const opencl_device *self)
@@ -128,9 +142,13 @@ static void set_up_compiler(opencl_device *self)
         self->options = "-w -cl-opt-disable -Dalways_inline=noinline";
     g_autofree char *version = opencl_text(self->id, CL_DEVICE_VERSION);
     self->base.compiler = g_strjoin("|", platform, version, self->options, NULL);
+    self->base.launch_seconds = launch_limit(has_watchdog(self));
+    self->base.postlude = self->quirks & QUIRK_LOOP_LIMIT ? loop_limit_source : NULL;
+    g_autofree char *quirks = workarounds_macros(self->quirks);
     self->base.device.prelude = g_strdup_printf(
-        "#define MR_CPU %d\n#define MR_F64 %d\n#define MR_WARP %d\n%s%s", target->is_cpu,
-        target->has_f64, target->warp, opencl_source, common_source);
+        "#define MR_CPU %d\n#define MR_F64 %d\n#define MR_WARP %d\n#define MR_PARTS %d\n%s%s%s",
+        target->is_cpu, target->has_f64, target->warp, self->base.launch_seconds > 0, quirks,
+        opencl_source, common_source);
 }
 
 static opencl_device *device_new(cl_platform_id platform, cl_device_id id)
@@ -146,10 +164,11 @@ static opencl_device *device_new(cl_platform_id platform, cl_device_id id)
         .id = id,
         .extensions = opencl_text(id, CL_DEVICE_EXTENSIONS),
     };
+    g_autofree char *family = opencl_platform_text(platform, CL_PLATFORM_NAME);
+    self->quirks = workarounds_quirks(family, self->base.device.name, self->base.driver);
     device_traits *traits = &self->base.device.traits;
     *traits = traits_of(self);
-    if (traits->target.is_cpu && g_strcmp0(g_getenv("MILLRACE_PLAN_AS"), "gpu") == 0)
-        pose_as_gpu(traits);
+    choose_kernels(self, traits);
     self->base.architecture = architecture_of(self);
     self->base.pci = pci_of(self);
     unsigned char uuid[16];
@@ -236,9 +255,8 @@ static bool discover(GPtrArray *found, GPtrArray *notes)
     g_autoptr(GError) error = NULL;
     if (status != CL_PLATFORM_NOT_FOUND_KHR && !opencl_check(status, "list the platforms", &error))
         g_ptr_array_add(notes, g_strdup(error->message));
-    else if (status != CL_SUCCESS || count == 0)
-        g_ptr_array_add(notes,
-                        g_strdup("no driver is installed: the ICD loader finds no platform"));
+    else
+        explain_absent_drivers(status == CL_SUCCESS ? count : 0, notes);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; status == CL_SUCCESS && i < MIN(count, G_N_ELEMENTS(platforms)); i++)
         add_platform(platforms[i], seen, found, notes);

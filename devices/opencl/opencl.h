@@ -7,6 +7,7 @@
 #include <CL/cl_ext.h>
 
 #include "devices/backend.h"
+#include "devices/workarounds.h"
 
 typedef struct opencl_assembler opencl_assembler;
 
@@ -15,6 +16,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id id;
     char *extensions;
+    unsigned quirks;     /* driver_quirk: those that are worked around */
     const char *options; /* for the compiler */
     bool is_simulated;   /* by Oclgrind */
     bool gives_ptx;      /* as its binaries */
@@ -27,6 +29,7 @@ typedef struct {
 struct device_kernel {
     cl_program program;
     char *entry;
+    bool is_watched; /* for the driver's loop limit, through one more argument */
     /* For launches that are not recorded. Setting a kernel's arguments is not thread-safe. */
     cl_kernel shared;
     GMutex lock;
@@ -47,6 +50,9 @@ void opencl_describe(device_base *base, JsonObject *properties);
 GBytes *opencl_compile(device *self, const char *source, GError **error);
 device_kernel *opencl_load(device *self, GBytes *binary, const char *entry, GError **error);
 void opencl_kernel_free(device *self, device_kernel *kernel);
+kernel_room opencl_room(device *self, device_kernel *kernel);
+/* The binary with QUIRK_WIDENED_COMPARISON worked around, if its layout is known. */
+GBytes *opencl_hide_widening(GBytes *binary);
 /* The machine code for a binary of NVIDIA's and its build's log, or NULL if CUDA cannot help. */
 GBytes *opencl_assemble(opencl_device *owner, const char *ptx, const char *log);
 void opencl_assembler_free(opencl_assembler *self);

@@ -41,7 +41,7 @@ static bool fail_with_log(const char *log, const char *source, GError **error)
         g_regex_new("^(?:<kernel>|input\\.cl):(\\d+):", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autofree char *placed =
         g_regex_replace_eval(unplaced, log, -1, 0, 0, place_line, (void *)source, NULL);
-    return device_fail(error, "the kernel does not compile:\n%s", placed);
+    return device_fail_with_log(error, placed);
 }
 
 static char *log_of(const opencl_device *self, cl_program program)
@@ -95,6 +95,8 @@ GBytes *opencl_compile(device *self, const char *source, GError **error)
     if (!opencl_check(status, "create a program", error) || !build(owner, program, source, error))
         return NULL;
     g_autoptr(GBytes) binary = binary_of(program, error);
+    if (binary && owner->quirks & QUIRK_WIDENED_COMPARISON)
+        return opencl_hide_widening(binary);
     if (!binary || !owner->gives_ptx)
         return g_steal_pointer(&binary);
     g_autofree char *log = log_of(owner, program);
@@ -112,14 +114,34 @@ device_kernel *opencl_load(device *self, GBytes *binary, const char *entry, GErr
     if (!program)
         return NULL;
     cl_int status = CL_SUCCESS;
-    cl_kernel shared = clCreateKernel(program, entry, &status);
+    static const char watcher[] = "mr_watched";
+    cl_kernel watched = owner->base.postlude ? clCreateKernel(program, watcher, NULL) : NULL;
+    cl_kernel shared = watched ? watched : clCreateKernel(program, entry, &status);
     if (!opencl_check(status, "create a kernel", error))
         return NULL;
     device_kernel *kernel = g_new(device_kernel, 1);
-    *kernel = (device_kernel){
-        .program = g_steal_pointer(&program), .entry = g_strdup(entry), .shared = shared};
+    *kernel = (device_kernel){.program = g_steal_pointer(&program),
+                              .entry = g_strdup(watched ? watcher : entry),
+                              .is_watched = watched,
+                              .shared = shared};
     g_mutex_init(&kernel->lock);
     return kernel;
+}
+
+/* What the driver does not tell is taken to fit. */
+kernel_room opencl_room(device *self, device_kernel *kernel)
+{
+    const opencl_device *owner = (opencl_device *)self;
+    size_t threads = 0;
+    cl_ulong bytes = 0;
+    if (!(owner->quirks & QUIRK_LOW_GROUP_LIMIT))
+        clGetKernelWorkGroupInfo(kernel->shared, owner->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                 sizeof threads, &threads, NULL);
+    clGetKernelWorkGroupInfo(kernel->shared, owner->id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes,
+                             &bytes, NULL);
+    return (kernel_room){threads ? (int)MIN(threads, INT_MAX) : INT_MAX,
+                         (int64_t)opencl_number(owner->id, CL_DEVICE_LOCAL_MEM_SIZE) -
+                             (int64_t)bytes};
 }
 
 void opencl_kernel_free(G_GNUC_UNUSED device *self, device_kernel *kernel)

@@ -105,6 +105,9 @@ void opencl_describe(device_base *base, JsonObject *properties)
     json_object_set_boolean_member(properties, "f16_denormals",
                                    has_f16 && opencl_number(self->id, CL_DEVICE_HALF_FP_CONFIG) &
                                                   CL_FP_DENORM);
+    json_object_set_boolean_member(properties, "f32_denormals",
+                                   opencl_number(self->id, CL_DEVICE_SINGLE_FP_CONFIG) &
+                                       CL_FP_DENORM);
     json_object_set_boolean_member(properties, "f64", base->device.traits.target.has_f64);
 
     const bool has_images = opencl_number(self->id, CL_DEVICE_IMAGE_SUPPORT);

@@ -2,7 +2,9 @@
 #include "devices/opencl/opencl.h"
 
 struct device_queue {
+    const opencl_device *owner;
     cl_command_queue handle;
+    cl_mem watch; /* see loop_limit.cl; NULL where kernels are not watched */
 };
 
 struct device_pinned {
@@ -14,7 +16,7 @@ struct device_pinned {
 typedef struct {
     command_kind kind;
     cl_kernel kernel; /* with its arguments set */
-    size_t global, local;
+    size_t offset, global, local;
     cl_mem buffers[3];
     size_t bytes;
     device_product product;
@@ -24,6 +26,14 @@ struct device_recording {
     int count;
     step steps[];
 };
+
+static cl_int wait_for(const opencl_device *self, cl_command_queue queue)
+{
+    const cl_int status = self->quirks & QUIRK_EARLY_FINISH
+                              ? clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL)
+                              : CL_SUCCESS;
+    return status == CL_SUCCESS ? clFinish(queue) : status;
+}
 
 static device_buffer *buffer_new(device *self, uint64_t bytes, GError **error)
 {
@@ -51,7 +61,7 @@ static void pinned_free(device *self, device_pinned *pinned)
     cl_command_queue queue = ((opencl_device *)self)->mapping_queue;
     if (pinned->memory) {
         clEnqueueUnmapMemObject(queue, pinned->buffer, pinned->memory, 0, NULL, NULL);
-        clFinish(queue);
+        wait_for((opencl_device *)self, queue);
     }
     buffer_free(self, (device_buffer *)pinned->buffer);
     g_free(pinned);
@@ -78,22 +88,33 @@ static device_pinned *pinned_new(device *self, uint64_t bytes, void **memory, GE
     return pinned;
 }
 
-static device_queue *queue_new(device *self, bool timed, GError **error)
-{
-    const opencl_device *owner = (opencl_device *)self;
-    cl_int status = CL_SUCCESS;
-    const device_queue queue = {clCreateCommandQueue(
-        owner->context, owner->id, timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status)};
-    return opencl_check(status, "create a queue", error) ? g_memdup2(&queue, sizeof queue) : NULL;
-}
-
 static void queue_free(device_queue *queue)
 {
     if (!queue)
         return;
-    clFinish(queue->handle);
+    wait_for(queue->owner, queue->handle);
     clReleaseCommandQueue(queue->handle);
+    buffer_free(NULL, (device_buffer *)queue->watch);
     g_free(queue);
+}
+
+static const cl_uint fresh_watch[] = {2, 0};
+
+static device_queue *queue_new(device *self, bool timed, GError **error)
+{
+    const opencl_device *owner = (opencl_device *)self;
+    cl_int status = CL_SUCCESS;
+    cl_command_queue handle = clCreateCommandQueue(owner->context, owner->id,
+                                                   timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    if (!opencl_check(status, "create a queue", error))
+        return NULL;
+    device_queue *queue = g_memdup2(&(device_queue){owner, handle}, sizeof *queue);
+    if (owner->quirks & QUIRK_LOOP_LIMIT)
+        queue->watch = clCreateBuffer(owner->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                      sizeof fresh_watch, (void *)fresh_watch, &status);
+    if (!opencl_check(status, "create a queue", error))
+        g_clear_pointer(&queue, queue_free);
+    return queue;
 }
 
 /* A driver may hold work back until it is flushed, even while another queue waits for it. */
@@ -102,9 +123,25 @@ static bool flush(device_queue *queue, GError **error)
     return opencl_check(clFlush(queue->handle), "start the device's work", error);
 }
 
+static bool check_loops(device_queue *queue, GError **error)
+{
+    cl_uint watch[G_N_ELEMENTS(fresh_watch)];
+    if (!opencl_check(clEnqueueReadBuffer(queue->handle, queue->watch, CL_TRUE, 0, sizeof watch,
+                                          watch, 0, NULL, NULL),
+                      "copy from the device", error))
+        return false;
+    if (!watch[1])
+        return true;
+    clEnqueueWriteBuffer(queue->handle, queue->watch, CL_TRUE, 0, sizeof watch, fresh_watch, 0,
+                         NULL, NULL);
+    return device_fail(error, "the driver cut a kernel's loops short, as it does after 65,535 "
+                              "passes in one thread: use another device for this work");
+}
+
 static bool finish(device_queue *queue, GError **error)
 {
-    return opencl_check(clFinish(queue->handle), "finish the device's work", error);
+    return opencl_check(wait_for(queue->owner, queue->handle), "finish the device's work", error) &&
+           (!queue->watch || check_loops(queue, error));
 }
 
 static bool upload(device_queue *queue, device_buffer *to, const void *from, uint64_t bytes,
@@ -126,7 +163,8 @@ static bool download(device_queue *queue, void *to, device_buffer *from, uint64_
 }
 
 /* `kernel` is the object that a launch will use. */
-static bool prepare(step *self, const device_command *command, cl_kernel kernel, GError **error)
+static bool prepare(step *self, const device_queue *queue, const device_command *command,
+                    cl_kernel kernel, GError **error)
 {
     *self = (step){.kind = command->kind, .kernel = kernel, .bytes = command->bytes};
     if (command->kind == COMMAND_PRODUCT)
@@ -136,17 +174,21 @@ static bool prepare(step *self, const device_command *command, cl_kernel kernel,
         return true;
     }
     self->local = command->threads;
+    self->offset = self->local * command->first_group;
     self->global = self->local * command->groups;
     cl_int status = CL_SUCCESS;
     for (int i = 0; status == CL_SUCCESS && i < command->buffer_count; i++)
         status = clSetKernelArg(kernel, i, sizeof(cl_mem), &command->buffers[i]);
+    if (status == CL_SUCCESS && command->kernel->is_watched)
+        status = clSetKernelArg(kernel, command->buffer_count, sizeof(cl_mem), &queue->watch);
     return opencl_check(status, "set a kernel's arguments", error);
 }
 
 static bool enqueue(device_queue *queue, const step *self, GError **error)
 {
     if (self->kind == COMMAND_LAUNCH)
-        return opencl_check(clEnqueueNDRangeKernel(queue->handle, self->kernel, 1, NULL,
+        return opencl_check(clEnqueueNDRangeKernel(queue->handle, self->kernel, 1,
+                                                   self->offset ? &self->offset : NULL,
                                                    &self->global, &self->local, 0, NULL, NULL),
                             "launch a kernel", error);
     if (self->kind == COMMAND_COPY)
@@ -162,7 +204,7 @@ static bool submit_one(device_queue *queue, const device_command *command, GErro
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker =
         kernel ? g_mutex_locker_new(&kernel->lock) : NULL;
     step ready;
-    return prepare(&ready, command, kernel ? kernel->shared : NULL, error) &&
+    return prepare(&ready, queue, command, kernel ? kernel->shared : NULL, error) &&
            enqueue(queue, &ready, error);
 }
 
@@ -182,22 +224,23 @@ static void recording_free(device_recording *recording)
     g_free(recording);
 }
 
-static bool record_one(device_recording *recording, const device_command *command, GError **error)
+static bool record_one(device_recording *recording, const device_queue *queue,
+                       const device_command *command, GError **error)
 {
     cl_int status = CL_SUCCESS;
     cl_kernel own = command->kind == COMMAND_LAUNCH
                         ? clCreateKernel(command->kernel->program, command->kernel->entry, &status)
                         : NULL;
     return opencl_check(status, "create a kernel", error) &&
-           prepare(&recording->steps[recording->count++], command, own, error);
+           prepare(&recording->steps[recording->count++], queue, command, own, error);
 }
 
-static device_recording *record(G_GNUC_UNUSED device_queue *queue, const device_command *commands,
-                                int count, GError **error)
+static device_recording *record(device_queue *queue, const device_command *commands, int count,
+                                GError **error)
 {
     device_recording *recording = g_malloc0(sizeof *recording + count * sizeof(step));
     for (int i = 0; i < count; i++)
-        if (!command_is_empty(&commands[i]) && !record_one(recording, &commands[i], error)) {
+        if (!command_is_empty(&commands[i]) && !record_one(recording, queue, &commands[i], error)) {
             recording_free(recording);
             return NULL;
         }
@@ -269,4 +312,5 @@ const device_functions opencl_functions = {
     .compile = opencl_compile,
     .load = opencl_load,
     .kernel_free = opencl_kernel_free,
+    .room = opencl_room,
 };

@@ -47,6 +47,7 @@ static void add_pass(const executor *self, command_list *list, step *const *step
             .groups = work->groups,
             .threads = work->threads,
             .product = work->kind == STEP_PRODUCT ? &work->root->task->product : NULL,
+            .may_be_skipped = work->root->gate,
         };
         g_array_append_val(list->commands, command);
         g_ptr_array_add(list->steps, work);
@@ -80,7 +81,7 @@ static bool submit_timed(executor *self, const device_command *command, const st
     const device_functions *call = self->device->call;
     const double start = session_seconds(self->session);
     device_marker *before = call->mark(self->queue, cause);
-    device_marker *after = before && call->submit(self->queue, command, 1, cause)
+    device_marker *after = before && device_submit(self->device, self->queue, command, 1, cause)
                                ? call->mark(self->queue, cause)
                                : NULL;
     const bool done = after && call->await(after, NULL, cause);
@@ -96,7 +97,7 @@ static bool submit(executor *self, command_list *list, GError **cause)
 {
     const device_command *commands = list_complete(list);
     if (!self->session->options.profile)
-        return self->device->call->submit(self->queue, commands, (int)list->commands->len, cause);
+        return device_submit(self->device, self->queue, commands, (int)list->commands->len, cause);
     for (guint place = 0; place < list->commands->len; place++) {
         if (!submit_timed(self, &commands[place], list->steps->pdata[place], cause))
             return false;
@@ -128,7 +129,9 @@ bool commands_queue(executor *self, step *const *steps, int count, const node *l
     device_recording *recording = NULL;
     const bool has_come =
         launches > 1 && !self->session->options.profile &&
-        g_hash_table_lookup_extended(self->recordings, key, NULL, (void **)&recording);
+        g_hash_table_lookup_extended(self->recordings, key, NULL, (void **)&recording) &&
+        (recording ||
+         device_can_record(self->device, list_complete(&list), (int)list.commands->len));
     for (int64_t pass = 0; pass < (recording ? passes % 2 : passes); pass++) {
         if (pass > 0)
             add_pass(self, &list, steps, count);

@@ -1,36 +1,69 @@
 /* Builds kernels on all the cores, since a compiler takes far longer than most kernels run. */
 #include "engine/execute/session.h"
 
+#include <inttypes.h>
+
+/* No plan is made for less. OpenCL promises four times as much. */
+enum { LEAST_LOCAL_BYTES = 8 << 10 };
+
+typedef struct {
+    mr_error *error;
+    kernel_room room;
+} outcome;
+
 typedef struct {
     session *session;
     device *target;
     GPtrArray *steps;
     atomic_uint next;
-    mr_error **errors; /* by step, so that the one reported does not depend on timing */
+    outcome *outcomes; /* by step, so that the one reported does not depend on timing */
 } builder;
+
+static outcome build_one(builder *self, const step *work)
+{
+    device *target = self->target;
+    g_autoptr(GError) cause = NULL;
+    bool compiled = false;
+    device_kernel *kernel = device_kernel_get(target, work->source, work->entry, &compiled, &cause);
+    self->session->compiled += compiled;
+    kernel_room room = {work->threads, cause && cause->code == DEVICE_OUT_OF_LOCAL_MEMORY ? -1 : 0};
+    if (kernel && target->call->room)
+        room = target->call->room(target, kernel);
+    mr_unit unit = {.instance = work->root->unit, .failure = MR_FAILED};
+    if (!kernel)
+        mr_fail(&unit, "its kernel does not build for %s: %s", target->id, cause->message);
+    else if (room.max_threads < work->threads)
+        mr_fail(&unit, "its kernel has groups of %d threads, but %s can give it only %d",
+                work->threads, target->id, room.max_threads);
+    else if (room.spare_local_bytes < 0)
+        mr_fail(&unit, "its kernel takes %" PRId64 " bytes of local memory more than %s has",
+                -room.spare_local_bytes, target->id);
+    return (outcome){unit.error, room};
+}
 
 static void *build_some(void *user)
 {
     builder *self = user;
     for (guint place = self->next++; place < self->steps->len; place = self->next++) {
-        const step *work = self->steps->pdata[place];
-        g_autoptr(GError) cause = NULL;
-        bool compiled = false;
-        if (!session_goes_on(self->session, &self->errors[place]))
+        outcome *own = &self->outcomes[place];
+        if (session_goes_on(self->session, &own->error))
+            *own = build_one(self, self->steps->pdata[place]);
+        if (own->error)
             break;
-        if (!device_kernel_get(self->target, work->source, work->entry, &compiled, &cause)) {
-            mr_unit unit = {.instance = work->root->unit, .failure = MR_FAILED};
-            mr_fail(&unit, "its kernel does not build for %s: %s", self->target->id,
-                    cause->message);
-            self->errors[place] = unit.error;
-            break;
-        }
-        self->session->compiled += compiled;
     }
     return NULL;
 }
 
-bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_error **error)
+static void tighten(mr_target *limits, const step *work, kernel_room room)
+{
+    if (room.max_threads > 0 && room.max_threads < work->threads)
+        limits->max_threads = MIN(limits->max_threads, 1 << g_bit_nth_msf(room.max_threads, -1));
+    if (room.spare_local_bytes < 0 && limits->local_bytes > LEAST_LOCAL_BYTES)
+        limits->local_bytes = MAX(limits->local_bytes / 2, LEAST_LOCAL_BYTES);
+}
+
+bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_target *limits,
+                   mr_error **error)
 {
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     g_autoptr(GHashTable) sources = g_hash_table_new(g_str_hash, g_str_equal);
@@ -42,8 +75,8 @@ bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_err
                 g_ptr_array_add(steps, work);
         }
     }
-    g_autofree mr_error **errors = g_new0(mr_error *, steps->len + 1);
-    builder shared = {self, target, steps, 0, errors};
+    g_autofree outcome *outcomes = g_new0(outcome, steps->len + 1);
+    builder shared = {self, target, steps, 0, outcomes};
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (guint count = 1; count < MIN(steps->len, g_get_num_processors()); count++) {
         GThread *thread = g_thread_try_new("compile", build_some, &shared, NULL);
@@ -56,8 +89,10 @@ bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_err
     /* A signal makes PoCL's compiler delete its own files and fail, which is not the news. */
     bool built = session_goes_on(self, error);
     for (guint place = 0; place < steps->len; place++) {
-        if (errors[place])
-            built = error_move(error, errors[place]);
+        if (built && outcomes[place].error)
+            tighten(limits, steps->pdata[place], outcomes[place].room);
+        if (outcomes[place].error)
+            built = error_move(error, outcomes[place].error);
     }
     return built;
 }

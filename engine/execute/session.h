@@ -53,8 +53,11 @@ bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_
 bool hosts_commit(session *self, const loop_frame *loop, mr_error **error);
 void hosts_stop(session *self);
 
-/* Builds the kernels of some plans for a device, several at a time. */
-bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_error **error);
+/* Builds the kernels of some plans for a device, several at a time. If that fails because some take
+ * more threads or local memory than the driver can give them, it lowers the `limits` that they were
+ * planned under. */
+bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_target *limits,
+                   mr_error **error);
 
 /* JSON of a step's name and units. */
 const char *step_name(const step *work);

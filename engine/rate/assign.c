@@ -1,12 +1,11 @@
-/* Gives a new run its devices, and sees that they have the precision that the work needs. */
+/* Gives a new run its devices: the best of those that suit the work and have proved themselves. */
 #include "engine/cluster/placement.h"
 #include "engine/rate/choose.h"
-#include "engine/run/run.h"
+#include "engine/rate/precision.h"
 
 #include <math.h>
 
-/* Without f64, arrays up to this size are computed in f32. They are settings rather than data. */
-enum { MAX_DEVICES = 256, MAX_NARROWED = 1 << 16 };
+enum { MAX_DEVICES = 256 };
 
 /* The float type that carries most of the work, counting a task as more than a map. */
 static mr_type main_type(const GPtrArray *order)
@@ -23,43 +22,6 @@ static mr_type main_type(const GPtrArray *order)
     }
     const mr_type wide = work[MR_F64] > work[MR_F32] ? MR_F64 : MR_F32;
     return work[MR_F16] > work[wide] ? MR_F16 : wide;
-}
-
-/* The largest double-precision value that a device would compute or compute with. */
-static const node *largest_double(const GPtrArray *order)
-{
-    const node *largest = NULL;
-    for (guint place = 0; place < order->len; place++) {
-        const node *user = order->pdata[place];
-        for (int operand = -1; user->kind != NODE_HOST && operand < user->operand_count;
-             operand++) {
-            const node *value = operand < 0 ? user : user->operands[operand];
-            if (node_is_task(value) || (operand < 0 && value_starts_on_host(value)) ||
-                mr_type_real(value->type) != MR_F64)
-                continue;
-            if (!largest || node_count(value) > node_count(largest))
-                largest = value;
-        }
-    }
-    return largest;
-}
-
-static bool check_precision(mr_run *self, const device *target, const node *doubles,
-                            mr_error **error)
-{
-    if (!doubles || target->traits.target.has_f64)
-        return true;
-    mr_unit unit = {
-        .instance = doubles->unit, .failure = MR_INVALID, .listener = &self->session.listener};
-    if (node_count(doubles) > MAX_NARROWED)
-        mr_fail(&unit,
-                "%s (%s) has no f64, which this array of shape %s needs: choose another "
-                "device, or give it f32 data",
-                target->id, target->name, mr_shape_text(doubles->shape).text);
-    else
-        mr_warn(&unit, "%s (%s) has no f64, so small f64 arrays such as this are computed in f32",
-                target->id, target->name);
-    return !unit.error || error_move(error, unit.error);
 }
 
 static bool names_several(const char *spec)
@@ -96,22 +58,20 @@ static void add_all(mr_run *self, mr_devices *devices, const int *places, int co
     }
 }
 
-static bool choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
+/* Fills in the run's places and ratings. */
+static bool choose_places(mr_run *self, mr_devices *devices, const char *spec, const node *doubles,
+                          mr_error **error)
 {
-    const char *spec = self->session.options.device;
-    spec = spec ? spec : g_getenv("MILLRACE_DEVICE");
     int places[MAX_DEVICES];
-    const int named = mr_devices_find(devices, spec, places, MAX_DEVICES, error);
+    const int named = find_sound_devices(devices, spec, places, MAX_DEVICES, error);
     if (named == 0)
         return false;
-    g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
-    const node *doubles = largest_double(order);
     int count = 0;
-    for (int place = 0; place < MIN(named, MAX_DEVICES); place++) {
-        if (!doubles || node_count(doubles) <= MAX_NARROWED ||
-            devices_at(devices, places[place])->traits.target.has_f64)
+    for (int place = 0; place < named; place++) {
+        if (precision_allows(devices_at(devices, places[place]), doubles))
             places[count++] = places[place];
     }
+    g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
     const mr_type type = main_type(order);
     const bool shares = spec && names_several(spec);
     count = placement_choose(self->session.options.cluster, devices, places, count, shares);
@@ -122,19 +82,40 @@ static bool choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
             : places[0];
     if (best < 0)
         return false;
+    g_array_set_size(self->places, 0);
+    g_array_set_size(self->ratings, 0);
     if (count > 1 && shares) {
         add_all(self, devices, places, count, type);
     } else {
         g_array_append_val(self->places, best);
         g_array_set_size(self->ratings, 1);
     }
+    return true;
+}
+
+static bool choose_devices(mr_run *self, mr_devices *devices, mr_error **error)
+{
+    const char *spec = self->session.options.device;
+    spec = spec ? spec : g_getenv("MILLRACE_DEVICE");
+    const node *doubles = precision_needed(self->workflow);
+    if (!choose_places(self, devices, spec, doubles, error))
+        return false;
+    g_ptr_array_set_size(self->devices, 0);
     for (guint place = 0; place < self->places->len; place++) {
         device *target = devices_at(devices, g_array_index(self->places, int, place));
-        GError *cause = NULL;
-        if (!check_precision(self, target, doubles, error))
+        g_autoptr(GError) cause = NULL;
+        const bool is_proved =
+            device_open(target, &cause) && device_self_test(target, false, &cause);
+        g_autofree char *fault = device_fault_new(target);
+        if (fault) {
+            event_say(&self->session.listener, MR_EVENT_WARNING, "%s (%s) is not used, since %s",
+                      target->id, target->name, fault);
+            return choose_devices(self, devices, error);
+        }
+        if (!is_proved)
+            return error_from_glib(error, MR_FAILED, g_steal_pointer(&cause));
+        if (!precision_check(self, target, doubles, error))
             return false;
-        if (!device_open(target, &cause))
-            return error_from_glib(error, MR_FAILED, cause);
         g_ptr_array_add(self->devices, target);
     }
     return true;

@@ -16,6 +16,27 @@ typedef struct {
     double seconds, gflops; /* of the best */
 } contest;
 
+int find_sound_devices(mr_devices *devices, const char *spec, int *places, int capacity,
+                       mr_error **error)
+{
+    const int named = mr_devices_find(devices, spec, places, capacity, error);
+    g_autoptr(GString) reasons = g_string_new(NULL);
+    int count = 0;
+    for (int i = 0; i < MIN(named, capacity); i++) {
+        device *candidate = devices_at(devices, places[i]);
+        g_autofree char *fault = device_fault_new(candidate);
+        if (fault)
+            g_string_append_printf(reasons, "%s (%s) is not used, since %s. ", candidate->id,
+                                   candidate->name, fault);
+        else
+            places[count++] = places[i];
+    }
+    if (named > 0 && count == 0)
+        error_set(error, MR_FAILED, "%sChoose another device, or have `millrace rate` test again",
+                  reasons->str);
+    return count;
+}
+
 static mr_type rated_type(mr_type type)
 {
     return type == MR_F16 ? type : mr_type_inexact(type);
@@ -107,10 +128,8 @@ int mr_devices_select(mr_devices *devices, const char *spec, mr_type type,
                       const mr_listener *listener, mr_error **error)
 {
     int places[MOST_DEVICES];
-    const int count = mr_devices_find(devices, spec, places, MOST_DEVICES, error);
-    const int best =
-        count ? choose_best_device(devices, places, MIN(count, MOST_DEVICES), type, listener, error)
-              : -1;
+    const int count = find_sound_devices(devices, spec, places, MOST_DEVICES, error);
+    const int best = count ? choose_best_device(devices, places, count, type, listener, error) : -1;
     if (best < 0 || device_has_type(devices_at(devices, best), type))
         return best;
     error_set(error, MR_FAILED, "no device computes in %s", mr_type_name(type));

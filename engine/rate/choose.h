@@ -3,6 +3,11 @@
 
 #include <millrace/devices.h>
 
+/* As mr_devices_find(), but without the devices that are known to give wrong results, and it counts
+ * only those that fit in `places`. */
+int find_sound_devices(mr_devices *devices, const char *spec, int *places, int capacity,
+                       mr_error **error);
+
 /* The best of `places` for work that is mostly in `type`, or -1 with an error. Ratings that the
  * choice depends on are measured if they are missing, by runs that each name one device. */
 int choose_best_device(mr_devices *devices, const int *places, int count, mr_type type,

@@ -2,6 +2,7 @@ sources += files(
   'assign.c',
   'choose.c',
   'import.c',
+  'precision.c',
   'proof.c',
   'rate.c',
   'reference.c',

@@ -21,7 +21,7 @@ bool rate_type(mr_devices *devices, int place, mr_type type, const mr_measure_op
         return false;
     if (seconds == 0)
         event_say(&options->listener, MR_EVENT_WARNING,
-                  "%s gave a wrong %s matrix product, and so has no rating for that type",
+                  "%s gave a wrong %s matrix product, and is not used until it is rated again",
                   devices_at(devices, place)->id, mr_type_name(type));
     trial_store_rating(test, seconds);
     return true;
@@ -34,6 +34,9 @@ bool mr_devices_rate(mr_devices *devices, int place, const mr_measure_options *o
     device *rated = measured_device(devices, place, error);
     if (!rated || !measure_options_take(&taken, options, error))
         return false;
+    g_autoptr(GError) cause = NULL;
+    if (!device_open(rated, &cause) || !device_self_test(rated, true, &cause))
+        return error_from_glib(error, MR_FAILED, g_steal_pointer(&cause));
     taken.unit = NULL;
     g_autofree char *work = g_strdup_printf("rating %s", rated->id);
     mr_event progress = {MR_EVENT_PROGRESS, work, .total = MR_C128 - MR_F16 + 2};
@@ -43,7 +46,6 @@ bool mr_devices_rate(mr_devices *devices, int place, const mr_measure_options *o
             !rate_type(devices, place, type, &taken, error))
             return false;
     }
-    g_autoptr(GError) cause = NULL;
     /* 256 MiB, which no cache holds, unless the caller asks for small trials. */
     const int64_t side = taken.side ? MIN(taken.side, RATING_SIDE) : RATING_SIDE;
     const double bandwidth = measure_copy(rated, 64 * side * side, &cause);

@@ -1,6 +1,8 @@
 /* Runs, checks and times the trial that a unit type declares. */
 #include "engine/rate/trial.h"
 
+#include "engine/run/run.h"
+
 enum { TIMINGS = 5, MOST_INPUTS = 8, MOST_SIDE = 16384 };
 
 struct trial {
@@ -144,13 +146,29 @@ void trial_store_rating(const trial *self, double seconds)
     rating_store(self->device, self->type, &measured);
 }
 
+/* Unlike other runs, a trial may use a device whose last product was wrong. */
+static bool take_named_device(mr_run *run, mr_devices *devices, mr_error **error)
+{
+    int place = 0;
+    if (!mr_devices_find(devices, run->session.options.device, &place, 1, error))
+        return false;
+    device *named = devices_at(devices, place);
+    GError *cause = NULL;
+    if (!device_open(named, &cause) || !device_self_test(named, false, &cause))
+        return error_from_glib(error, MR_FAILED, cause);
+    g_array_append_val(run->places, place);
+    g_array_set_size(run->ratings, 1);
+    g_ptr_array_add(run->devices, named);
+    return true;
+}
+
 char *trial_plan(trial *self, mr_error **error)
 {
     g_clear_pointer(&self->run, mr_run_free);
     const mr_run_options options = {.size = sizeof options, .device = self->device->id};
-    self->run = mr_run_new(self->workflow, self->devices, &options, error);
-    g_autofree char *plan = self->run ? mr_run_plan(self->run) : NULL;
-    return plan ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, plan, -1) : NULL;
+    self->run = run_new(self->workflow, self->devices, take_named_device, &options, error);
+    g_autofree char *text = self->run ? mr_run_plan(self->run) : NULL;
+    return text ? g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1) : NULL;
 }
 
 double trial_time(trial *self, mr_error **error)

@@ -43,6 +43,20 @@ static bool measure(executor *runner, int timings, double *milliseconds, mr_erro
     return true;
 }
 
+static staging *build_whole(mr_run *self, mr_error **error)
+{
+    for (;;) {
+        g_autoptr(staging) whole = run_stage_alone(self, &self->traits[0], true, error);
+        mr_error *failure = NULL;
+        bool is_tightened = false;
+        if (!whole || run_build(self, whole, &is_tightened, &failure))
+            return g_steal_pointer(&whole);
+        error_move(is_tightened ? NULL : error, failure);
+        if (!is_tightened)
+            return NULL;
+    }
+}
+
 static bool bench(mr_run *self, const staging *whole, int timings, double *milliseconds,
                   mr_error **error)
 {
@@ -52,7 +66,7 @@ static bool bench(mr_run *self, const staging *whole, int timings, double *milli
         if (!node_is_sink(order->pdata[place]))
             g_ptr_array_add(others, order->pdata[place]);
     }
-    if (!hosts_start(&self->session, others, error) || !run_build(self, whole, error))
+    if (!hosts_start(&self->session, others, error))
         return false;
     const stage *only = whole->stages->pdata[0];
     self->chunks = 1;
@@ -70,7 +84,7 @@ bool mr_run_bench(mr_run *run, int timings, double *milliseconds, mr_error **err
         return error_set(error, MR_INVALID, "a benchmark takes at least one timing");
     session_reset(&run->session);
     g_clear_pointer(&run->kept, executor_free);
-    g_autoptr(staging) whole = run_stage_alone(run, run->devices->pdata[0], true, error);
+    g_autoptr(staging) whole = build_whole(run, error);
     const bool done = whole && bench(run, whole, timings, milliseconds, error);
     hosts_stop(&run->session);
     run->seconds = done ? *milliseconds / 1000 : 0;

@@ -1,5 +1,6 @@
 sources += files(
   'bench.c',
+  'build.c',
   'chunks.c',
   'finite.c',
   'keep.c',

@@ -18,20 +18,20 @@ static staging_options limits_of(const mr_run *self, const device_traits *const 
     };
 }
 
-static staging *stage_for_running(mr_run *self, mr_error **error)
+static staging *stage_for_running(mr_run *self, const mr_listener *listener, mr_error **error)
 {
     g_autofree const device_traits **traits = g_new(const device_traits *, self->devices->len);
     for (guint place = 0; place < self->devices->len; place++)
-        traits[place] = &((device *)self->devices->pdata[place])->traits;
+        traits[place] = &self->traits[place];
     staging_options limits = limits_of(self, traits, (int)self->devices->len);
-    limits.plan.listener = &self->session.listener;
+    limits.plan.listener = listener;
     return team_limit(self, &limits, error) ? staging_new(self->graph, self->sinks, &limits, error)
                                             : NULL;
 }
 
-staging *run_stage_alone(mr_run *self, const device *target, bool for_benchmark, mr_error **error)
+staging *run_stage_alone(mr_run *self, const device_traits *traits, bool for_benchmark,
+                         mr_error **error)
 {
-    const device_traits *traits = &target->traits;
     staging_options limits = limits_of(self, &traits, 1);
     limits.whole = limits.plan.keep_sources = for_benchmark;
     return staging_new(self->graph, self->sinks, &limits, error);
@@ -70,8 +70,11 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
     const bool is_ready = (self->probes || !is_probed) && choose(self, devices, &failure);
+    self->traits = g_new(device_traits, self->devices->len);
+    for (guint place = 0; place < self->devices->len; place++)
+        self->traits[place] = ((device *)self->devices->pdata[place])->traits;
     if (team_agree(self, is_ready, &failure))
-        self->staging = stage_for_running(self, &failure);
+        self->staging = stage_for_running(self, &self->session.listener, &failure);
     if (team_agree(self, self->staging, &failure) && team_check_division(self, &failure))
         return self;
     error_move(error, failure);
@@ -93,6 +96,7 @@ void mr_run_free(mr_run *run)
     g_array_unref(run->places);
     g_array_unref(run->ratings);
     g_ptr_array_unref(run->devices);
+    g_free(run->traits);
     g_free(run);
 }
 
@@ -136,47 +140,6 @@ void mr_run_cancel(mr_run *run)
     run->session.cancelled = true;
 }
 
-static bool build_for(mr_run *self, const staging *stages, const GPtrArray *devices,
-                      mr_error **error)
-{
-    for (int place = 0; place < stages->device_count; place++) {
-        g_autoptr(GPtrArray) plans = g_ptr_array_new();
-        for (guint number = 0; number < stages->stages->len; number++) {
-            const stage *work = stages->stages->pdata[number];
-            for (guint each = place; each < work->plans->len; each += stages->device_count) {
-                if (work->plans->pdata[each] && (work->chunks->len > 1 || !run_follows(self)))
-                    g_ptr_array_add(plans, work->plans->pdata[each]);
-            }
-        }
-        if (!kernels_build(&self->session, devices->pdata[place], plans, error))
-            return false;
-    }
-    return true;
-}
-
-/* Lets tests prove that the kernels compile for a GPU that is not there. */
-static bool compile_elsewhere(mr_run *self, const char *architecture, mr_error **error)
-{
-    GError *cause = NULL;
-    device *absent = device_for_compiling(architecture, &cause);
-    if (!absent)
-        return error_from_glib(error, MR_FAILED, cause);
-    g_autoptr(GPtrArray) devices = g_ptr_array_new();
-    g_ptr_array_add(devices, absent);
-    g_autoptr(staging) stages = run_stage_alone(self, absent, false, error);
-    const int64_t compiled = self->session.compiled;
-    const bool built = stages && build_for(self, stages, devices, error);
-    self->session.compiled = compiled;
-    return built;
-}
-
-bool run_build(mr_run *self, const staging *stages, mr_error **error)
-{
-    const char *architecture = g_getenv("MILLRACE_ALSO_COMPILE");
-    return build_for(self, stages, self->devices, error) &&
-           (!architecture || !*architecture || compile_elsewhere(self, architecture, error));
-}
-
 static bool open_snapshot(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
@@ -194,21 +157,57 @@ static bool start_hosts(mr_run *self, mr_error **error)
            staging_open_stores(self->staging, error);
 }
 
-/* One rank of each machine builds first, so that the others find its kernels in the cache. */
-static bool build_once(mr_run *self, mr_error **error)
+static void stop_hosts(mr_run *self)
 {
-    if (self->is_built)
-        return true;
+    hosts_stop(&self->session);
+    staging_close_stores(self->staging);
+    g_clear_pointer(&self->session.snapshot, snapshot_close);
+}
+
+/* One rank of each machine builds first, so that the others find its kernels in the cache. */
+static bool build_once(mr_run *self, bool *is_tightened, mr_error **error)
+{
     const bool is_first = !self->team || self->team->cluster->place.local_rank == 0;
-    self->is_built = team_agree(self, !is_first || run_build(self, self->staging, error), error) &&
-                     team_agree(self, is_first || run_build(self, self->staging, error), error);
+    self->is_built =
+        self->is_built ||
+        (team_agree(self, !is_first || run_build(self, self->staging, is_tightened, error),
+                    error) &&
+         team_agree(self, is_first || run_build(self, self->staging, is_tightened, error), error));
     return self->is_built;
+}
+
+/* The first plan has given the warnings. */
+static bool plan_again(mr_run *self, mr_error **error)
+{
+    stop_hosts(self);
+    g_autoptr(staging) smaller = stage_for_running(self, NULL, error);
+    if (!team_agree(self, smaller, error))
+        return false;
+    staging_free(self->staging);
+    self->staging = g_steal_pointer(&smaller);
+    return team_check_division(self, error);
+}
+
+/* Host tasks start first, so that a file that cannot be written costs no compiling. */
+static bool prepare(mr_run *self, mr_error **error)
+{
+    while (team_agree(self, start_hosts(self, error), error)) {
+        bool is_tightened = false;
+        if (build_once(self, &is_tightened, error))
+            return true;
+        if (!team_any(self, is_tightened))
+            return false;
+        g_clear_pointer(error, mr_error_free);
+        if (!plan_again(self, error))
+            return false;
+    }
+    return false;
 }
 
 static bool execute(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
-    if (!team_agree(self, start_hosts(self, error), error) || !build_once(self, error))
+    if (!prepare(self, error))
         return false;
     for (guint place = 0; place < self->staging->stages->len; place++) {
         if (!team_agree(self, run_chunks(self, self->staging->stages->pdata[place], error), error))
@@ -228,9 +227,7 @@ bool mr_run_execute(mr_run *run, mr_error **error)
     mr_error *failure = NULL;
     team_begin(run);
     const bool done = team_end(run, execute(run, &failure), &failure) || error_move(error, failure);
-    hosts_stop(&run->session);
-    staging_close_stores(run->staging);
-    g_clear_pointer(&run->session.snapshot, snapshot_close);
+    stop_hosts(run);
     run->seconds = session_seconds(&run->session);
     if (!done)
         run->session.cancelled = false;

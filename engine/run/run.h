@@ -13,9 +13,10 @@ struct mr_run {
     shared_graph *shared; /* or NULL, if units are kept apart */
     const graph *graph;   /* with its sinks: the last of the workflow's and those two */
     GPtrArray *sinks;
-    GArray *places;     /* int: of its devices in the mr_devices, the best first */
-    GPtrArray *devices; /* device */
-    GArray *ratings;    /* double: 0 where there is none */
+    GArray *places;        /* int: of its devices in the mr_devices, the best first */
+    GPtrArray *devices;    /* device */
+    GArray *ratings;       /* double: 0 where there is none */
+    device_traits *traits; /* of each, under the limits that its kernels have turned out to need */
     staging *staging;
     struct team *team; /* or NULL, if no other rank shares it */
     bool is_built;
@@ -37,7 +38,10 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
 char *run_device_ids(const mr_run *run);
 /* Stages for one device, without the other ranks and without warnings. Those for a benchmark are
  * whole, and keep their sources. */
-staging *run_stage_alone(mr_run *self, const device *target, bool for_benchmark, mr_error **error);
-bool run_build(mr_run *self, const staging *stages, mr_error **error);
+staging *run_stage_alone(mr_run *self, const device_traits *traits, bool for_benchmark,
+                         mr_error **error);
+/* Where a kernel does not fit its device, this fails, lowers the run's traits, and sets
+ * `is_tightened`: planning again may then give kernels that do. */
+bool run_build(mr_run *self, const staging *stages, bool *is_tightened, mr_error **error);
 /* Runs one stage's chunks on all the devices. */
 bool run_chunks(mr_run *self, const stage *work, mr_error **error);

@@ -33,6 +33,13 @@ bool team_agree(mr_run *run, bool done, mr_error **error)
     return mr_cluster_agree(run->team->cluster, own, error) && done;
 }
 
+bool team_any(mr_run *run, bool holds)
+{
+    uint64_t values[VOTE_VALUES] = {holds};
+    return (!run->team || cluster_vote(run->team->cluster, ON_NEEDS, values, NULL, NULL)) &&
+           values[0];
+}
+
 static uint64_t digest(const char *text)
 {
     g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);

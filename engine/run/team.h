@@ -40,6 +40,8 @@ bool team_limit(mr_run *run, staging_options *options, mr_error **error);
 /* Gives `done` if all ranks are. Otherwise `*error`, which must hold this rank's own if it is not
  * done, becomes the one that all give. */
 bool team_agree(mr_run *run, bool done, mr_error **error);
+/* Whether it holds on any rank. */
+bool team_any(mr_run *run, bool holds);
 /* Sees that all ranks have the same workflow, in the same stages and chunks. */
 bool team_check_division(mr_run *run, mr_error **error);
 /* Between these two, cancelling on one rank stops all. */

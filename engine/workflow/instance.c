@@ -210,6 +210,15 @@ void mr_output(mr_unit *unit, const char *output, mr_value *value)
     mr_fail(unit, "its code sets the output '%s', which is not in its table", output);
 }
 
+void mr_tolerate_f32(mr_unit *unit)
+{
+    unit_instance *instance = (unit_instance *)unit->instance;
+    if (!instance || unit->graph != instance->workflow->graph || instance->tolerates_f32)
+        return;
+    instance->tolerates_f32 = true;
+    instance->first_tolerant_node = (int)unit->graph->nodes->len;
+}
+
 void mr_fail_at(mr_unit *unit, const char *attribute, const char *format, ...)
 {
     va_list arguments;

@@ -58,6 +58,8 @@ struct unit_instance {
     bool is_implied;          /* no unit, but a file's input or output, or a loop's carried value */
     bool is_unchecked;        /* needs a plugin that was not loaded */
     bool runs_code;
+    bool tolerates_f32; /* in place of f64, in the nodes that it has made from this one on */
+    int first_tolerant_node;
 };
 
 /* Gives -1 if the type has no such attribute. */

@@ -174,6 +174,9 @@ MR_API void *mr_allocate(mr_unit *unit, size_t bytes, void (*release)(void *memo
 MR_API void *mr_shared(mr_unit *unit, const char *key, size_t bytes, void (*release)(void *memory));
 /* As printf(), into text that lasts as long. */
 MR_API const char *mr_format(mr_unit *unit, const char *format, ...) MR_PRINTF(2, 3);
+/* Says that the f64 values which `define` makes from here on, but for its outputs, only add a
+ * margin. A device without f64 then computes them in f32, with no warning and at any size. */
+MR_API void mr_tolerate_f32(mr_unit *unit);
 
 /* ---- Files. A claim fails the unit if a write would replace what another reads or writes. */
 

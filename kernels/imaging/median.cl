@@ -4,6 +4,21 @@
 /* NETWORK gives the medians of NETWORK_ROWS by NETWORK_COLUMNS neighbouring windows. */
 #define AT(layer, down, across) patch[layer][r + (down)][c + (across)]
 #define MEDIAN(down, across) medians[r + (down)][c + (across)]
+#ifdef MR_MIN_MAX_CRASH
+/* As macros, these would take that compiler's front end exponential time. */
+MR_FUNCTION element_type LESSER(element_type a, element_type b)
+{
+    return a < b ? a : b;
+}
+
+MR_FUNCTION element_type GREATER(element_type a, element_type b)
+{
+    return a < b ? b : a;
+}
+#else
+#define LESSER min
+#define GREATER max
+#endif
 
 MR_FUNCTION void load_patch(MR_BUFFERS, element_type patch[DEPTH][ROWS + HEIGHT - 1][LINE],
                             tile self)

@@ -1,4 +1,5 @@
-/* The kernel dialect in CUDA C++, as NVRTC takes it: with no headers. */
+/* The kernel dialect in CUDA C++, as NVRTC takes it: with no headers. The backend defines
+ * MR_PARTS before this. */
 typedef unsigned char u8;
 typedef signed char i8;
 typedef unsigned short u16;
@@ -60,9 +61,15 @@ MR_FUNCTION int mr_thread(void)
     return (int)threadIdx.x;
 }
 
+#if MR_PARTS /* a launch may come in several */
+__constant__ u32 mr_first_group;
+#else
+#define mr_first_group 0
+#endif
+
 MR_FUNCTION u32 mr_block(void)
 {
-    return blockIdx.x;
+    return blockIdx.x + mr_first_group;
 }
 
 #define MR_PAIR_OPERATORS(pair, real)                                                              \

@@ -1,4 +1,5 @@
-/* The kernel dialect in OpenCL C. The backend defines MR_CPU, MR_F64 and MR_WARP before this. */
+/* The kernel dialect in OpenCL C. The backend defines MR_CPU, MR_F64, MR_WARP and MR_PARTS before
+ * this, and a macro for each fault of the driver that devices/workarounds.c lists. */
 typedef uchar u8;
 typedef char i8;
 typedef ushort u16;
@@ -36,7 +37,11 @@ typedef float2 c128;
 #define mr_c128(x, y) ((c128)((f64)(x), (f64)(y)))
 #define mr_f32x4(x, y, z, w) ((f32x4)(x, y, z, w))
 #define mr_thread() ((int)get_local_id(0))
+#if MR_PARTS /* a launch may come in several */
+#define mr_group() ((mr_index)(get_group_id(0) + get_global_offset(0) / MR_THREADS))
+#else
 #define mr_group() ((mr_index)get_group_id(0))
+#endif
 #define mr_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #define mr_atomic_add atomic_add
 #define mr_atomic_min atomic_min

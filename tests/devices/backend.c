@@ -2,7 +2,7 @@
 #include <complex.h>
 #include <math.h>
 
-#include "devices/device.h"
+#include "devices/backend.h"
 
 enum { COUNT = 256, BYTES = COUNT * sizeof(float) };
 
@@ -215,6 +215,11 @@ static void test_compiling_only(void)
     g_assert_no_error(error);
     g_assert_cmpmem(g_bytes_get_data(binary, NULL), 4, "\177ELF", 4);
     check_compiler_log(absent);
+    g_assert_nonnull(self_test_kernel(absent, &error));
+    /* As for a card with a watchdog. */
+    g_setenv("MILLRACE_LAUNCH_MS", "250", TRUE);
+    g_assert_nonnull(self_test_kernel(device_for_compiling("sm_86", NULL), &error));
+    g_unsetenv("MILLRACE_LAUNCH_MS");
 }
 
 static void *build_fresh(void *source)

@@ -25,7 +25,9 @@ def rig(*libraries, platforms=None, cuda=False, **variables):
     """These OpenCL drivers, these stand-in platforms, and the stand-in CUDA card or none."""
     if platforms:
         libraries += (PLATFORMS,)
-    chosen = {"LD_LIBRARY_PATH": STAND_INS} if cuda else {"CUDA_VISIBLE_DEVICES": ""}
+    # The stand-in card computes nothing, and would fail its self-test.
+    card = {"LD_LIBRARY_PATH": STAND_INS, "MILLRACE_SELF_TEST": 0}
+    chosen = card if cuda else {"CUDA_VISIBLE_DEVICES": ""}
     return {
         "OCL_ICD_VENDORS": register(*libraries),
         "STAND_IN_PLATFORMS": platforms,

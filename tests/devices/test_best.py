@@ -56,6 +56,12 @@ def test_a_wrong_product_gives_no_rating_and_is_measured_once():
     assert listed("cuda", env=env)[0]["ratings"] == {}
     device, said = best_for(X, env)
     assert "opencl:0" in device and "rating" not in said
+    why = "cuda:0 is not used, since it gave a wrong f32 matrix product"
+    assert why in millrace("devices", env=env).stdout
+    named = millrace("run", "case.yaml", "--device", "cuda", env=env, status=1).stderr
+    assert "gave a wrong f32 matrix product" in named
+    again = millrace("rate", "--device", "cuda", "--types", "f32", "--size", "40", env=env).stderr
+    assert "cuda:0 gave a wrong" in again
 
 
 @pytest.mark.optimised

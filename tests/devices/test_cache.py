@@ -13,7 +13,8 @@ X = np.arange(6, dtype="f4")
 
 
 def own_cache(library=POCL, **variables):
-    return rig(library, **cold_cache(), **variables)
+    """Without the self-test, whose kernel and verdict would be entries too."""
+    return rig(library, **cold_cache(), MILLRACE_SELF_TEST=0, **variables)
 
 
 def entries():

@@ -1,13 +1,14 @@
 """The CUDA backend, on a stand-in driver."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from harness import BUILD, close, millrace, run
-from rigs import POCL, cold_cache, ids, listed, rig, take_log
+from rigs import POCL, STAND_INS, cold_cache, ids, listed, rig, take_log
 
 X = np.arange(6, dtype="f4")
 
@@ -86,6 +87,32 @@ def test_driver_without_nvrtc():
 def test_old_card_is_not_given_a_compiler_that_dropped_it():
     for device in listed(env=card(POCL, STAND_IN_MAJOR=6)):
         assert not device.get("nvrtc_version", "").startswith("13")
+    named = card(POCL, STAND_IN_MAJOR=6, MILLRACE_NVRTC=STAND_INS / "libnvrtc.so.13")
+    out = run("y: x * 2", env=named, x=X)
+    assert "NVRTC of CUDA 12 or older" in out.stderr and out.report["device"] == "opencl:0"
+
+
+def test_old_card_is_not_given_a_cublas_that_dropped_it():
+    shutil.copy(STAND_INS / "libnvrtc.so.13", "libnvrtc.so.12")
+    env = card(STAND_IN_MAJOR=6) | {"LD_LIBRARY_PATH": f"{STAND_INS}:{Path.cwd()}"}
+    assert not listed("cuda", env=env)[0].get("cublas_version", "").startswith("13")
+    assert "loaded cuBLAS" not in take_log()
+
+
+def test_card_that_is_newer_than_nvrtc_gets_ptx():
+    run("y: x * 2", "--device", "cuda", env=card(STAND_IN_MAJOR=12), x=X)
+    assert {"compiled --gpu-architecture=compute_90", "gave PTX"} <= set(take_log())
+
+
+def test_parts_of_a_launch_cover_it_once():
+    env = card(STAND_IN_WATCHDOG=1)
+    assert listed("cuda", env=env)[0]["launch_limit_ms"] == 250
+    assert "launch_limit_ms" not in listed("cuda", env=card())[0]
+    code = 'MR_KERNEL { store_out(0, 1); }'
+    run(f'y: {{type: kernel, code: "{code}", shape: [1], groups: 9000}}', "-d", "cuda", env=env)
+    parts = [line.split()[1::2] for line in take_log() if line.startswith("launched")]
+    groups = [int(first) + at for count, first in parts for at in range(int(count))]
+    assert len(parts) > 2 and groups == list(range(9000))
 
 
 def test_warm_run_loads_no_library():

@@ -1,6 +1,7 @@
 """Finding devices among good, bad and missing drivers, and naming them by a SPEC."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,9 +25,21 @@ def test_bad_platforms_hide_no_good_one():
     env = rig("libmissing.so", POCL, platforms="rusticl,broken,old")
     assert [device["type"] for device in listed(env=env)] == ["cpu"]
     said = millrace("devices", env=env).stdout
-    for words in ("RUSTICL_ENABLE", "'broken' cannot list", "older than OpenCL 1.2"):
+    for words in ("RUSTICL_ENABLE", "'broken' cannot list", "older than OpenCL 1.2", "libmissing"):
         assert words in said
     close(run("y: x * 2", env=env, x=X)["y"], X * 2)
+
+
+def test_driver_that_does_not_load():
+    Path("libdamaged.so").write_text("not a library")
+    env = rig("libmissing.so", Path("libdamaged.so").resolve(), "libz.so.1")
+    said = millrace("run", workflow("y: x * 2", ["y"], x=X), env=env, status=1).stderr
+    assert "'libmissing.so' is registered, but does not load: libmissing.so: cannot open" in said
+    assert "libdamaged.so: file too short" in said
+    assert "'libz.so.1' loads, but offers no platform" in said
+    assert "no driver is installed" not in said
+    alone = rig(OCL_ICD_VENDORS="libabsent.so")
+    assert "'libabsent.so' is registered, but" in millrace("devices", env=alone).stdout
 
 
 def test_empty_pocl():
@@ -104,5 +117,7 @@ def test_device_without_f64():
     out = run("y: sin(angles) * 3", env=env, angles=angles)
     close(out["y"], np.sin(angles) * 3, 1e-6)
     assert "warning" in out.stderr and "f64" in out.stderr
+    inline = workflow("y: {type: quantile, in: f32(f64(x) / 3), q: 0.5}", ["y"], x=X)
+    assert "has no f64" in millrace("plan", inline, env=env).stderr
     large = workflow("y: x * 2", ["y"], x=np.ones(1 << 22))
     assert "f64" in millrace("run", large, env=env, status=2).stderr

@@ -84,6 +84,7 @@ int main(int argc, char **argv)
     g_setenv("XDG_CACHE_HOME", cache, TRUE);
     g_setenv("OCL_ICD_VENDORS", STAND_INS "/libfaulty.so.1", TRUE);
     g_setenv("POCL_DEVICES", "pthread pthread", TRUE);
+    g_setenv("MILLRACE_SELF_TEST", "0", TRUE); /* the stand-in card computes nothing */
     g_setenv("STAND_IN_CARDS", "2", TRUE);
     g_setenv("MILLRACE_NVRTC", STAND_INS "/libnvrtc.so.13", TRUE);
     g_test_init(&argc, &argv, NULL);

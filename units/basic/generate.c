@@ -3,6 +3,7 @@
 #include "units/common.h"
 
 #include "kernels/random.h"
+#include "kernels/stepping.h"
 
 #include <math.h>
 
@@ -36,6 +37,11 @@ const mr_unit_type full_unit = {
     .define = define_full,
 };
 
+static mr_value *bits_of(mr_unit *unit, double number)
+{
+    return mr_constant(unit, &(mr_array){MR_U64, MR_SCALAR, &number});
+}
+
 static void define_linspace(mr_unit *unit)
 {
     const double start = mr_real(unit, "start"), stop = mr_real(unit, "stop");
@@ -44,13 +50,20 @@ static void define_linspace(mr_unit *unit)
     const double step = (stop - start) / fmax((double)(count - reaches_stop), 1);
     const mr_type type = mr_dtype(unit, "dtype");
 
-    /* The product is rounded before the sum, as in NumPy, so that -1 .. 1 passes through 0. */
+    /* An i64 cannot hold the upper half of a u64. */
+    const bool is_whole = mr_type_is_integer(type) && type != MR_BOOL;
+    const bool fits = is_whole && fmax(start, stop) < 0x1p63;
+    const char *body =
+        mr_format(unit, "return stepped_%s(a == b ? stepped_from_bits(c) : stepped_at(a, d, e));",
+                  fits ? "floor" : "f64");
+    if (fits || !is_whole)
+        mr_tolerate_f32(unit);
     mr_value *value =
-        mr_formula(unit, MR_F64, "return a == b ? c : mr_fma((f64)a, d, (f64)0) + e;", NULL,
+        mr_formula(unit, fits ? MR_I64 : MR_F64, body, stepping_source,
                    MR_VALUES(mr_coordinate(unit, MR_SHAPE(count), 0),
                              mr_literal_integer(unit, reaches_stop ? count - 1 : -1),
-                             exact(unit, stop), exact(unit, step), exact(unit, start)));
-    if (mr_type_is_integer(type) && type != MR_BOOL)
+                             bits_of(unit, stop), bits_of(unit, step), bits_of(unit, start)));
+    if (is_whole && !fits)
         value = MR_EXPR(unit, "floor(a)", value);
     mr_output(unit, "out", mr_cast(unit, value, type));
 }

@@ -26,6 +26,7 @@ static void define_shift(mr_unit *unit)
 {
     mr_value *value = mr_input(unit, "in"), *offsets = mr_input(unit, "shift");
     const mr_shape in = mr_value_shape(value);
+    mr_tolerate_f32(unit);
     if (offsets && mr_type_is_complex(mr_value_type(offsets)))
         mr_fail_at(unit, "shift", "offsets are real numbers, not complex ones");
     if (mr_value_shape(offsets).rank == 0)
@@ -75,6 +76,7 @@ static void define_zoom(mr_unit *unit)
     double factors[MR_MAX_RANK];
     if (!value || !per_axis(unit, "zoom", shape.rank, 1, factors))
         return;
+    mr_tolerate_f32(unit);
     value = resample(unit, value, shape, 0, NULL, NULL);
     for (int axis = 0; axis < shape.rank; axis++) {
         const double from = (double)shape.extent[axis], to = nearbyint(from * factors[axis]);
@@ -151,6 +153,7 @@ static void define_rotate(mr_unit *unit)
                 (int64_t)(fabs(turn[i][0]) * from[0] + fabs(turn[i][1]) * from[1] + 0.5);
         middle[i] = (double)(shape.extent[axes[i]] - 1) / 2;
     }
+    mr_tolerate_f32(unit);
     mr_value *positions[2];
     for (int i = 0; i < 2; i++) {
         const double offset = (from[i] - 1) / 2 - (turn[i][0] * middle[0] + turn[i][1] * middle[1]);

@@ -69,10 +69,18 @@ static mr_value *range_end(mr_unit *unit, mr_value *in, mr_value *const found[2]
     return mr_cast(unit, mr_reshape(unit, end, MR_SCALAR), MR_F64);
 }
 
+/* An f32 tells apart all values of the other types. */
+static void allow_single_precision(mr_unit *unit, mr_type type)
+{
+    if (mr_type_size(type) <= 2 || type == MR_F32)
+        mr_tolerate_f32(unit);
+}
+
 static void define_histogram(mr_unit *unit)
 {
     static const char bad_range[] = "`low` and `high` must be finite, and `low` not above `high`";
     mr_value *in = ordered_input(unit), *found[2];
+    allow_single_precision(unit, mr_value_type(in));
     find_extremes(unit, in, found);
     mr_value *low = range_end(unit, in, found, false), *high = range_end(unit, in, found, true);
     mr_value *valid = MR_EXPR(unit, "isfinite(a) and isfinite(b) and a <= b", low, high);
@@ -172,6 +180,7 @@ static void define_otsu(mr_unit *unit)
         return;
     const mr_type type = mr_value_type(in), real = mr_type_real(type);
     mr_value *ends[2];
+    allow_single_precision(unit, type);
     find_extremes(unit, in, ends);
     mr_value *low = ends[0], *high = ends[1];
     mr_value *level = mr_type_is_integer(type) ? integer_threshold(unit, in, low, high)

@@ -146,6 +146,7 @@ static void define(mr_unit *unit)
     if (mr_failed(unit))
         return;
     const mr_shape shape = mr_value_shape(self.labels), list = MR_SHAPE(self.limit);
+    mr_tolerate_f32(unit);
     mr_value *moments[1 + MR_MAX_RANK] = {mr_literal_integer(unit, 1)};
     for (int axis = 0; axis < shape.rank; axis++)
         moments[1 + axis] = mr_coordinate(unit, shape, axis);

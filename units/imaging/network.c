@@ -64,7 +64,7 @@ static void write_wire(network *self, int number)
     write_wire(self, it->a);
     write_wire(self, it->b);
     g_string_append_printf(self->text, "const element_type w%d = %s(w%d, w%d); ", number,
-                           it->kind == WIRE_MIN ? "min" : "max", it->a, it->b);
+                           it->kind == WIRE_MIN ? "LESSER" : "GREATER", it->a, it->b);
 }
 
 static void append_ordered(network *self, run *to, int a, int b)

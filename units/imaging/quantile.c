@@ -2,6 +2,8 @@
 #include "units/imaging/select.h"
 #include "units/imaging/sort.h"
 
+#include "kernels/stepping.h"
+
 #include <stdlib.h>
 
 enum { MOST_QUANTILES = 4096 };
@@ -67,12 +69,14 @@ static neighbours by_sorting(mr_unit *unit, mr_value *in, int axis, const double
     last = mr_reshape(unit, last, ones(shape.rank));
     mr_shape listed = ones(shape.rank);
     listed.extent[0] = count;
-    mr_value *place =
-        MR_EXPR(unit, "a * b", mr_constant(unit, &(mr_array){MR_F64, listed, (void *)q}), last);
-    mr_value *below = MR_EXPR(unit, "i64(floor(a))", place);
+    mr_value *bits = mr_constant(unit, &(mr_array){MR_U64, listed, (void *)q});
+    mr_value *below = mr_formula(unit, MR_I64, "return stepped_floor(stepped_at(a, b, 0));",
+                                 stepping_source, MR_VALUES(last, bits));
+    mr_value *fraction = mr_formula(unit, MR_F64, "return stepped_fraction(stepped_at(a, b, 0));",
+                                    stepping_source, MR_VALUES(last, bits));
     return (neighbours){gather(unit, values, 0, below),
                         gather(unit, values, 0, MR_EXPR(unit, "min(a + 1, b)", below, last)),
-                        gather(unit, values, 0, last), MR_EXPR(unit, "a - b", place, below)};
+                        gather(unit, values, 0, last), fraction};
 }
 
 /* Makes one axis of those whose bits are set, in the place of the first of them. */
@@ -118,6 +122,7 @@ static void define(mr_unit *unit)
         mr_fail_at(unit, "axis", "the list of axes is empty");
     if (mr_failed(unit))
         return;
+    mr_tolerate_f32(unit);
     g_autofree double *q = g_new(double, count);
     for (int i = 0; i < count; i++)
         q[i] = mr_real_at(unit, "q", i);

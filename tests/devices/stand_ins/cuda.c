@@ -1,7 +1,7 @@
 /* A CUDA driver whose cards' memory is the host's. It insists on the right context, and runs a
  * graph in the order least like the one recorded. Its only kernel that does anything is `add`.
- * $STAND_IN_INIT is the status of cuInit, $STAND_IN_CARDS may be 2, and $STAND_IN_MAJOR is their
- * generation. */
+ * $STAND_IN_INIT is the status of cuInit, $STAND_IN_CARDS may be 2, $STAND_IN_MAJOR is their
+ * generation, and with $STAND_IN_WATCHDOG they drive a display and report their launches. */
 #include "devices/cuda/driver.h"
 #include "witness.h"
 
@@ -116,7 +116,9 @@ int cuDeviceGetAttribute(int *value, cuda_attribute attribute, UNUSED int handle
     static const int values[128] = {
         [1] = 1024,     [8] = 49152, [13] = 1980000,  [16] = 132,    [33] = 0x3b,
         [36] = 2619000, [37] = 5120, [38] = 50 << 20, [81] = 233472, [82] = 65536};
-    *value = attribute == 75 ? setting("STAND_IN_MAJOR", 9) : values[attribute];
+    *value = attribute == 75   ? setting("STAND_IN_MAJOR", 9)
+             : attribute == 17 ? setting("STAND_IN_WATCHDOG", 0)
+                               : values[attribute];
     return 0;
 }
 
@@ -301,6 +303,17 @@ int cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
     return 0;
 }
 
+/* Every module has the variable for a launch's first group, and they share it. */
+static uint32_t first_group;
+
+int cuModuleGetGlobal_v2(CUdeviceptr *address, UNUSED size_t *bytes, CUmodule module,
+                         const char *name)
+{
+    ENTER(module && g_str_equal(name, "mr_first_group"));
+    *address = (CUdeviceptr)&first_group;
+    return 0;
+}
+
 static void add(const void *data)
 {
     const addition *job = data;
@@ -322,6 +335,8 @@ int cuLaunchKernel(CUfunction function, unsigned groups, unsigned rows, unsigned
 {
     ENTER(groups && threads - 1 < 1024 && rows * layers * height * depth == 1 && !shared_bytes &&
           !extra);
+    if (setting("STAND_IN_WATCHDOG", 0))
+        witness("launched %u from %u", groups, first_group);
     const addition job = addition_of(function, (size_t)groups * threads, arguments);
     return stand_in_enqueue(stream, add, &job, sizeof job);
 }

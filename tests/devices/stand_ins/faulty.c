@@ -1,6 +1,7 @@
 /* An ICD that forwards to PoCL, and fails calls on demand. $STAND_IN_HIDE names an extension to
- * deny, and $STAND_IN_DRIVER a version to claim. Every object of a driver points to one dispatch
- * table, so changing that table is enough. */
+ * deny, and $STAND_IN_DRIVER a version to claim. With $STAND_IN_THREADS, kernels get only so many
+ * threads, and take twice their share of 32 KiB of local memory; each one that is asked about is
+ * reported. Every object of a driver points to one dispatch table, so changing that is enough. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 #include <dlfcn.h>
@@ -109,6 +110,20 @@ static cl_int get_device_info(cl_device_id id, cl_device_info what, size_t room,
         memset(strstr(value, hidden), ' ', strlen(hidden));
     if (status == CL_SUCCESS && value && driver && what == CL_DRIVER_VERSION)
         g_strlcpy(value, driver, room);
+    if (value && what == CL_DEVICE_LOCAL_MEM_SIZE && g_getenv("STAND_IN_THREADS"))
+        *(cl_ulong *)value = 32 << 10;
+    return status;
+}
+
+static cl_int get_kernel_limit(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_info what,
+                               size_t room, void *value, size_t *needed)
+{
+    const cl_int status = pocl.clGetKernelWorkGroupInfo(kernel, id, what, room, value, needed);
+    const char *threads = g_getenv("STAND_IN_THREADS");
+    if (threads && what == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)value = g_ascii_strtoull(threads, NULL, 10);
+    if (threads && what == CL_KERNEL_LOCAL_MEM_SIZE)
+        witness("a kernel takes %d", (int)(*(cl_ulong *)value *= 2));
     return status;
 }
 
@@ -133,6 +148,7 @@ cl_int clIcdGetPlatformIDsKHR(cl_uint room, cl_platform_id *platforms, cl_uint *
         CREATORS(INSTALL)
         RELEASES(INSTALL)
         table->clGetDeviceInfo = get_device_info;
+        table->clGetKernelWorkGroupInfo = get_kernel_limit;
     }
     return status;
 }

@@ -4,6 +4,7 @@
 enum { INTERNAL_ERROR = 11 };
 
 static const char binary[] = "stand-in";
+static const int architectures[] = {75, 80, 90};
 
 __attribute__((constructor)) static void report_loading(void)
 {
@@ -14,6 +15,18 @@ int nvrtcVersion(int *major, int *minor)
 {
     *major = 13;
     *minor = 7;
+    return 0;
+}
+
+int nvrtcGetNumSupportedArchs(int *count)
+{
+    *count = G_N_ELEMENTS(architectures);
+    return 0;
+}
+
+int nvrtcGetSupportedArchs(int *list)
+{
+    memcpy(list, architectures, sizeof architectures);
     return 0;
 }
 
@@ -66,4 +79,15 @@ int nvrtcGetCUBIN(UNUSED void *program, char *room)
 {
     memcpy(room, binary, sizeof binary);
     return call_fails(__func__) ? INTERNAL_ERROR : 0;
+}
+
+int nvrtcGetPTXSize(void *program, size_t *size)
+{
+    return nvrtcGetCUBINSize(program, size);
+}
+
+int nvrtcGetPTX(void *program, char *room)
+{
+    witness("gave PTX");
+    return nvrtcGetCUBIN(program, room);
 }

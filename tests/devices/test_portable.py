@@ -1,0 +1,96 @@
+"""What other vendors' drivers have got wrong. `tools/check drivers` runs these on each of them."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+from harness import check, close, millrace, run, workflow
+from rigs import FAULTY_POCL, rig
+from scipy import ndimage
+from skimage.filters import threshold_otsu
+
+on_other_drivers = pytest.mark.skipif("TEST_DRIVER" not in os.environ, reason="tools/check drivers")
+on_rusticl = pytest.mark.skipif(os.environ.get("TEST_DRIVER") != "rusticl", reason="needs rusticl")
+
+
+def check_without_f64(cases, **more):
+    """On the driver under test, or else on a PoCL that denies having it."""
+    env = {} if "TEST_DRIVER" in os.environ else rig(FAULTY_POCL, STAND_IN_HIDE="cl_khr_fp64")
+    assert "f64" not in check(cases, "--quiet", env=env | {"TEST_ONLY_F32": 1}, **more).stderr
+
+
+def test_linspace_is_exact_without_f64(rng):
+    ranges = [(-1, 1, 99, "f4"), (0, 1, 70001, "f4"), (0, 7, 50, "i4"), (2**40, -(2**52), 77, "i8")]
+    for dtype in ("f4", "f4", "i4", "i8"):
+        ends = rng.normal(size=2) * 10.0 ** rng.integers(0, 8, 2)
+        ranges.append((*ends, rng.integers(2, 300), dtype))
+    names = {"f4": "f32", "i4": "i32", "i8": "i64"}
+    cases = {
+        f"{{type: linspace, start: {a}, stop: {b}, count: {n}, dtype: {names[t]}}}": np.linspace(
+            float(a), float(b), n, dtype=t
+        )
+        for a, b, n, t in ranges
+    }
+    check_without_f64(cases, tolerance=0)
+
+
+def test_f32_work_needs_no_f64(rng):
+    x = ndimage.gaussian_filter(rng.random((2, 70001), "f4"), (0, 9))
+    q = [0.123456, 0.5, 0.999]
+    cases = {
+        f"{{type: quantile, in: x, q: {q}, axis: 0}}": np.quantile(x, q, axis=0).astype("f4"),
+        "{type: otsu, in: x}": np.float32(threshold_otsu(x)),
+        "{type: shift, in: x, shift: [0, 1.25], order: 1}": ndimage.shift(x, [0, 1.25], order=1),
+    }
+    check_without_f64(cases, x=x)
+
+
+@on_other_drivers
+def test_widened_integers_compare(either_plan):
+    x = np.arange(-5, 9, dtype="i4")
+    cases = {
+        "i64(x) < 5": x < 5,
+        "where(i64(x) >= -2, x, 7)": np.where(x >= -2, x, 7).astype("i8"),
+        "{type: pad, in: x, width: 3, mode: reflect}": np.pad(x, 3, "symmetric"),
+        "{type: take, in: x, indices: i32(x * x % 14)}": x[x * x % 14],
+    }
+    check(cases, x=x)
+
+
+@on_other_drivers
+@pytest.mark.parametrize("size", [(4, 7), (7, 7), (9, 9)])
+def test_large_medians(size, rng):
+    x = rng.random((50, 70), "f4")
+    check({f"{{type: median, in: x, size: {list(size)}}}": ndimage.median_filter(x, size)}, x=x)
+
+
+@on_other_drivers
+def test_count_objects(either_plan):
+    image = np.zeros((90, 110), "u1")
+    image[10:30, 10:40] = image[50:80, 60:70] = 200
+    np.save("image.npy", image)
+    env = {"TEST_ONLY_F32": 1}
+    said = millrace("run", "count-objects", "--set", "image=image.npy", env=env).stdout.split()
+    assert said[:3] == ["count", "=", "2"]
+    close(np.float32(said[5]), threshold_otsu(ndimage.gaussian_filter(image.astype("f4"), 1)))
+    table = np.loadtxt("objects.csv", delimiter=",", skiprows=1)
+    close(table[:, 2:4], [[19.5, 24.5], [64.5, 64.5]])
+
+
+@on_rusticl
+def test_loops_that_are_cut_short_are_an_error():
+    code = "MR_KERNEL { u32 sum = 0; for (int i = 0; i < load_n(0); i++) sum = sum * 3 + i; "
+    code += "store_out(0, sum); }"
+    text = f'y: {{type: kernel, in: {{n: n}}, code: "{code}", dtype: u32, threads: 1}}'
+    assert run(text, n=np.int32([4]))["y"] == 18
+    file = workflow(text, ["y"], n=np.int32([70000]))
+    assert "cut a kernel's loops short" in millrace("run", file, status=1).stderr
+
+
+@on_rusticl
+def test_the_self_test_finds_what_the_workarounds_avoid():
+    file = workflow("y: x * 2", ["y"], x=np.ones(3, "f4"))
+    assert "failed its self-test" in millrace("run", file, "--no-workarounds", status=1).stderr
+    assert "fault" in json.loads(millrace("devices", "--json", "--no-workarounds").stdout)[0]
+    assert "MR_EARLY_FINISH" in millrace("devices").stdout
