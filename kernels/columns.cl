@@ -1,77 +1,67 @@
-/* Folds [outer, height, width] along its height, in parts of SPAN rows, into [outer, parts, width].
- * A group is ACROSS threads by DOWN, and a thread takes STRIPS neighbouring blocks of LANES. */
-#define HEIGHT in0_extent1
-#define WIDTH in0_extent2
-#define PARTS out0_extent1
+/* Folds of [OUTER, HEIGHT, WIDTH] along its height, in PARTS of SPAN steps, and the maps that use
+ * them. A thread takes STRIPS neighbouring blocks, each of ROWS along the first axis by LANES along
+ * the last. A group is ACROSS such threads by a TEAM that shares the steps. Threads are dealt out in
+ * panels that are PANEL wide. */
+#define BLOCKS_DOWN ((OUTER + ROWS - 1) / ROWS)
 #define STRIP (STRIPS * LANES)
-#define STRIPS_WIDE ((WIDTH + STRIP - 1) / STRIP)
 
-MR_FUNCTION void take_in(MR_BUFFERS, fold_state *into, mr_index outer, mr_index row, mr_index left)
+typedef struct {
+    mr_index line, first, left;
+    int member;        /* of the team */
+    int steps, strips; /* that there are here, which for a spare thread is none */
+} strip_place;
+
+/* A block that would stick out is moved back, and repeats a little of its neighbour's work. */
+MR_FUNCTION mr_index column_of(strip_place at, int strip)
 {
-    in0_type first[LANES];
-    load_in0_wide(first, outer, row, left);
-#if SCALARS == 2
-    in1_type second[LANES];
-    load_in1_wide(second, outer, row, left);
-#endif
-    MR_EACH(lane, LANES)
-    {
-        fold_state next;
-        next.s0 = first[lane];
-#if SCALARS == 2
-        next.s1 = second[lane];
-#endif
-        into[lane] = fold_merge(into[lane], next);
+    const mr_index column = at.left + strip * LANES;
+    return WIDTH % LANES && column > WIDTH - LANES ? WIDTH - LANES : column;
+}
+
+/* Runs `action` at each `step` and `strip` that is this thread's. */
+#define EACH_BLOCK(at, action)                                                                     \
+    UNROLL_TURNS for (int turn = at.member; turn < at.steps; turn += TEAM)                         \
+    {                                                                                              \
+        const mr_index step = at.first + turn;                                                     \
+        for (int strip = 0; strip < (STRIPS > 1 ? at.strips : 1); strip++)                         \
+            action;                                                                                \
     }
-}
 
-MR_FUNCTION void give_out(MR_BUFFERS, const fold_state *from, mr_index outer, mr_index part,
-                          mr_index left)
-{
-    out0_type first[LANES];
-    MR_EACH(lane, LANES) first[lane] = from[lane].s0;
-    store_out0_wide(outer, part, left, first);
-#if SCALARS == 2
-    out1_type second[LANES];
-    MR_EACH(lane, LANES) second[lane] = from[lane].s1;
-    store_out1_wide(outer, part, left, second);
+#if TEAM > 1
+#define SHARE(fold) MR_SHARED fold##_state fold##_shared[BATCH * MR_THREADS];
+#else
+#define SHARE(fold) MR_LOCAL fold##_state *const fold##_shared = 0;
 #endif
-}
+#define PHASE(fold)                                                                                \
+    for (int strip = 0; strip < STRIPS; strip++)                                                   \
+        fold##_clear(&known[strip].fold);                                                          \
+    EACH_BLOCK(at, fold##_take(MR_PASS, known + strip, at.line, step, column_of(at, strip),        \
+                               &known[strip].fold))                                                \
+    fold##_join(&known[0].fold, at.member, fold##_shared);
+
+/* FOLDS */
 
 MR_KERNEL
 {
-#if DOWN > 1
-    MR_SHARED fold_state shared[LANES][MR_THREADS];
-#endif
+    EACH_FOLD(SHARE)
     const mr_unsigned tiles = MR_GROUPS / PARTS;
     const mr_index part = mr_group() / tiles;
-    const mr_unsigned strip = mr_group() % tiles * ACROSS + mr_thread() % ACROSS;
-    const mr_index outer = strip / STRIPS_WIDE, left = strip % STRIPS_WIDE * STRIP;
-    const int down = mr_thread() / ACROSS;
-    const mr_index top = part * SPAN;
-    const int height = outer >= in0_extent0 ? 0 : top + SPAN < HEIGHT ? SPAN : HEIGHT - top;
-    const int width = WIDTH % STRIP && left + STRIP > WIDTH ? WIDTH % STRIP : STRIP;
+    const mr_unsigned own = mr_group() % tiles * ACROSS + mr_thread() % ACROSS;
+    strip_place at = {own / PANEL % BLOCKS_DOWN * ROWS, part * SPAN,
+                      (own / PANEL / BLOCKS_DOWN * PANEL + own % PANEL) * STRIP,
+                      mr_thread() / ACROSS};
+    if (OUTER % ROWS && at.line > OUTER - ROWS)
+        at.line = OUTER - ROWS;
+    at.steps = at.left >= WIDTH ? 0 : at.first + SPAN < HEIGHT ? SPAN : HEIGHT - at.first;
+    at.strips = at.left + STRIP <= WIDTH ? STRIPS : (WIDTH % STRIP + LANES - 1) / LANES;
 
-    fold_state totals[STRIP];
-    for (int column = 0; column < STRIP; column++)
-        totals[column] = fold_empty();
-#if !MR_CPU
-#pragma unroll 8
+    known_folds known[STRIPS];
+    EACH_FOLD(PHASE)
+#if HAS_CELLS
+    EACH_BLOCK(at, cells_take(MR_PASS, known + strip, at.line, step, column_of(at, strip)))
 #endif
-    for (int row = down; row < height; row += DOWN) {
-        for (int column = 0; column < width; column += LANES)
-            take_in(MR_PASS, totals + column, outer, top + row, left + column);
-    }
-#if DOWN > 1
-    for (int apart = DOWN / 2; apart > 0; apart /= 2) {
-        if (down >= apart && down < 2 * apart)
-            MR_EACH(lane, LANES) shared[lane][mr_thread()] = totals[lane];
-        mr_barrier();
-        if (down < apart)
-            MR_EACH(lane, LANES)
-        totals[lane] = fold_merge(totals[lane], shared[lane][mr_thread() + apart * ACROSS]);
-    }
-#endif
-    for (int column = 0; down == 0 && height > 0 && column < width; column += LANES)
-        give_out(MR_PASS, totals + column, outer, part, left + column);
+    if (at.member > 0 || at.steps == 0)
+        return;
+    for (int strip = 0; strip < (STRIPS > 1 ? at.strips : 1); strip++)
+        results(MR_PASS, known + strip, at.line, part, column_of(at, strip));
 }

@@ -13,6 +13,7 @@ foreach file : [
   'phantom.cl',
   'project.cl',
   'project_layout.cl',
+  'columns-fold.cl',
   'columns.cl',
   'map.cl',
   'rows-fold.cl',

@@ -1,18 +1,20 @@
 /* One fold of a row-wise kernel, whose words FOLD() names. The whole team gets the result. */
 MR_FUNCTION FOLD(state)
-    FOLD(row)(MR_BUFFERS, const row_folds *known, piece_place at, MR_LOCAL FOLD(state) * shared)
+    FOLD(row)(MR_BUFFERS, const known_folds *known, piece_place at, MR_LOCAL FOLD(state) * shared)
 {
-    FOLD(state) lanes[LANES];
-    MR_EACH(lane, LANES) lanes[lane] = FOLD(empty)();
-    EACH_COLUMN(at, FOLD(wide)(MR_PASS, known, at.row, column, lanes),
-                FOLD(single)(MR_PASS, known, at.row, column, lanes))
+    FOLD(block) lanes;
+    MR_EACH(lane, FOLD(lanes)) FOLD(put)(&lanes, 0, lane, FOLD(empty)());
+    EACH_COLUMN(at, FOLD(wide)(MR_PASS, known, at.row, column, &lanes),
+                FOLD(single)(MR_PASS, known, at.row, column, &lanes))
     MR_EACH(level, 4) MR_EACH(lane, 8)
     {
-        const int apart = LANES / 2 >> level;
-        if (lane < apart)
-            lanes[lane] = FOLD(merge)(lanes[lane], lanes[lane + apart]);
+        const int apart = FOLD(lanes) / 2 >> level;
+        if (lane < apart) {
+            const FOLD(state) other = FOLD(get)(&lanes, 0, lane + apart);
+            FOLD(put)(&lanes, 0, lane, FOLD(merge)(FOLD(get)(&lanes, 0, lane), other));
+        }
     }
-    FOLD(state) total = lanes[0];
+    FOLD(state) total = FOLD(get)(&lanes, 0, 0);
 
 #if MR_WARP
     MR_EACH(level, 5)

@@ -36,11 +36,13 @@ typedef struct {
 #define SHARE(fold) MR_LOCAL fold##_state *const fold##_shared = 0;
 #endif
 
+#define PHASE(fold) fold##_put(&known.fold, 0, 0, fold##_row(MR_PASS, &known, at, fold##_shared));
+
 /* FOLDS */
 
 MR_KERNEL
 {
-    SHARED_ARRAYS
+    EACH_FOLD(SHARE)
     /* Spare teams repeat the last piece, so that they reach every barrier. */
     const mr_index wanted = (mr_unsigned)mr_global() / TEAM;
     const bool is_spare =
@@ -50,8 +52,8 @@ MR_KERNEL
     if (PARTS > 1 && at.first + SPAN < COLUMNS)
         at.end = at.first + SPAN;
 
-    row_folds known;
-    PHASES
+    known_folds known;
+    EACH_FOLD(PHASE)
     if (is_spare)
         return;
 #if HAS_CELLS
@@ -59,5 +61,5 @@ MR_KERNEL
                 cells_single(MR_PASS, &known, at.row, column))
 #endif
     if (at.member == 0)
-        results(MR_PASS, &known, piece);
+        results(MR_PASS, &known, at.row, piece % PARTS);
 }

@@ -82,6 +82,7 @@ struct mr_value {
     unsigned loop_depths;
     int result_count; /* of a task */
     bool is_borrowed; /* other units use it as a step of their own, so it does not stand for one */
+    bool is_never_stored; /* only after lowering: a step in a tiled fold */
     node **results;
     union {
         const constant_info *constant;

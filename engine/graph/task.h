@@ -12,13 +12,25 @@ typedef struct {
     const mr_folding *combine;
 } axis_link;
 
+/* Lowering leaves only folds along the second axis of a table, which has two for rows and three for
+ * columns. kernels/rows.cl and kernels/columns.cl say what these figures do. */
+typedef struct {
+    int64_t span; /* of a part. 0 until it is lowered */
+    int team;     /* the threads for each part */
+    int rows, lanes;
+    /* Of columns only. */
+    bool is_tiled; /* for reuse, since it folds pairs */
+    int strips, across, unroll;
+    int64_t panel, strip_count;
+} fold_layout;
+
 typedef struct {
     mr_folding folding;
     unsigned axes;
-    /* Lowering leaves only folds of [rows, columns] into [rows, parts], which are run so: */
-    int64_t span; /* columns in a part */
-    int threads;  /* for each part */
-    int width;    /* of a load */
+    /* Only while planning: more foldings in the same pass, whose operands and results follow. */
+    int joined_count;
+    const mr_folding *joined;
+    fold_layout layout;
 } fold_info;
 
 /* What a device task means, if its one output folds a window of its first input. */

@@ -6,7 +6,7 @@
 typedef enum {
     GROUP_MAP,    /* stored maps of one size; the root is the first */
     GROUP_KERNEL, /* a unit's kernel, and the maps that follow its stores */
-    GROUP_ROWS,   /* folds along rows of one shape, and the maps between and after them */
+    GROUP_FOLDS,   /* folds of one table, and the maps beside, between and after them */
     GROUP_TASK,   /* a host task, a loop or a library call, into which nothing fuses */
 } group_kind;
 
@@ -14,9 +14,10 @@ typedef enum {
 typedef struct {
     node *value;
     /* The value with whose elements it is computed, and its strides in that one's C order. In a
-     * group of rows there is none: a map has an element for each row, or for each column too. */
+     * group of folds there is none: a map has an element for each result, or for each cell. */
     node *site;
     int64_t strides[MR_MAX_RANK];
+    bool is_beside; /* a map in a group of folds that uses none of them */
 } fused_member;
 
 /* One launch in the making. */
@@ -50,7 +51,12 @@ void fusion_form_groups(fusion *self);
 
 /* Whether a value can join a group, and how. They are the rules of fusion_form_groups(). */
 bool epilogue_fits(const fusion *self, const group *host, fused_member *member);
-bool rows_fit(const fusion *self, const group *host, node *value);
+bool folds_fit(const fusion *self, const group *host, fused_member *member);
+/* Whether a fold's pass can store these maps, and so saves reading their data again. */
+bool folds_fit_beside(const fusion *self, node *fold, const fused_member *maps, guint count);
+
+/* About how many instructions a node itself takes. */
+double fusion_work(const node *value);
 
 /* Whether it is much maths for a CPU, which takes tens of times as long for it one element at a
  * time as in a map's vectors. So it stays out of other kernels. */

@@ -2,6 +2,8 @@
 #include "engine/plan/fusion.h"
 
 enum { MAX_MEMBERS = 24 };
+/* A map of more instructions gains little from a fold's pass, and later phases would repeat it. */
+enum { MAX_WORK_BESIDE = 80 };
 
 /* What computing a node takes: the nodes on the way, and the values that it loads. */
 typedef struct {
@@ -65,11 +67,15 @@ static bool has_room(const fusion *self, const group *host, const node *value)
 {
     g_auto(reach) all = reach_new();
     reach_from(self, host, host->root, &all);
-    for (guint place = 0; place < host->members->len; place++)
-        reach_from(self, host, g_array_index(host->members, fused_member, place).value, &all);
+    guint results = value->result_count + host->root->result_count;
+    for (guint place = 0; place < host->members->len; place++) {
+        const node *member = g_array_index(host->members, fused_member, place).value;
+        reach_from(self, host, member, &all);
+        results += member == host->root ? 1 : MAX(member->result_count, 2);
+    }
     reach_from(self, host, value, &all);
     return host->members->len < MAX_MEMBERS && g_hash_table_size(all.seen) <= FUSION_MAX_NODES &&
-           all.loads->len + 2 * host->members->len + host->root->result_count < FUSION_MAX_BUFFERS;
+           all.loads->len + results < FUSION_MAX_BUFFERS;
 }
 
 static void settle(fusion *self, group *home, const fused_member *member)
@@ -78,7 +84,7 @@ static void settle(fusion *self, group *home, const fused_member *member)
     self->homes[value->id] = home;
     for (int place = 0; place < value->result_count; place++)
         self->homes[value->results[place]->id] = home;
-    if (home->kind == GROUP_ROWS || node_is_pure(value))
+    if (home->kind == GROUP_FOLDS || node_is_pure(value))
         g_array_append_val(home->members, *member);
 }
 
@@ -94,14 +100,51 @@ static bool needs_vectors(const fusion *self, const group *host, const node *val
     return needs;
 }
 
+static bool is_light(const fusion *self, const group *host, const node *map)
+{
+    g_auto(reach) own = reach_new();
+    reach_from(self, host, map, &own);
+    double work = fusion_work(map);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, own.seen);
+    for (void *part; g_hash_table_iter_next(&each, &part, NULL);)
+        work += fusion_loads(self, host, part) ? 0 : fusion_work(part);
+    return work <= MAX_WORK_BESIDE;
+}
+
+/* Turns a group of maps into that of a fold, in whose pass they are then stored. */
+static bool take_over(const fusion *self, group *host, node *fold)
+{
+    fused_member *maps = (fused_member *)(void *)host->members->data;
+    for (guint place = 0; place < host->members->len; place++) {
+        if (!is_light(self, host, maps[place].value))
+            return false;
+    }
+    if (!folds_fit_beside(self, fold, maps, host->members->len))
+        return false;
+    for (guint place = 0; place < host->members->len; place++)
+        maps[place].is_beside = true;
+    host->kind = GROUP_FOLDS;
+    host->root = fold;
+    return true;
+}
+
+static bool fits(const fusion *self, group *host, fused_member *member)
+{
+    node *value = member->value;
+    if (host->kind == GROUP_FOLDS)
+        return folds_fit(self, host, member) && (!member->is_beside || is_light(self, host, value));
+    if (value->kind == NODE_FOLD)
+        return host->kind == GROUP_MAP && take_over(self, host, value);
+    return !(host->kind == GROUP_KERNEL && needs_vectors(self, host, value)) &&
+           epilogue_fits(self, host, member);
+}
+
 static bool try_joining(fusion *self, group *host, node *value)
 {
     fused_member member = {.value = value};
     if (!host || !runs_with(self, host, value) || !has_room(self, host, value) ||
-        (host->kind == GROUP_KERNEL && needs_vectors(self, host, value)))
-        return false;
-    if (host->kind == GROUP_ROWS ? !rows_fit(self, host, value)
-                                 : !node_is_pure(value) || !epilogue_fits(self, host, &member))
+        !fits(self, host, &member))
         return false;
     settle(self, host, &member);
     return true;
@@ -124,16 +167,33 @@ static bool gains_beside(const fusion *self, const group *host, const node *valu
     return false;
 }
 
-static bool join_earlier(fusion *self, node *value)
+/* The last group that reads some of the same data, if a fold's pass could serve them both. */
+static group *last_reader(group *const *readers, const node *value, const reach *own)
 {
-    const group outsider = {0};
-    g_auto(reach) own = reach_new();
-    reach_from(self, &outsider, value, &own);
-    group *producer = last_producer(self, value, &own);
+    const bool is_fold = value->kind == NODE_FOLD;
+    const int64_t count = node_count(is_fold ? value->operands[0] : value);
+    group *last = NULL;
+    for (guint place = 0; place < own->loads->len; place++) {
+        const node *loaded = own->loads->pdata[place];
+        group *reader = node_count(loaded) == count ? readers[loaded->id] : NULL;
+        if (reader && (is_fold || reader->kind == GROUP_FOLDS) &&
+            (!last || reader->position > last->position))
+            last = reader;
+    }
+    return last;
+}
+
+static bool join_earlier(fusion *self, group *const *readers, node *value, const reach *own)
+{
+    group *producer = last_producer(self, value, own);
     if (try_joining(self, producer, value))
         return true;
+    group *reader = last_reader(readers, value, own);
+    if (reader && (!producer || reader->position > producer->position) &&
+        try_joining(self, reader, value))
+        return true;
     group *last = self->groups->len ? self->groups->pdata[self->groups->len - 1] : NULL;
-    return last != producer && gains_beside(self, last, value, &own) &&
+    return last != producer && gains_beside(self, last, value, own) &&
            try_joining(self, last, value);
 }
 
@@ -151,7 +211,7 @@ static void found_group(fusion *self, node *root)
     *fresh = (group){
         .kind = node_is_pure(root)          ? GROUP_MAP
                 : root->kind == NODE_KERNEL ? GROUP_KERNEL
-                : root->kind == NODE_FOLD   ? GROUP_ROWS
+                : root->kind == NODE_FOLD   ? GROUP_FOLDS
                                             : GROUP_TASK,
         .root = root,
         .members = g_array_new(FALSE, FALSE, sizeof(fused_member)),
@@ -164,6 +224,17 @@ static void found_group(fusion *self, node *root)
     g_ptr_array_add(self->groups, fresh);
 }
 
+static void place_joiner(fusion *self, group **readers, node *value)
+{
+    const group outsider = {0};
+    g_auto(reach) own = reach_new();
+    reach_from(self, &outsider, value, &own);
+    if (!join_earlier(self, readers, value, &own))
+        found_group(self, value);
+    for (guint place = 0; place < own.loads->len; place++)
+        readers[((node *)own.loads->pdata[place])->id] = self->homes[value->id];
+}
+
 static int by_position(const void *first, const void *second)
 {
     return (*(group *const *)first)->position - (*(group *const *)second)->position;
@@ -172,13 +243,14 @@ static int by_position(const void *first, const void *second)
 void fusion_form_groups(fusion *self)
 {
     self->groups = g_ptr_array_new_with_free_func(group_free);
+    g_autofree group **readers = NODE_TABLE(group *, self->graph);
     for (guint place = 0; place < self->order->len; place++) {
         node *value = self->order->pdata[place];
         const bool is_map =
             node_is_pure(value) && value->kind != NODE_CONSTANT && self->stored[value->id];
-        if ((is_map || value->kind == NODE_FOLD) && join_earlier(self, value))
-            continue;
-        if (is_map || node_is_task(value))
+        if (is_map || value->kind == NODE_FOLD)
+            place_joiner(self, readers, value);
+        else if (node_is_task(value))
             found_group(self, value);
     }
     g_ptr_array_sort(self->groups, by_position);

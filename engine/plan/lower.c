@@ -36,7 +36,7 @@ static void lower_device_task(mr_unit *unit, const node *task, node **results)
 
 static bool needs_lowering(const node *value)
 {
-    return value->kind == NODE_DEVICE || (value->kind == NODE_FOLD && !value->task->fold.threads);
+    return value->kind == NODE_DEVICE || (value->kind == NODE_FOLD && !value->task->fold.layout.span);
 }
 
 typedef enum { ROUND_STENCILS, ROUND_TASKS, ROUND_LOOPS } round_kind;
@@ -130,6 +130,20 @@ static bool is_loop(const node *value)
     return value->kind == NODE_LOOP;
 }
 
+static bool is_fold(const node *value)
+{
+    return value->kind == NODE_FOLD;
+}
+
+static GPtrArray *run_fold_round(lowerer *self, const graph *from, GPtrArray *roots)
+{
+    g_autoptr(GPtrArray) originals = roots;
+    mr_unit unit = {.graph = self->into, .failure = MR_INVALID, .lowering = &self->lowering};
+    GPtrArray *copies = lower_folds_together(&unit, from, originals);
+    self->error = unit.error;
+    return copies;
+}
+
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const plan_options *options, mr_error **error)
 {
@@ -139,6 +153,10 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
     const bool has_loops = find_node(from, roots, is_loop);
     if (has_loops && !options->no_fuse) {
         current = run_round(&self, from, current, ROUND_STENCILS);
+        from = into;
+    }
+    if (!self.error && !options->no_fuse && find_node(from, current, is_fold)) {
+        current = run_fold_round(&self, from, current);
         from = into;
     }
     for (int round = 0; !self.error && (!round || find_node(into, current, needs_lowering));

@@ -17,6 +17,9 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const struct plan_options *options,
                        mr_error **error);
 
+/* Merges the folds that can share a pass, and lowers those over pairs. Gives the roots' copies. */
+GPtrArray *lower_folds_together(mr_unit *unit, const graph *from, const GPtrArray *roots);
+
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */
 void lower_fold(mr_unit *unit, const node *fold, node **results);
 /* Rewrites a loop of stencils so that one kernel runs several passes, and leaves others alone. */

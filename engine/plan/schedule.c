@@ -78,7 +78,7 @@ static step *kernel_step(scheduler *self, const group *host)
     g_autoptr(GString) text = g_string_new(NULL);
     kernel_code code = {.text = text};
     (host->kind == GROUP_MAP    ? code_map
-     : host->kind == GROUP_ROWS ? code_rows
+     : host->kind == GROUP_FOLDS ? code_folds
                                 : code_template)(out, &code);
     if (out->writes->len == 0)
         return NULL;

@@ -34,7 +34,7 @@ static bool computes(const node *value)
            value->kind == NODE_CHECK;
 }
 
-static double own_work(const node *value)
+double fusion_work(const node *value)
 {
     if (value->kind == NODE_OPERATION)
         return operation_cost(value);
@@ -61,7 +61,7 @@ static void estimate_node(estimate *table, const node *value)
         own->follows_kernel = maker == NODE_KERNEL || maker == NODE_FOLD;
         return;
     }
-    own->work = own_work(value);
+    own->work = fusion_work(value);
     own->has_arguments = value->kind == NODE_ARGUMENT;
     for (int place = 0; place < value->operand_count; place++) {
         const node *operand = value->operands[place];
@@ -137,20 +137,47 @@ static bool has_narrow_use(const estimate *own)
     return false;
 }
 
+static bool is_broadcast(const node *value)
+{
+    return value->kind == NODE_VIEW && value->operand_count == 1 &&
+           node_count(value) > node_count(value->operands[0]);
+}
+
 static bool should_store(const fusion *self, const estimate *table, const node *value)
 {
     const estimate *own = &table[value->id];
     if (value->kind == NODE_COPY)
         return true;
-    if (value->kind == NODE_CONSTANT || value->kind == NODE_RESHAPE || own->has_arguments)
+    if (value->kind == NODE_CONSTANT || value->kind == NODE_RESHAPE || own->has_arguments ||
+        value->is_never_stored)
         return false;
     if (!self->fuse && own->crosses_units)
         return true;
-    if (value->operand_count == 0)
+    /* A broadcast is smaller before than after, however many kernels use it. */
+    if (value->operand_count == 0 || is_broadcast(value))
         return false;
     if (fusion_needs_vectors(self, value) && has_narrow_use(own))
         return true;
     return !fits_in_kernels(table, value) || (computes(value) && worth_storing(own, value));
+}
+
+static uint64_t mix(uint64_t path, int64_t number)
+{
+    return (path + (uint64_t)number + 1) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Views that pick the same elements continue a path alike, whichever values they are views of. */
+static uint64_t path_through(uint64_t path, const node *view)
+{
+    if (view->kind != NODE_RESHAPE && (view->kind != NODE_VIEW || view->operand_count > 1))
+        return mix(path, view->id);
+    for (int axis = 0; axis < view->shape.rank; axis++)
+        path = mix(path, view->shape.extent[axis]);
+    for (int axis = 0; view->kind == NODE_VIEW && axis < view->operands[0]->shape.rank; axis++) {
+        const view_place *place = &view->places[axis];
+        path = mix(mix(mix(path, place->axis), place->start), place->step);
+    }
+    return path;
 }
 
 static void pass_uses_down(estimate *table, const node *value)
@@ -165,11 +192,11 @@ static void pass_uses_down(estimate *table, const node *value)
             use inner = outer;
             if (operand == 0 && (value->kind == NODE_VIEW || value->kind == NODE_RESHAPE ||
                                  value->kind == NODE_PAD))
-                inner.path = (inner.path + value->id + 1) * UINT64_C(0x9e3779b97f4a7c15);
+                inner.path = path_through(inner.path, value);
             add_use(table, value, value->operands[operand], inner);
         }
     }
-    if (value->kind == NODE_RESHAPE) {
+    if (value->kind == NODE_RESHAPE || is_broadcast(value)) {
         table[value->operands[0]->id].too_many_uses |= own->too_many_uses;
         table[value->operands[0]->id].crosses_units |= own->crosses_units;
     }
@@ -190,8 +217,10 @@ static void use_operands(fusion *self, estimate *table, const node *task)
     }
     for (int place = 0; task->kind != NODE_KERNEL && place < task->operand_count; place++) {
         node *operand = task->operands[place];
+        const bool is_narrow = task->kind == NODE_FOLD && operand->shape.rank == 3 &&
+                               task->task->fold.layout.lanes < 8;
         if (task->kind == NODE_FOLD)
-            add_use(table, task, operand, (use){task, 0, (double)node_count(operand)});
+            add_use(table, task, operand, (use){task, 0, (double)node_count(operand), is_narrow});
         else
             self->stored[node_base(operand)->id] = true;
     }

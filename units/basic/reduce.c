@@ -4,12 +4,14 @@
 
 enum { SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX, ANY, ALL };
 
-/* As in NumPy, a NaN beats every number, and the first of equals wins. */
+/* As in NumPy, a NaN beats every number, and the first of equals wins. It has no branches, so that
+ * lanes run as vectors. */
 #define FOLD_PLACE(identity, beats)                                                                \
     (&(const mr_folding){2,                                                                        \
                          {identity, "MR_HIGHEST"},                                                 \
-                         "if (b0 " beats " a0 || (b0 != b0 && a0 == a0) ||"                        \
-                         " ((b0 == a0 || b0 != b0) && b1 < a1)) { a0 = b0; a1 = b1; }"})
+                         "const int wins = (b0 " beats " a0) | ((b0 != b0) & (a0 == a0)) |" \
+                         " (((b0 == a0) | (b0 != b0)) & (b1 < a1));" \
+                         " a0 = wins ? b0 : a0; a1 = wins ? b1 : a1;"})
 
 /* The first scalar is a mean and the sum of squared deviations from it, and the second is a count
  * (Chan, Golub and LeVeque 1979). */

@@ -12,7 +12,7 @@ typedef struct {
 
 /* One for each kind of group. They write the functions with `out`. */
 void code_map(emitter *out, kernel_code *code);
-void code_rows(emitter *out, kernel_code *code);
+void code_folds(emitter *out, kernel_code *code);
 void code_template(emitter *out, kernel_code *code);
 
 void code_define(kernel_code *code, const char *name, int64_t number);
