@@ -22,7 +22,7 @@ static int64_t threads_to_fill(const mr_target *target)
 
 /* How long a part of `length` should be, if `lines` of them are folded by `step` at a time. */
 static int64_t choose_span(const mr_target *target, int64_t lines, int64_t length, int64_t step,
-                           int least_turns)
+                           bool is_tiled)
 {
     const int64_t turns = divide_up(length, step);
     const int64_t units = target->compute_units;
@@ -30,8 +30,10 @@ static int64_t choose_span(const mr_target *target, int64_t lines, int64_t lengt
     if (!target->is_cpu) {
         /* Enough groups to fill the device. While parts stay long, enough to fill it four times,
          * so that a last wave that is only half full costs little. */
-        parts = MAX(parts, MIN(divide_up(8 * units, lines), turns / least_turns));
-        parts = MAX(parts, MIN(divide_up(32 * units, lines), turns / LONG_PART));
+        parts = MAX(parts, MIN(divide_up(8 * units, lines), turns / (is_tiled ? 32 : 8)));
+        /* The groups of a tiled fold end together, so a few too many would be a wave by themselves. */
+        const int64_t many = is_tiled ? 32 * units / lines : divide_up(32 * units, lines);
+        parts = MAX(parts, MIN(many, turns / LONG_PART));
     }
     return parts == 1 ? length : divide_up(turns, parts) * step;
 }
@@ -67,7 +69,7 @@ fold_layout fold_layout_rows(const mr_target *target, node *table)
         self.team = team_size(target, table, self.lanes);
     self.span = columns <= MAX_WHOLE_ROW
                     ? columns
-                    : choose_span(target, rows, columns, (int64_t)self.team * self.lanes, 8);
+                    : choose_span(target, rows, columns, (int64_t)self.team * self.lanes, false);
     return self;
 }
 
@@ -135,6 +137,6 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
     const int64_t tiles = divide_up(self.strip_count, self.across);
     const bool stays_whole = height <= MAX_WHOLE_COLUMN && tiles >= 2 * target->compute_units;
     self.span = stays_whole ? height
-                            : choose_span(target, tiles, height, self.team, self.is_tiled ? 32 : 8);
+                            : choose_span(target, tiles, height, self.team, self.is_tiled);
     return self;
 }
