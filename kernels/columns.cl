@@ -1,7 +1,7 @@
 /* Folds of [OUTER, HEIGHT, WIDTH] along its height, in PARTS of SPAN steps, and the maps that use
  * them. A thread takes STRIPS neighbouring blocks, each of ROWS along the first axis by LANES along
- * the last. A group is ACROSS such threads by a TEAM that shares the steps. Threads are dealt out in
- * panels that are PANEL wide. */
+ * the last. A group is ACROSS such threads by a TEAM that shares the steps. Threads are dealt out
+ * in panels that are PANEL wide. */
 #define BLOCKS_DOWN ((OUTER + ROWS - 1) / ROWS)
 #define STRIP (STRIPS * LANES)
 

@@ -6,7 +6,7 @@
 typedef enum {
     GROUP_MAP,    /* stored maps of one size; the root is the first */
     GROUP_KERNEL, /* a unit's kernel, and the maps that follow its stores */
-    GROUP_FOLDS,   /* folds of one table, and the maps beside, between and after them */
+    GROUP_FOLDS,  /* folds of one table, and the maps beside, between and after them */
     GROUP_TASK,   /* a host task, a loop or a library call, into which nothing fuses */
 } group_kind;
 

@@ -36,7 +36,8 @@ static void lower_device_task(mr_unit *unit, const node *task, node **results)
 
 static bool needs_lowering(const node *value)
 {
-    return value->kind == NODE_DEVICE || (value->kind == NODE_FOLD && !value->task->fold.layout.span);
+    return value->kind == NODE_DEVICE ||
+           (value->kind == NODE_FOLD && !value->task->fold.layout.span);
 }
 
 typedef enum { ROUND_STENCILS, ROUND_TASKS, ROUND_LOOPS } round_kind;

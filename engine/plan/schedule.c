@@ -77,9 +77,9 @@ static step *kernel_step(scheduler *self, const group *host)
     g_autoptr(emitter) out = emitter_new(self->fused, host);
     g_autoptr(GString) text = g_string_new(NULL);
     kernel_code code = {.text = text};
-    (host->kind == GROUP_MAP    ? code_map
+    (host->kind == GROUP_MAP     ? code_map
      : host->kind == GROUP_FOLDS ? code_folds
-                                : code_template)(out, &code);
+                                 : code_template)(out, &code);
     if (out->writes->len == 0)
         return NULL;
     node *guards[2];

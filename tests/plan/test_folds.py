@@ -64,8 +64,15 @@ def test_passes_over_the_data(either_plan):
     assert passes([fold("sum", f"x ** {n}", 0) for n in range(2, 42)], x=x) == 2
     assert passes([fold("sum", text) for text in ["x", "y", "x * y", "y * y"]], x=x, y=x) == 1
     # The second waits for a small fold of other data, and the first for the second.
-    assert passes([fold("min", "x"), fold("max", "x * w")], f"w: {fold('sum', 'v')}", x=x, v=(9,)) == 1
-    assert passes([fold("min", "x", 0), fold("min", "t", 0)], "t: {type: transpose, in: x}", x=(999, 999)) == 2
+    assert (
+        passes([fold("min", "x"), fold("max", "x * w")], f"w: {fold('sum', 'v')}", x=x, v=(9,)) == 1
+    )
+    assert (
+        passes(
+            [fold("min", "x", 0), fold("min", "t", 0)], "t: {type: transpose, in: x}", x=(999, 999)
+        )
+        == 2
+    )
     for axis in None, 0, 1:
         assert passes(["x * 2", fold("max", "x * 2", axis)], x=x) == 1
         assert passes([fold("max", "x", axis), "x * 2"], x=x) == 1
@@ -86,7 +93,11 @@ def test_pairs_are_never_in_memory(either_plan):
     for cases, units, inputs in [
         ([fold("sum", "d * k", 1)], NBODY, dict(x=(3000, 3))),
         ([fold("sum", "k"), fold("max", "k")], NBODY, dict(x=(3000, 12))),
-        ([fold("argmin", "d", 1), fold("min", "d", 1)], DISTANCES, dict(x=(30000, 20), c=(300, 20))),
+        (
+            [fold("argmin", "d", 1), fold("min", "d", 1)],
+            DISTANCES,
+            dict(x=(30000, 20), c=(300, 20)),
+        ),
     ]:
         found = steps(cases, units, **inputs)
         assert [step["name"] for step in found].count("pairs") == 1
@@ -120,7 +131,10 @@ def test_pairs(either_plan):
     d = p - p[:, None]
     r = (d * d).sum(2, keepdims=True)
     k = np.exp(-r) / (r * np.sqrt(r) + 1)
-    pulls = {fold("sum", "d * k", 1): (d * k).sum(1), fold("sum", "k"): np.float32(k.sum(dtype="f8"))}
+    pulls = {
+        fold("sum", "d * k", 1): (d * k).sum(1),
+        fold("sum", "k"): np.float32(k.sum(dtype="f8")),
+    }
     batches = [compared(pulls, NBODY, x=p)]
     for count, centres, depth in (2003, 37, 7), (301, 130, 45):
         x, c = whole_numbers(1, count, depth), whole_numbers(2, centres, depth)
@@ -206,6 +220,7 @@ def test_random_folds(seed, either_plan):
     together(*(random_folds(4 * seed + n, 300_000) for n in range(4)))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
 @pytest.mark.parametrize("seed", seeds(1))
 def test_no_races_and_no_stray_accesses(seed, monkeypatch):

@@ -9,8 +9,8 @@ enum { SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX, ANY, ALL };
 #define FOLD_PLACE(identity, beats)                                                                \
     (&(const mr_folding){2,                                                                        \
                          {identity, "MR_HIGHEST"},                                                 \
-                         "const int wins = (!(a0 " beats "= b0) & (a0 == a0)) |" \
-                         " (((b0 == a0) | (b0 != b0)) & (b1 < a1));" \
+                         "const int wins = (!(a0 " beats "= b0) & (a0 == a0)) |"                   \
+                         " (((b0 == a0) | (b0 != b0)) & (b1 < a1));"                               \
                          " a0 = wins ? b0 : a0; a1 = wins ? b1 : a1;"})
 
 /* The first scalar is a mean and the sum of squared deviations from it, and the second is a count

@@ -1,5 +1,5 @@
-/* The functions of a group of folds: a phase for each fold, one for the maps of the whole table, and
- * one for the results. A CELL or a RESULT is an index for each axis. */
+/* The functions of a group of folds: a phase for each fold, one for the maps of the whole table,
+ * and one for the results. A CELL or a RESULT is an index for each axis. */
 #include "engine/plan/code/phases.h"
 
 #include "engine/plan/code/operations.h"

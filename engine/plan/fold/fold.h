@@ -31,7 +31,8 @@ static inline bool fold_takes_a_pass(const node *fold)
 int fold_state_bytes(const node *fold, int bytes);
 /* Replaces a value for each of the fold's operands with the results of a new task, which folds them
  * as `how` says into `shape`, and gives each result the unit of the fold's own. */
-void fold_anew(mr_unit *unit, const node *fold, const fold_info *how, mr_shape shape, node **values);
+void fold_anew(mr_unit *unit, const node *fold, const fold_info *how, mr_shape shape,
+               node **values);
 /* Replaces a folding's values with their folds, as maps, which need no kernel of their own. */
 void fold_write_out(mr_unit *unit, const mr_folding *folding, unsigned axes, node **values);
 

@@ -31,7 +31,8 @@ static int64_t choose_span(const mr_target *target, int64_t lines, int64_t lengt
         /* Enough groups to fill the device. While parts stay long, enough to fill it four times,
          * so that a last wave that is only half full costs little. */
         parts = MAX(parts, MIN(divide_up(8 * units, lines), turns / (is_tiled ? 32 : 8)));
-        /* The groups of a tiled fold end together, so a few too many would be a wave by themselves. */
+        /* The groups of a tiled fold end together, so a few too many would be a wave by themselves.
+         */
         const int64_t many = is_tiled ? 32 * units / lines : divide_up(32 * units, lines);
         parts = MAX(parts, MIN(many, turns / LONG_PART));
     }
@@ -126,8 +127,9 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
         divide_up(table->shape.extent[0], self.rows) * divide_up(wide, self.panel) * self.panel;
 
     const int threads = target->is_cpu ? 1 : power_of_two(256, target->max_threads);
-    self.team = self.is_tiled ? team_for_pairs(target, height, self.strip_count, threads)
-                              : team_for_loads(target, table, self.strip_count, threads, self.lanes);
+    self.team = self.is_tiled
+                    ? team_for_pairs(target, height, self.strip_count, threads)
+                    : team_for_loads(target, table, self.strip_count, threads, self.lanes);
     self.across = power_of_two(self.strip_count, threads / self.team);
     /* A narrow table is read as one run, with no thread beyond its edge. */
     if (2 * self.strip_count <= threads) {
@@ -136,7 +138,6 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
     }
     const int64_t tiles = divide_up(self.strip_count, self.across);
     const bool stays_whole = height <= MAX_WHOLE_COLUMN && tiles >= 2 * target->compute_units;
-    self.span = stays_whole ? height
-                            : choose_span(target, tiles, height, self.team, self.is_tiled);
+    self.span = stays_whole ? height : choose_span(target, tiles, height, self.team, self.is_tiled);
     return self;
 }

@@ -47,7 +47,8 @@ static void link_operands(entry *table, node *user, int turn)
         table[used->id].users = g_slist_prepend(table[used->id].users, user);
         own->lacking++;
         /* What is only broadcast is too small to count as shared data. */
-        if (place < 0 || user->kind == NODE_RESULT || (node_is_task(user) && user->kind != NODE_FOLD) ||
+        if (place < 0 || user->kind == NODE_RESULT ||
+            (node_is_task(user) && user->kind != NODE_FOLD) ||
             2 * node_count(used) < node_count(node_is_task(user) ? used : user))
             continue;
         table[data_of(table, user->id)].parent = data_of(table, used->id);
@@ -76,11 +77,11 @@ static GHashTable *find_families(merger *self, const graph *from, const GPtrArra
         node *first = fold->operands[0];
         entry *own = &self->table[fold->id];
         const bool is_pairs = reuse[first->id] >= PAIRS_MIN_REUSE;
-        g_autofree char *key = g_strdup_printf(
-            "%d %d %s %u %d %p %p %p", data_of(self->table, fold->id), own->maker,
-            mr_shape_text(first->shape).text, fold->task->fold.axes,
-            is_pairs ? -1 : mr_fastest_axis(self->unit, first), (const void *)fold->loop,
-            (void *)fold->gate, (void *)gates[fold->id]);
+        g_autofree char *key =
+            g_strdup_printf("%d %d %s %u %d %p %p %p", data_of(self->table, fold->id), own->maker,
+                            mr_shape_text(first->shape).text, fold->task->fold.axes,
+                            is_pairs ? -1 : mr_fastest_axis(self->unit, first),
+                            (const void *)fold->loop, (void *)fold->gate, (void *)gates[fold->id]);
         own->family = g_hash_table_lookup(families, key);
         if (!own->family) {
             own->family = g_new(family, 1);
@@ -171,8 +172,8 @@ static void copy_all_that_can_be(merger *self)
             rewrite_copy(&self->copying, next);
             release_users(self, next);
         } else {
-            copy_waiting(self,
-                         g_queue_pop_head(self->complete.length ? &self->complete : &self->partial));
+            copy_waiting(
+                self, g_queue_pop_head(self->complete.length ? &self->complete : &self->partial));
         }
     }
 }

@@ -1,8 +1,8 @@
 /* Tiles a fold over pairs as a product is tiled.
  *
- * Such a fold waits for arithmetic, not memory. So a thread takes a block of results, rows by lanes,
- * and goes along the folded axes by itself. What it loads for a row then serves every lane, and the
- * other way round, and what does not change along the fold stays in registers. */
+ * Such a fold waits for arithmetic, not memory. So a thread takes a block of results, rows by
+ * lanes, and goes along the folded axes by itself. What it loads for a row then serves every lane,
+ * and the other way round, and what does not change along the fold stays in registers. */
 #include "engine/plan/fold/pairs.h"
 
 #include "engine/plan/code/code.h"
@@ -103,14 +103,16 @@ static fold_layout choose_tile(const mr_target *target, const pairs_survey *surv
 
     fold_layout tile = {.is_tiled = true, .strips = 1, .lanes = target->is_cpu ? 16 : 4};
     const int least_rows = height <= 4 ? (int)height : 1;
-    while (tile.lanes > width || (!target->is_cpu && tile.lanes > 1 &&
-                                  (tile.lanes * least_rows > cells || tile.lanes * held > MAX_HELD)))
+    while (tile.lanes > width ||
+           (!target->is_cpu && tile.lanes > 1 &&
+            (tile.lanes * least_rows > cells || tile.lanes * held > MAX_HELD)))
         tile.lanes /= 2;
     tile.rows = (int)CLAMP(cells / tile.lanes, 1, MIN(height, target->is_cpu ? 4 : 8));
     /* A block may overlap its neighbour, but not reach into another batch. */
     while (height * width < results && height % tile.rows)
         tile.rows--;
-    tile.unroll = (int)CLAMP(MAX_UNROLLED / 2 / (tile.rows * tile.lanes * MAX(survey->size, 1)), 1, 4);
+    tile.unroll =
+        (int)CLAMP(MAX_UNROLLED / 2 / (tile.rows * tile.lanes * MAX(survey->size, 1)), 1, 4);
     return tile;
 }
 

@@ -21,5 +21,6 @@ typedef struct {
     int size;      /* the nodes that are computed for one pair */
 } pairs_survey;
 
-/* False if the fold is not one over pairs, or is too large for a kernel. Free `reads` either way. */
+/* False if the fold is not one over pairs, or is too large for a kernel. Free `reads` either way.
+ */
 bool pairs_survey_fold(const double *reuse, const node *fold, pairs_survey *found);
