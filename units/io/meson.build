@@ -33,8 +33,8 @@ optional_formats = {
   'hdf5': ['hdf5', '1.10.7', files(
     'hdf5/array.c', 'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/external.c',
     'hdf5/failures.c', 'hdf5/gaps.c', 'hdf5/groups.c', 'hdf5/lattice.c', 'hdf5/mappings.c',
-    'hdf5/merge.c', 'hdf5/read.c', 'hdf5/sparse.c', 'hdf5/stored.c', 'hdf5/survey.c',
-    'hdf5/virtual.c', 'hdf5/write.c',
+    'hdf5/merge.c', 'hdf5/pairing.c', 'hdf5/read.c', 'hdf5/sparse.c', 'hdf5/stored.c',
+    'hdf5/survey.c', 'hdf5/virtual.c', 'hdf5/write.c',
   )],
   'tiff': ['libtiff-4', '4.1', files(
     'tiff/common.c', 'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',

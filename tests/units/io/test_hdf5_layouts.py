@@ -26,6 +26,14 @@ def selection(shape, places):
     return space
 
 
+def selection_of_mask(mask):
+    space = h5s.create_simple(mask.shape)
+    space.select_none()
+    for place in np.argwhere(mask):
+        space.select_hyperslab(tuple(place), (1,) * mask.ndim, op=h5s.SELECT_OR)
+    return space
+
+
 class Layouts:
     def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
@@ -41,8 +49,10 @@ class Layouts:
     def add(self, file, name, shape, depth):
         dtype = self.pick("u1", "<u2", ">u2", "<i4", "<f4", ">f8")
         data = self.rng.integers(1, 100, shape).astype(dtype)
-        kind = self.pick(*["virtual"] * 3 * depth, "plain", "chunks", "chunks", "raw")
-        getattr(self, kind)(file, name, data, *([depth] if kind == "virtual" else []))
+        if depth and self.rng.random() < 0.3 * depth + 0.2:
+            self.pick(*[self.virtual] * 3, self.ragged)(file, name, data, depth)
+        else:
+            self.pick(self.plain, self.chunks, self.chunks, self.raw)(file, name, data)
 
     def plain(self, file, name, data):
         file.create_dataset(name, data.shape, data.dtype, None if self.lacks() else data)
@@ -115,6 +125,22 @@ class Layouts:
                 there = selection(shape, taken)
             path, source = self.source(file, tuple(shape), depth - 1)
             here = selection(data.shape, places)
+            creation.set_virtual(here, path.encode(), source.encode(), there)
+        space = h5s.create_simple(data.shape)
+        h5d.create(file.id, name.encode(), h5t.py_create(data.dtype), space, creation)
+
+    def ragged(self, file, name, data, depth):
+        """Two sources share the elements in no pattern, but perhaps alike along one axis."""
+        creation = h5p.create(h5p.DATASET_CREATE)
+        creation.set_layout(h5d.VIRTUAL)
+        even = self.rng.integers(data.ndim + 1)
+        chance = self.rng.random([1 if a == even else n for a, n in enumerate(data.shape)])
+        chance = np.broadcast_to(chance, data.shape)
+        for mask in filter(np.any, (chance < 0.5, chance >= 0.5)):
+            row = np.ones(mask.sum(), bool)
+            taken = self.pick(mask, mask.T, row, row.reshape(self.reshaped(row.shape)))
+            path, source = self.source(file, taken.shape, depth - 1)
+            here, there = selection_of_mask(mask), selection_of_mask(taken)
             creation.set_virtual(here, path.encode(), source.encode(), there)
         space = h5s.create_simple(data.shape)
         h5d.create(file.id, name.encode(), h5t.py_create(data.dtype), space, creation)

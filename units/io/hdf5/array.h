@@ -111,6 +111,19 @@ bool external_read(void *file, void *memory, int64_t bytes, int64_t offset, GErr
 bool external_find_holes(const GArray *parts, mr_shape shape, const box *region,
                          const gap_search *search);
 
+/* ---- pairing.c */
+
+/* A lattice; or, if there are `boxes`, those, and `cells` is the smallest box around them. */
+typedef struct {
+    lattice cells;
+    GArray *boxes;
+} selection;
+
+enum { MOST_PIECES = 1000000 };
+/* Gives mappings without a source for two selections of equal size, or NULL if one of them has
+ * more than MOST_PIECES. */
+GArray *pair_selections(const selection *here, const selection *there);
+
 /* ---- mappings.c and virtual.c */
 
 /* Opens the sources, and sets the mappings, the grain, and the extents that follow the sources. */

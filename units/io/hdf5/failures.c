@@ -76,7 +76,7 @@ bool hdf5_fail(GError **error)
         return file_fail(error, "%s", g_strerror(errno_in(text)));
     /* A wrong version at the start of a structure is what an address of garbage gives. */
     if (strstr(text, "superblock version") || strstr(text, "unknown datatype class") ||
-        (strstr(text, "version") && strstr(text, "message")))
+        (strstr(text, "version") && (strstr(text, "message") || strstr(text, "VDS"))))
         return is_too_new(text, error);
     return file_fail(error, "it is truncated or damaged (%s)", text);
 }

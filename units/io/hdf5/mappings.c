@@ -152,51 +152,63 @@ static hid_t space_of(const hyperslab *slab)
     return space;
 }
 
-static bool add_selections(hdf5_array *self, hid_t here, hid_t there, hdf5_array *source,
-                           GError **error);
-
-/* Takes an irregular selection apart into its boxes, each with its share of the other one. */
-static bool add_boxes(hdf5_array *self, hid_t here, hid_t there, bool splits_here,
-                      hdf5_array *source, GError **error)
+static box box_between(const hsize_t *first, const hsize_t *last, int rank)
 {
-    const hid_t split = splits_here ? here : there, other = splits_here ? there : here;
-    const int rank = H5Sget_simple_extent_ndims(split);
-    const hssize_t count = H5Sget_select_hyper_nblocks(split);
-    g_autofree hsize_t *corners =
-        count > 0 ? g_try_malloc_n(count, sizeof *corners * 2 * rank) : NULL;
-    if (!corners || H5Sget_select_hyper_blocklist(split, 0, count, corners) < 0)
-        return is_damaged(error);
-    for (const hsize_t *first = corners; first < corners + count * 2 * rank; first += 2L * rank) {
-        hyperslab slab = {rank, -1};
-        for (int axis = 0; axis < rank; axis++) {
-            slab.start[axis] = first[axis];
-            slab.stride[axis] = slab.count[axis] = 1;
-            slab.block[axis] = first[rank + axis] - first[axis] + 1;
-        }
-        g_auto(hdf5_handle) piece = H5Scopy(split);
-        H5Sselect_hyperslab(piece, H5S_SELECT_SET, slab.start, NULL, slab.count, slab.block);
-        g_auto(hdf5_handle) share = H5Sselect_project_intersection(split, other, piece);
-        if (share < 0)
-            return is_damaged(error);
-        if (!add_selections(self, splits_here ? piece : share, splits_here ? share : piece, source,
-                            error))
-            return false;
+    box between = {.shape.rank = rank};
+    for (int axis = 0; axis < rank; axis++) {
+        between.origin[axis] = (int64_t)MIN(first[axis], MR_MAX_ELEMENTS);
+        between.shape.extent[axis] = (int64_t)MIN(last[axis] - first[axis], MR_MAX_ELEMENTS) + 1;
     }
-    return true;
+    return between;
+}
+
+static void clear_selection(selection *self)
+{
+    g_clear_pointer(&self->boxes, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, clear_selection)
+
+static bool selection_of(hid_t space, selection *found)
+{
+    hyperslab slab;
+    if (hyperslab_of(space, &slab))
+        return lattice_of(&slab, &found->cells);
+    hsize_t first[H5S_MAX_RANK], last[H5S_MAX_RANK];
+    const hssize_t count = H5Sget_select_hyper_nblocks(space);
+    const size_t numbers = 2 * (size_t)slab.rank;
+    g_autofree hsize_t *corners = g_try_malloc_n(MAX(count, 0), numbers * sizeof *corners);
+    if (!corners || slab.rank > MR_MAX_RANK || H5Sget_select_bounds(space, first, last) < 0 ||
+        H5Sget_select_hyper_blocklist(space, 0, count, corners) < 0)
+        return false;
+    const box bounds = box_between(first, last, slab.rank);
+    found->cells = lattice_of_box(&bounds);
+    found->boxes = g_array_new(FALSE, FALSE, sizeof(box));
+    for (const hsize_t *corner = corners; corner < corners + count * numbers; corner += numbers) {
+        const box block = box_between(corner, corner + slab.rank, slab.rank);
+        g_array_append_val(found->boxes, block);
+    }
+    return mr_shape_count(bounds.shape) >= 0;
 }
 
 static bool add_selections(hdf5_array *self, hid_t here, hid_t there, hdf5_array *source,
                            GError **error)
 {
-    hyperslab near, far;
-    if (!hyperslab_of(here, &near))
-        return add_boxes(self, here, there, true, source, error);
-    if (!hyperslab_of(there, &far))
-        return add_boxes(self, here, there, false, source, error);
-    mapping added = {.source = source};
-    if (!lattice_of(&near, &added.here) || !lattice_of(&far, &added.there))
+    g_auto(selection) near = {0};
+    g_auto(selection) far = {0};
+    if (!selection_of(here, &near) || !selection_of(there, &far) ||
+        H5Sget_select_npoints(here) != H5Sget_select_npoints(there))
         return is_damaged(error);
-    return add_mapping(self, &added, error);
+    g_autoptr(GArray) pairs = pair_selections(&near, &far);
+    if (!pairs)
+        return file_fail(error, "is virtual, and maps '%s' in more than %d irregular pieces",
+                         source->path, MOST_PIECES);
+    for (guint place = 0; place < pairs->len; place++) {
+        mapping *pair = &g_array_index(pairs, mapping, place);
+        pair->source = source;
+        if (!add_mapping(self, pair, error))
+            return false;
+    }
+    return true;
 }
 
 /* Whether a source has the frames that `here` expects, but too few of them. */
