@@ -4,10 +4,13 @@ embedded = []
 foreach file : [
   'backproject.cl',
   'backproject_cpu.cl',
+  'column_bumps.cl',
+  'column_defects.cl',
   'fft.cl',
   'fft_butterflies.cl',
   'fft_lines.cl',
   'fft_stage.cl',
+  'mend.cl',
   'operations.cl',
   'passes.cl',
   'phantom.cl',

@@ -1,5 +1,6 @@
 """A test object for tomography whose projections are known exactly."""
 
+import h5py
 import numpy as np
 
 # Each disc's attenuation, and its place (right, up) and radius as shares of the object's radius.
@@ -20,3 +21,14 @@ def discs_slice(size, radius):
     """The attenuation in each pixel."""
     v, u = (np.indices((size, size)) - size // 2) / radius
     return sum(a * (np.hypot(u - x, v + y) < r) for a, x, y, r in DISCS) / radius
+
+
+def save_exchange(path="scan.h5", units=None, **datasets):
+    """Writes a Data Exchange file of the datasets that are not None."""
+    with h5py.File(path, "w") as file:
+        for name, array in datasets.items():
+            if array is not None:
+                file[f"exchange/{name}"] = array
+        if units:
+            file["exchange/theta"].attrs["units"] = units
+    return path

@@ -4,12 +4,14 @@ description: >
   A wrong centre draws small features out into arcs. The trials are printed in the order of the pages.
 params:
   scan:                # The HDF5 file, or a folder or glob of the projections' TIFF files.
-  format: exchange     # exchange (Data Exchange), nexus (NXtomo, with image_key) or tiff.
-  entry: /entry        # The NXtomo group of a NeXus file.
-  flats: ""            # A file, folder or glob of flat frames. TIFF scans need it.
+  format: auto         # exchange (Data Exchange), nexus (NXtomo), tiff, or auto to find out.
+  irregular: false     # Whether to stack files even if their names are no unbroken series.
+  entry: ""            # The NXtomo group, where a NeXus file has several.
+  flats: ""            # A file, folder or glob of flat frames, or none for corrected projections.
   darks: ""            # The same for dark frames, or none to do without.
-  span: auto           # The degrees that even steps cover. auto: the stored angles, or 180 for TIFF.
+  span: auto           # The degrees that even steps cover. auto: the stored angles, or 180 or 360 for TIFF.
   endpoint: false      # Whether the last projection is at the very end of the span.
+  units: auto          # The stored angles' unit: degrees, radians, or auto for what the file says.
   row: 0               # The detector row to reconstruct.
   centre: auto         # The middle of the search, or auto to estimate it.
   step: 1              # The columns from one trial to the next.
@@ -19,17 +21,24 @@ params:
   preview: preview.png # A picture of the first, middle and last trials, side by side.
 units:
   scan:
-    type: workflow
-    path: parts/scan.yaml
-    with: {scan: $scan, format: $format, entry: $entry, flats: $flats, darks: $darks, span: $span,
-           endpoint: $endpoint, rows: $row}
+    type: read_scan
+    path: $scan
+    format: $format
+    irregular: $irregular
+    entry: $entry
+    flats: $flats
+    darks: $darks
+    span: $span
+    endpoint: $endpoint
+    units: $units
+    rows: $row
+    centre: $centre
   sinogram: {type: slice, in: -log(scan.transmission), at: ":, 0"}
   found:    {type: find_centre, in: sinogram, angles: scan.angles}
   middle:   {type: select, by: $centre, cases: {auto: found}, otherwise: $centre}
   pages:    {type: linspace, start: 1, stop: $count, count: $count}
   trials:   middle + (pages - 1 - $count // 2) * $step
-  filtered: {type: ramp_filter, in: sinogram}
-  slices:   {type: backproject, in: filtered, angles: scan.angles, centre: trials}
+  slices:   {type: fbp, in: sinogram, angles: scan.angles, centre: trials, size: scan.size}
   save:     {type: write, in: slices, path: $output}
   centres:  {type: print, in: trials}
   list:     {type: transpose, in: "[pages, trials]"}

@@ -19,8 +19,7 @@ units:
   noise:    {type: random, shape: [$angles, $size], distribution: normal}
   counts:   max(expected + sqrt(expected) * noise, 1)
 
-  filtered: {type: ramp_filter, in: -log(counts / $photons) / attenuation, window: shepp-logan}
-  slice:    {type: backproject, in: filtered, angles: theta}
+  slice:    {type: fbp, in: -log(counts / $photons) / attenuation, angles: theta, window: shepp-logan}
 
   # The corners are not seen from every angle.
   x:        {type: linspace, start: -1, stop: 1, count: $size, endpoint: false}

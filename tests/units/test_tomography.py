@@ -135,6 +135,7 @@ def test_find_centre(rng):
         "whole": (whole, 55.4, 50),
         "shuffled": (rng.permutation(whole), 64.9, 50),
         "axis_near_the_edge": (whole, 25.3, 90),
+        "axis_at_the_edge": (whole, 121.6, 110),
     }
     for name, (angles, centre, radius) in scans.items():
         x = discs_sinogram(angles, 128, centre, radius) + 0.1
@@ -148,8 +149,11 @@ def test_find_centre(rng):
 
 def test_find_centre_says_when_it_cannot_know():
     text = "centre: {type: find_centre, in: x, angles: angles}"
-    out = run(text, x=np.ones((2, 180, 128), "f4"), angles=np.linspace(0, 2, 180))
-    assert out["centre"] == 64 and "115 degrees" in out.stderr and "nothing" in out.stderr
+    x = np.ones((2, 180, 128), "f4")
+    out = run(text, x=x, angles=np.linspace(0, 3.1, 180))
+    assert out["centre"] == 64 and "nothing" in out.stderr
+    text += "\nshow: {type: print, in: centre}"
+    refused(text, "only 115 degrees", status=1, x=x, angles=np.linspace(0, 2, 180))
 
 
 def test_paganin_undoes_fresnel_propagation():

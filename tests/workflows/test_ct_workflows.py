@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from harness import ROOT, close, millrace
 from PIL import Image
-from scans import discs_sinogram, discs_slice
+from scans import discs_sinogram, discs_slice, save_exchange
 from scipy import ndimage
 
 # The tests of find_centre have this size too, so they share kernels.
@@ -18,9 +18,9 @@ TRUTH = discs_slice(COLUMNS, RADIUS)
 INSIDE = np.hypot(*(np.indices(TRUTH.shape) - COLUMNS // 2)) < 58
 
 
-def ship(name, **settings):
+def ship(name, *arguments, **settings):
     sets = [f"--set={key}={value}" for key, value in settings.items()]
-    millrace("run", ROOT / f"workflows/{name}.yaml", *sets, "--report", "report.json")
+    millrace("run", ROOT / f"workflows/{name}.yaml", *sets, "--report", "report.json", *arguments)
     return json.loads(Path("report.json").read_text())["results"]
 
 
@@ -36,17 +36,12 @@ def scan(rng):
     return (100 + (flats[0] - 100) * passed).round().astype("u2"), flats, np.full_like(flats, 100)
 
 
-def save_exchange(data, flats, darks):
-    with h5py.File("scan.h5", "w") as file:
-        for name, array in dict(
-            data=data, data_white=flats, data_dark=darks, theta=DEGREES
-        ).items():
-            file[f"exchange/{name}"] = array
-    return "scan.h5"
+def save(data, flats, darks, degrees=DEGREES):
+    return save_exchange(data=data, data_white=flats, data_dark=darks, theta=degrees)
 
 
 def test_every_format_gives_the_slices(scan):
-    results = ship("reconstruct", scan=save_exchange(*scan), stripes=0)
+    results = ship("reconstruct", scan=save(*scan))
     slices = tifffile.imread("slices.tif")
     assert abs(results["centre"] - CENTRE) < 0.25
     assert slices.shape == (3, 128, 128) and error(slices[1]) < 0.06
@@ -57,7 +52,7 @@ def test_every_format_gives_the_slices(scan):
         file["tomo/instrument/detector/data"] = np.concatenate([darks, flats[:1], data, flats[1:]])
         file["tomo/instrument/detector/image_key"] = [2, 2, 1] + [0] * len(data) + [1]
         file["tomo/sample/rotation_angle"] = [0, 0, 0, *DEGREES, 0]
-    ship("reconstruct", scan="scan.nxs", format="nexus", entry="/tomo", stripes=0, output="nx.npy")
+    ship("reconstruct", scan="scan.nxs", format="nexus", entry="/tomo", output="nx.npy")
     close(np.load("nx.npy"), slices)
 
     for name, frames in zip(("data", "flats", "darks"), scan):
@@ -70,7 +65,6 @@ def test_every_format_gives_the_slices(scan):
         format="tiff",
         flats="flats",
         darks="darks",
-        stripes=0,
         output="t.npy",
     )
     close(np.load("t.npy"), slices, 1e-4)
@@ -81,35 +75,68 @@ def test_bad_pixels_leave_no_mark(scan):
     flats[:, 1, 20] = 100
     flats[:, :, :2] = 0
     data[:, 1, 40], data[7, 1, 30] = 0, 65535
-    ship("reconstruct", scan=save_exchange(*scan), stripes=0)
+    ship("reconstruct", scan=save(*scan))
     slices = tifffile.imread("slices.tif")
     assert np.isfinite(slices).all() and error(slices[1]) < 0.06
 
 
 def test_one_row_in_eight_bits_with_a_ring_removed(scan):
     scan[1][:, :, 84] += 6000
-    ship("reconstruct", scan=save_exchange(*scan), stripes=0)
+    ship("reconstruct", scan=save(*scan), stripes=0)
     ringed = np.array(Image.open("preview.png"))
+    even = ndimage.binary_erosion(TRUTH == TRUTH[64, 64], iterations=3)
+    rough = tifffile.imread("slices.tif")[1][even].std()
+    ship("reconstruct", scan="scan.h5")
+    assert tifffile.imread("slices.tif")[1][even].std() < rough / 3
     ship(
         "reconstruct", scan="scan.h5", centre=CENTRE, rows=1, stripes=5, dtype="u8", output="y.npy"
     )
     slices = np.load("y.npy")
     assert slices.dtype == "u1" and slices.shape == (1, 128, 128)
     close(slices[0], Image.open("preview.png"))
-    even = ndimage.binary_erosion(TRUTH == TRUTH[64, 64], iterations=3)
     assert slices[0][even].std() < ringed[even].std() / 2
+
+
+def save_offset_scan():
+    """A whole turn of a sample that is nearly twice as wide as the detector."""
+    passed = np.exp(-discs_sinogram(np.radians(2 * DEGREES), COLUMNS, 110.3, 110))
+    save(np.float32(passed[:, None].repeat(12, 1)), None, None, 2 * DEGREES)
+    return dict(scan="scan.h5", flats="none")
+
+
+def offset_error(image):
+    truth = discs_slice(224, 110)
+    inside = np.hypot(*(np.indices(truth.shape) - 112)) < 108
+    return np.sqrt(np.mean((image - truth)[inside] ** 2)) / truth.max()
+
+
+@pytest.mark.optimised
+def test_an_offset_axis_in_chunks():
+    results = ship("reconstruct", "--memory=6M", rows="1:11", **save_offset_scan())
+    slices = tifffile.imread("slices.tif")
+    assert abs(results["centre"] - 110.3) < 0.1 and slices.shape == (10, 224, 224)
+    assert json.loads(Path("report.json").read_text())["chunks"] > 2
+    assert max(map(offset_error, slices)) < 0.06
+
+
+@pytest.mark.slow
+def test_an_offset_axis_in_the_other_workflows():
+    ship("sirt", rows=1, passes=60, **save_offset_scan())
+    assert offset_error(tifffile.imread("slices.tif")[0]) < 0.06
+    ship("centre-search", count=5, **save_offset_scan())
+    assert np.argmin([offset_error(page) for page in tifffile.imread("trials.tif")]) == 2
 
 
 @pytest.mark.slow
 def test_phase_retrieval_smooths_and_keeps_the_level(scan):
-    ship("reconstruct", scan=save_exchange(*scan), centre=CENTRE, stripes=0, delta_beta=3)
+    ship("reconstruct", scan=save(*scan), centre=CENTRE, stripes=0, delta_beta=3)
     middle = tifffile.imread("slices.tif")[1]
     assert abs(np.diff(middle)).max() < 0.5 * abs(np.diff(TRUTH)).max()
     assert middle[INSIDE].sum() == pytest.approx(TRUTH.sum(), rel=0.05)
 
 
 def test_centre_search(scan):
-    ship("centre-search", scan=save_exchange(*scan), row=1, centre=CENTRE + 1, count=5)
+    ship("centre-search", scan=save(*scan), row=1, centre=CENTRE + 1, count=5)
     trials = np.loadtxt("trials.csv", delimiter=",", skiprows=1)
     close(trials, np.transpose([np.arange(1, 6), CENTRE + np.arange(-1, 4)]), 1e-6)
     assert np.argmin([error(page) for page in tifffile.imread("trials.tif")]) == 1
@@ -125,7 +152,7 @@ def test_sirt_beats_filtered_backprojection_at_30_angles():
 
 @pytest.mark.slow
 def test_sirt_of_a_scan(scan):
-    assert ship("sirt", scan=save_exchange(*scan), rows=1, centre=CENTRE, passes=60) == {}
+    assert ship("sirt", scan=save(*scan), rows=1, centre=CENTRE, passes=60) == {}
     assert error(tifffile.imread("slices.tif")[0]) < 0.06
 
 

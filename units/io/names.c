@@ -5,7 +5,7 @@
 
 #define DIGITS "0123456789"
 #define MARK "\1" /* stands for a number, and sorts before any letter */
-#define GO_ON "; to stack the files as they are, give the read unit irregular: true"
+#define GO_ON "; to stack the files as they are, set irregular: true"
 
 typedef struct {
     double value;

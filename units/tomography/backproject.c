@@ -1,5 +1,5 @@
 /* The unit `backproject`: smears each row of a sinogram back across a slice. */
-#include "units/tomography/geometry.h"
+#include "units/tomography/rays.h"
 
 #include "kernels/backproject.h"
 #include "kernels/backproject_cpu.h"
@@ -77,6 +77,20 @@ static void lower_backproject(mr_unit *unit, const mr_lowering *job)
     job->outputs[0] = mr_kernel_store(kernel, "out", inputs.type, inputs.result);
 }
 
+mr_value *backproject(mr_unit *unit, mr_value *sinograms, mr_value *angles, mr_value *centre,
+                      int64_t size)
+{
+    const beam_task work = {
+        .planes = sinograms,
+        .angles = angles,
+        .centre = centre,
+        .rows = size,
+        .columns = size,
+        .lower = lower_backproject,
+    };
+    return beam_define(unit, work);
+}
+
 static void define_backproject(mr_unit *unit)
 {
     mr_value *sinograms = real_input(unit, "in", 2, "[..., angles, columns]");
@@ -85,15 +99,8 @@ static void define_backproject(mr_unit *unit)
     const mr_shape shape = mr_value_shape(sinograms);
     const int64_t bins = shape.extent[shape.rank - 1];
     const int64_t size = mr_has(unit, "size") ? mr_integer(unit, "size") : bins;
-    const beam_task work = {
-        .planes = sinograms,
-        .angles = angles_input(unit, shape.extent[shape.rank - 2]),
-        .bins = bins,
-        .rows = size,
-        .columns = size,
-        .lower = lower_backproject,
-    };
-    mr_output(unit, "out", beam_define(unit, work));
+    mr_value *angles = angles_input(unit, shape.extent[shape.rank - 2]);
+    mr_output(unit, "out", backproject(unit, sinograms, angles, centre_input(unit, bins), size));
 }
 
 const mr_unit_type backproject_unit = {
@@ -101,7 +108,7 @@ const mr_unit_type backproject_unit = {
     .help = "Backprojects parallel-beam sinograms into slices, by linear interpolation. After "
             "`ramp_filter`, this is filtered backprojection, in scikit-image's orientation and "
             "scale: the sum over angles, times pi / angles. Rows are zero beyond their ends. No "
-            "side may be longer than 1048576.",
+            "side may be longer than 1048576. For a real scan, use `fbp`, which weighs the angles.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "The sinograms: [..., angles, columns]."},

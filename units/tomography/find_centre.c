@@ -4,12 +4,16 @@
  * correlated with its mirror image, half a turn on, at every shift at once by Fourier transforms.
  * In a whole turn, the two overlap. In half a turn they only meet, and the right shift is the one
  * with no seam: the least energy at frequencies that no object within the detector's view can give
- * (Vo, Drakopoulos, Atwood and Reinhard 2014, here by least squares). */
+ * (Vo, Drakopoulos, Atwood and Reinhard 2014, here by least squares).
+ *
+ * A whole turn may overlap in only a few columns, where slopes say little. A rougher match
+ * then says where to look. */
 #include "units/fourier/fourier.h"
 #include "units/tomography/geometry.h"
+#include "units/tomography/mirror.h"
+#include "units/tomography/views.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     BLUR = 2,      /* columns: the deviation of a Gaussian that damps noise */
@@ -17,6 +21,9 @@ enum {
     FINENESS = 16, /* shifts tried to a column */
     FADE = 20,     /* columns: at the ends of the part that a refining pass looks at */
     PASSES = 3,
+    ROUGH_PAIRS = 64,  /* of views, each the mean of some neighbours, for the rough match */
+    LEEWAY = 2,        /* columns, and as many again in 512: how far the rough match may be off */
+    MOST_MISSING = 15, /* degrees of half a turn */
     FEWEST_ANGLES = 4,
     FEWEST_COLUMNS = 16,
 };
@@ -25,61 +32,27 @@ enum {
 
 enum { ROWS, WEIGHTS, WHOLE_TURN, FIRST_WINDOW };
 
-typedef struct {
-    double angle;
-    int32_t row;
-} view;
-
-static int by_angle(const void *a, const void *b)
-{
-    const view *first = a, *second = b;
-    return first->angle != second->angle ? (first->angle > second->angle ? 1 : -1)
-                                         : first->row - second->row;
-}
-
-/* Sorts the views around the circle from the end of the widest gap, which becomes angle 0. The
- * first is repeated at the end, a turn later. */
-static void order_views(view *views, int64_t count)
-{
-    qsort(views, count, sizeof *views, by_angle);
-    double start = views[0].angle, widest = start + 2 * G_PI - views[count - 1].angle;
-    for (int64_t i = 1; i < count; i++) {
-        if (views[i].angle - views[i - 1].angle > widest) {
-            start = views[i].angle;
-            widest = start - views[i - 1].angle;
-        }
-    }
-    for (int64_t i = 0; i < count; i++)
-        views[i].angle += (views[i].angle < start ? 2 * G_PI : 0) - start;
-    qsort(views, count, sizeof *views, by_angle);
-    views[count] = (view){2 * G_PI, views[0].row};
-}
-
 /* For each of the even angles, the two rows between which it lies and their weights. Of less than a
  * whole turn, only the first half is used, and the other weights are zero. */
 static void plan_angles(mr_unit *unit, const mr_call *call)
 {
     const int64_t count = call->inputs[0].shape.extent[0];
     const int64_t steps = call->outputs[ROWS].shape.extent[1];
-    g_autofree view *views = g_new(view, count + 1);
-    for (int32_t row = 0; row < count; row++) {
-        const double turns = mr_array_real(&call->inputs[0], row) / (2 * G_PI);
-        if (!isfinite(turns)) {
-            mr_fail(unit, "angle %d is not a finite number", row);
-            return;
-        }
-        views[row] = (view){2 * G_PI * (turns - floor(turns)), row};
-    }
-    order_views(views, count);
-    const double span = views[count - 1].angle, step = 2 * G_PI / (double)steps;
-    const bool whole = span > G_PI * 5 / 3;
-    if (span * (double)(count + 2) / (double)(count - 1) < G_PI)
-        mr_warn(unit, "the angles span only %.0f degrees, so the centre may be wrong",
+    g_autofree double *angles = finite_angles(unit, &call->inputs[0]);
+    if (!angles)
+        return;
+    g_autofree view *views = order_views(angles, count, 2 * G_PI);
+    const double span = views[count - 1].angle - views[0].angle, step = 2 * G_PI / (double)steps;
+    const bool whole = is_whole_turn(views, count);
+    if (span * (double)(count + 2) / (double)(count - 1) < G_PI * (180 - MOST_MISSING) / 180) {
+        mr_fail(unit, "the angles span only %.0f degrees, too few to find the centre: give it",
                 span * 180 / G_PI);
+        return;
+    }
 
     int32_t *rows = call->outputs[ROWS].data;
     float *weights = call->outputs[WEIGHTS].data;
-    const double start = whole ? 0 : (fmin(span, G_PI) - G_PI + step) / 2;
+    const double start = views[0].angle + (whole ? 0 : (fmin(span, G_PI) - G_PI + step) / 2);
     for (int64_t i = 0, at = 0; i < steps; i++) {
         const double angle = start + (double)i * step;
         while (at + 2 < count + whole && views[at + 1].angle <= angle)
@@ -87,8 +60,8 @@ static void plan_angles(mr_unit *unit, const mr_call *call)
         const double gap = fmax(views[at + 1].angle - views[at].angle, 1e-9);
         const double share = CLAMP((angle - views[at].angle) / gap, -0.5, 1.5);
         const bool used = whole || i < steps / 2;
-        rows[i] = views[at].row;
-        rows[steps + i] = views[at + 1].row;
+        rows[i] = (int32_t)views[at].row;
+        rows[steps + i] = (int32_t)views[at + 1].row;
         weights[i] = used ? (float)(1 - share) : 0;
         weights[steps + i] = used ? (float)share : 0;
     }
@@ -97,51 +70,65 @@ static void plan_angles(mr_unit *unit, const mr_call *call)
         ((float *)call->outputs[FIRST_WINDOW].data)[i] = 1;
 }
 
+typedef struct {
+    mr_value *rows, *weights, *whole, *window;
+} even_plan;
+
 /* The first window comes from the host, as the later ones do, so that all passes share kernels. */
-static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, mr_value *angles, mr_value **whole,
-                             mr_value **window)
+static even_plan plan_even_angles(mr_unit *unit, mr_value *angles, int64_t columns)
 {
     static const mr_host_functions functions = {sizeof functions, .run = plan_angles};
-    const mr_shape shape = mr_value_shape(sinogram);
-    const int64_t steps = 2 * fourier_fast_length(shape.extent[0]);
+    const int64_t steps = 2 * fourier_fast_length(mr_value_shape(angles).extent[0]);
     mr_task *task = mr_host_task(unit, &functions, NULL);
     mr_task_input(task, angles);
-    mr_value *rows = mr_task_output(task, MR_I32, MR_SHAPE(2, steps, 1));
-    mr_value *weights = mr_task_output(task, MR_F32, MR_SHAPE(2, steps, 1));
-    *whole = mr_task_output(task, MR_F32, MR_SCALAR);
-    *window = mr_task_output(task, MR_F32, MR_SHAPE(shape.extent[1]));
+    even_plan plan;
+    plan.rows = mr_task_output(task, MR_I32, MR_SHAPE(2, steps, 1));
+    plan.weights = mr_task_output(task, MR_F32, MR_SHAPE(2, steps, 1));
+    plan.whole = mr_task_output(task, MR_F32, MR_SCALAR);
+    plan.window = mr_task_output(task, MR_F32, MR_SHAPE(columns));
+    return plan;
+}
 
+static mr_value *even_angles(mr_unit *unit, mr_value *sinogram, const even_plan *plan)
+{
+    const int64_t steps = mr_value_shape(plan->rows).extent[1];
+    const int64_t columns = mr_value_shape(sinogram).extent[1];
     mr_value *parts[2];
     for (int i = 0; i < 2; i++) {
-        const mr_place places[] = {{.index = mr_slice(unit, rows, 0, i, 1, 1)},
+        const mr_place places[] = {{.index = mr_slice(unit, plan->rows, 0, i, 1, 1)},
                                    {.axis = 2, .step = 1}};
-        mr_value *taken = mr_view(unit, sinogram, MR_SHAPE(1, steps, shape.extent[1]), places);
-        parts[i] = MR_EXPR(unit, "a * b", taken, mr_slice(unit, weights, 0, i, 1, 1));
+        mr_value *taken = mr_view(unit, sinogram, MR_SHAPE(1, steps, columns), places);
+        parts[i] = MR_EXPR(unit, "a * b", taken, mr_slice(unit, plan->weights, 0, i, 1, 1));
     }
-    return mr_reshape(unit, MR_EXPR(unit, "a + b", parts[0], parts[1]),
-                      MR_SHAPE(steps, shape.extent[1]));
+    return mr_reshape(unit, MR_EXPR(unit, "a + b", parts[0], parts[1]), MR_SHAPE(steps, columns));
 }
 
 /* ---- The correlation */
 
-/* The smoothed slope along the detector, of the mean sinogram. Slopes ignore the background's
- * level, and do not jump where an object is wider than the detector. Column 0 is at REACH + 0.5. */
-static mr_value *mean_slopes(mr_unit *unit, mr_value *sinograms)
+/* The mean sinogram, as the rise from each column to the next. The first rises from zero. */
+static mr_value *mean_rises(mr_unit *unit, mr_value *sinograms)
 {
     const mr_shape shape = mr_value_shape(sinograms);
     const int last = shape.rank - 1;
-    const int64_t count = shape.extent[last] - 1;
-    mr_value *slopes = MR_EXPR(unit, "f32(a - b)", mr_slice(unit, sinograms, last, 1, 1, count),
-                               mr_slice(unit, sinograms, last, 0, 1, count));
-    slopes = MR_EXPR(unit, "where(isfinite(a), a / b, 0)", slopes,
-                     mr_literal_integer(unit, mr_shape_span(shape, 0, last - 1)));
-    slopes = mr_fold(unit, MR_FOLD_SUM, (1U << (last - 1)) - 1, slopes);
-    slopes = mr_reshape(unit, slopes, MR_SHAPE(shape.extent[last - 1], count));
+    mr_value *before = mr_pad(unit, mr_slice(unit, sinograms, last, 0, 1, shape.extent[last] - 1),
+                              last, 1, 0, MR_CONSTANT);
+    mr_value *rises = MR_EXPR(unit, "f32(a - b)", sinograms, before);
+    rises = MR_EXPR(unit, "where(isfinite(a), a / b, 0)", rises,
+                    mr_literal(unit, (double)mr_shape_span(shape, 0, last - 1)));
+    rises = mr_fold(unit, MR_FOLD_SUM, (1U << (last - 1)) - 1, rises);
+    return mr_reshape(unit, rises, MR_SHAPE(shape.extent[last - 1], shape.extent[last]));
+}
+
+/* The smoothed slope along the detector. Slopes ignore the background's level, and do not jump
+ * where an object is wider than the detector. Column 0 is at REACH + 0.5. */
+static mr_value *slopes_of(mr_unit *unit, mr_value *rises)
+{
+    const int64_t count = mr_value_shape(rises).extent[1] - 1 - 2 * REACH;
     mr_value *smooth = mr_literal(unit, 0);
     for (int k = -REACH; k <= REACH; k++)
-        smooth = MR_EXPR(unit, "a + b * c", smooth,
-                         mr_slice(unit, slopes, 1, REACH + k, 1, count - 2 * REACH),
-                         mr_literal(unit, exp(-0.5 * k * k / (BLUR * BLUR))));
+        smooth =
+            MR_EXPR(unit, "a + b * c", smooth, mr_slice(unit, rises, 1, 1 + REACH + k, 1, count),
+                    mr_literal(unit, exp(-0.5 * k * k / (BLUR * BLUR))));
     return smooth;
 }
 
@@ -195,12 +182,14 @@ static void fill_window(const mr_array *window, double centre)
     }
 }
 
-/* In a whole turn the axis may lie near an edge, so a shift's score is its share of the energy that
- * overlaps there. */
-static void pick_centre(mr_unit *unit, const mr_call *call)
+enum { SPECTRUM, ENERGIES, IS_WHOLE, HINT };
+
+/* The best centre from `least` to `most`, unless it is at one of those. In a whole turn the axis
+ * may lie near an edge, so a shift's score is its share of the energy that overlaps there. */
+static mirror_match best_between(const mr_call *call, int64_t steps, double least, double most)
 {
-    const mr_array *spectrum = &call->inputs[0], *energies = &call->inputs[1];
-    const bool whole = mr_array_real(&call->inputs[2], 0) > 0;
+    const mr_array *spectrum = &call->inputs[SPECTRUM], *energies = &call->inputs[ENERGIES];
+    const bool whole = mr_array_real(&call->inputs[IS_WHOLE], 0) > 0;
     const int64_t known = mr_shape_count(spectrum->shape), shifts = 4 * known * FINENESS;
     const int64_t columns = mr_shape_count(energies->shape);
     g_autofree double complex *scores = g_new0(double complex, shifts);
@@ -211,49 +200,109 @@ static void pick_centre(mr_unit *unit, const mr_call *call)
     for (int64_t i = 0; i < columns; i++)
         sums[i + 1] = sums[i] + mr_array_real(energies, i);
 
-    const int64_t middle = (columns + 2 * REACH + 1) / 2;
-    double best = 0, centre = (double)middle;
+    mirror_match best = {0};
     for (int64_t i = 0; i <= 2 * (columns - 1) * FINENESS; i++) {
-        const double shift = (double)i / FINENESS;
+        const double shift = (double)i / FINENESS, centre = shift / 2 + REACH + 0.5;
         const double overlap = sum_up_to(sums, columns, shift + 1) -
                                sum_up_to(sums, columns, shift + 1 - (double)columns);
-        const double score = creal(scores[i]) / (whole ? overlap + 0.003 * sums[columns] : 1);
-        if (score > best) {
-            best = score;
-            centre = shift / 2 + REACH + 0.5;
-        }
+        const double score = creal(scores[i]) / (double)(2 * steps * known) /
+                             (whole ? overlap + 0.003 * sums[columns] : 1);
+        if (score > best.likeness && centre >= least && centre <= most)
+            best = (mirror_match){score, centre};
     }
-    if (best == 0 && *(const int *)call->data == PASSES - 1)
+    return fmin(best.centre - least, most - best.centre) > 0.1 ? best : (mirror_match){0};
+}
+
+/* `rises` is [2, pairs, 1, columns]. */
+static mirror_match match_roughly(const mr_array *rises)
+{
+    const int64_t count = mr_shape_count(rises->shape), columns = rises->shape.extent[3];
+    g_autofree double *values = g_new(double, count);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = mr_array_real(rises, i) + (i % columns ? values[i - 1] : 0);
+    return match_mirrors((opposite_views){values, rises->shape.extent[1], 1, columns}, 1e-8);
+}
+
+typedef struct {
+    int number;
+    int64_t steps, columns;
+} search_pass;
+
+static double overlap_at(const search_pass *pass, double centre)
+{
+    return 2 * fmin(centre, (double)pass->columns - 1 - centre);
+}
+
+/* The hint is the opposite views in the first pass, and then the centre of the pass before. */
+static mirror_match match_whole_turn(const search_pass *pass, const mr_call *call)
+{
+    const double columns = (double)pass->columns;
+    if (pass->number == 0) {
+        const mirror_match best = best_between(call, pass->steps, 0, columns);
+        const mirror_match rough = match_roughly(&call->inputs[HINT]);
+        const bool is_wide = overlap_at(pass, best.centre) > columns / 4;
+        return rough.likeness == 0 || (is_wide && best.likeness > rough.likeness) ? best : rough;
+    }
+    const double hint = mr_array_real(&call->inputs[HINT], 0),
+                 leeway = LEEWAY * (1 + columns / 512);
+    const mirror_match best = best_between(call, pass->steps, hint - leeway, hint + leeway);
+    const bool helps = best.likeness > 0.1 && overlap_at(pass, hint) > 4 * REACH;
+    return helps ? best : (mirror_match){1, hint};
+}
+
+static void pick_centre(mr_unit *unit, const mr_call *call)
+{
+    const search_pass *pass = call->data;
+    const mirror_match best = mr_array_real(&call->inputs[IS_WHOLE], 0) > 0
+                                  ? match_whole_turn(pass, call)
+                                  : best_between(call, pass->steps, 0, (double)pass->columns);
+    const int64_t middle = pass->columns / 2;
+    const double centre = best.likeness > 0 ? round(32 * best.centre) / 32 : (double)middle;
+    if (best.likeness == 0 && pass->number == 0)
         mr_warn(unit, "the sinograms show nothing to find the centre by, so it is the middle");
     *(float *)call->outputs[0].data = (float)centre;
     fill_window(&call->outputs[1], centre - REACH - 0.5);
 }
 
-static mr_value *find_centre(mr_unit *unit, mr_value *slopes, mr_value *angles)
+/* The sums of runs of even angles in each half of the turn: [2, pairs, 1, columns]. */
+static mr_value *opposite_runs(mr_unit *unit, mr_value *rises)
+{
+    const mr_shape shape = mr_value_shape(rises);
+    const int64_t half = shape.extent[0] / 2, run = divide_up(half, ROUGH_PAIRS),
+                  pairs = half / run;
+    rises = mr_reshape(unit, rises, MR_SHAPE(2, half, shape.extent[1]));
+    rises = mr_slice(unit, rises, 1, 0, 1, pairs * run);
+    rises = mr_reshape(unit, rises, MR_SHAPE(2, pairs, run, shape.extent[1]));
+    return mr_fold(unit, MR_FOLD_SUM, 4, rises);
+}
+
+static mr_value *find_centre(mr_unit *unit, mr_value *rises, mr_value *angles)
 {
     static const mr_host_functions functions = {sizeof functions, .run = pick_centre};
-    mr_value *whole = NULL, *window = NULL, *centre = NULL;
-    slopes = even_angles(unit, slopes, angles, &whole, &window);
+    const int64_t columns = mr_value_shape(rises).extent[1], sloping = columns - 1 - 2 * REACH;
+    const even_plan plan = plan_even_angles(unit, angles, sloping);
+    mr_value *slopes = even_angles(unit, slopes_of(unit, rises), &plan), *window = plan.window;
     if (!slopes)
         return NULL;
-    const mr_shape shape = mr_value_shape(slopes);
+    const int64_t steps = mr_value_shape(slopes).extent[0];
     /* A stripe matches itself, so damp what stands still. Some stays, for a centred cylinder. */
-    slopes =
-        MR_EXPR(unit, "a - 0.8 * b * c / d", slopes, whole, mr_fold(unit, MR_FOLD_SUM, 1, slopes),
-                mr_literal_integer(unit, shape.extent[0]));
-    const int64_t period = MAX(power_of_two(2 * shape.extent[1]), 64);
-    for (int pass = 0; pass < PASSES; pass++) {
+    slopes = MR_EXPR(unit, "a - 0.8 * b * c / d", slopes, plan.whole,
+                     mr_fold(unit, MR_FOLD_SUM, 1, slopes), mr_literal_integer(unit, steps));
+    const int64_t period = MAX(power_of_two(2 * sloping), 64);
+    mr_value *hint = opposite_runs(unit, even_angles(unit, rises, &plan));
+    for (search_pass pass = {0, steps, columns}; pass.number < PASSES; pass.number++) {
         mr_value *seen = MR_EXPR(unit, "a * b", slopes, window);
-        mr_value *spectrum = mirror_spectrum(unit, seen, whole, period);
+        mr_value *spectrum = mirror_spectrum(unit, seen, plan.whole, period);
         mr_value *energies = mr_fold(unit, MR_FOLD_SUM, 1, MR_EXPR(unit, "a * a", seen));
         mr_task *task = mr_host_task(unit, &functions, kept(unit, &pass, sizeof pass));
         mr_task_input(task, spectrum);
         mr_task_input(task, energies);
-        mr_task_input(task, whole);
-        centre = mr_task_output(task, MR_F32, MR_SCALAR);
-        window = mr_task_output(task, MR_F32, MR_SHAPE(shape.extent[1]));
+        mr_task_input(task, plan.whole);
+        mr_task_input(task, hint);
+        hint = mr_task_output(task, MR_F32, MR_SCALAR);
+        window = mr_task_output(task, MR_F32, MR_SHAPE(sloping));
     }
-    return centre;
+    return hint;
 }
 
 static void define_find_centre(mr_unit *unit)
@@ -270,17 +319,17 @@ static void define_find_centre(mr_unit *unit)
                    "it needs a sinogram of at least %d angles and %d columns, and at most %d of "
                    "each, but has %s",
                    FEWEST_ANGLES, FEWEST_COLUMNS, LARGEST_SIDE, mr_shape_text(shape).text);
-    mr_value *slopes = mr_failed(unit) ? NULL : mean_slopes(unit, sinograms);
-    if (slopes)
+    mr_value *rises = mr_failed(unit) ? NULL : mean_rises(unit, sinograms);
+    if (rises)
         mr_output(unit, "out",
-                  mr_cast(unit, find_centre(unit, slopes, angles), mr_value_type(sinograms)));
+                  mr_cast(unit, find_centre(unit, rises, angles), mr_value_type(sinograms)));
 }
 
 const mr_unit_type find_centre_unit = {
     .name = "find_centre",
     .help = "Finds the column on which the rotation axis falls, for `backproject`. It matches the "
             "mean of the sinograms with its mirror image, half a turn on. The angles must cover "
-            "half a turn. A whole turn stands more noise, and lets the axis lie near an edge. "
+            "165 degrees. A whole turn stands more noise, and lets the axis lie near an edge. "
             "Values that are not finite are left out.",
     .attributes =
         (const mr_attribute[]){

@@ -2,6 +2,7 @@
 #include "units/tomography/geometry.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 mr_value *real_input(mr_unit *unit, const char *attribute, int rank, const char *layout)
 {
@@ -38,32 +39,60 @@ mr_value *angles_input(mr_unit *unit, int64_t count)
     return mr_failed(unit) ? NULL : angles;
 }
 
+mr_value *centre_input(mr_unit *unit, int64_t bins)
+{
+    const int64_t middle = bins / 2;
+    return mr_has(unit, "centre") ? real_input(unit, "centre", 0, "")
+                                  : mr_literal(unit, (double)middle);
+}
+
+double *finite_angles(mr_unit *unit, const mr_array *angles)
+{
+    g_autofree double *copy = g_new(double, angles->shape.extent[0]);
+    for (int64_t row = 0; row < angles->shape.extent[0]; row++) {
+        copy[row] = mr_array_real(angles, row);
+        if (!isfinite(copy[row])) {
+            mr_fail(unit, "angle %" PRId64 " is not a finite number", row);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&copy);
+}
+
 static mr_shape leading_axes(mr_shape shape)
 {
     shape.rank -= 2;
     return shape;
 }
 
-/* The result's shape. */
-static bool check_shapes(mr_unit *unit, const beam_task *work, mr_value *centre, mr_shape *shape)
+bool beam_fits(mr_unit *unit, mr_value *planes, mr_value *centre)
 {
-    const mr_shape planes = mr_value_shape(work->planes), centres = mr_value_shape(centre);
+    const mr_shape shape = mr_value_shape(planes), centres = mr_value_shape(centre);
+    mr_shape leading = {0};
+    if (mr_shape_span(shape, shape.rank - 2, shape.rank) == 0)
+        mr_fail_at(unit, "in", "the last two axes of %s are empty", mr_shape_text(shape).text);
+    else if (!mr_shape_broadcast(leading_axes(shape), centres, &leading))
+        mr_fail_at(unit, "centre",
+                   "centres of shape %s do not broadcast against the leading axes of %s",
+                   mr_shape_text(centres).text, mr_shape_text(shape).text);
+    else if (leading.rank + 2 > MR_MAX_RANK)
+        mr_fail_at(unit, "centre", "the result would have more than %d axes", MR_MAX_RANK);
+    return !mr_failed(unit);
+}
+
+/* The result's shape. */
+static bool check_shapes(mr_unit *unit, const beam_task *work, mr_shape *shape)
+{
+    const mr_shape planes = mr_value_shape(work->planes);
     const int64_t sides[] = {planes.extent[planes.rank - 2], planes.extent[planes.rank - 1],
                              work->rows, work->columns};
     for (int i = 0; i < 4; i++)
         if (sides[i] > LARGEST_SIDE)
             mr_fail(unit, "a sinogram's or slice's side may be at most %d, but one is %" PRId64,
                     LARGEST_SIDE, sides[i]);
-    if (sides[0] == 0 || sides[1] == 0)
-        mr_fail_at(unit, "in", "the last two axes of %s are empty", mr_shape_text(planes).text);
-    else if (!mr_shape_broadcast(leading_axes(planes), centres, shape))
-        mr_fail_at(unit, "centre",
-                   "centres of shape %s do not broadcast against the leading axes of %s",
-                   mr_shape_text(centres).text, mr_shape_text(planes).text);
-    else if (shape->rank + 2 > MR_MAX_RANK)
-        mr_fail_at(unit, "centre", "the result would have more than %d axes", MR_MAX_RANK);
-    if (mr_failed(unit))
+    if (!beam_fits(unit, work->planes, work->centre))
         return false;
+    mr_shape_broadcast(leading_axes(planes), mr_value_shape(work->centre), shape);
     shape->extent[shape->rank++] = work->rows;
     shape->extent[shape->rank++] = work->columns;
     return true;
@@ -71,11 +100,9 @@ static bool check_shapes(mr_unit *unit, const beam_task *work, mr_value *centre,
 
 mr_value *beam_define(mr_unit *unit, beam_task work)
 {
-    const int64_t middle = work.bins / 2;
-    mr_value *centre = mr_has(unit, "centre") ? real_input(unit, "centre", 0, "")
-                                              : mr_literal(unit, (double)middle);
+    mr_value *centre = work.centre;
     mr_shape shape = {0};
-    if (mr_failed(unit) || !check_shapes(unit, &work, centre, &shape))
+    if (mr_failed(unit) || !check_shapes(unit, &work, &shape))
         return NULL;
     const mr_type type = mr_value_type(work.planes);
     mr_value *angles = type == MR_F64 ? mr_cast(unit, work.angles, type) : work.angles;

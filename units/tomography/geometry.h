@@ -13,11 +13,20 @@ mr_value *real_input(mr_unit *unit, const char *attribute, int rank, const char 
 /* The input `angles`, which must have one axis, of `count` elements unless that is negative. */
 mr_value *angles_input(mr_unit *unit, int64_t count);
 
+/* The input `centre`, by default the middle of a detector of `bins`. */
+mr_value *centre_input(mr_unit *unit, int64_t bins);
+
+/* A copy to be freed. Fails, and gives NULL, unless all are finite. */
+double *finite_angles(mr_unit *unit, const mr_array *angles);
+
+/* Fails unless the centres broadcast against the leading axes of planes that are not empty. */
+bool beam_fits(mr_unit *unit, mr_value *planes, mr_value *centre);
+
 /* Makes a task that turns each plane of `planes` into one of `rows` by `columns`. It broadcasts the
- * planes against the input `centre`, by default the middle of a detector of `bins`. */
+ * planes against `centre`. */
 typedef struct {
-    mr_value *planes, *angles;
-    int64_t bins, rows, columns;
+    mr_value *planes, *angles, *centre;
+    int64_t rows, columns;
     bool rows_are_angles;
     void (*lower)(mr_unit *unit, const mr_lowering *job);
 } beam_task;

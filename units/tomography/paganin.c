@@ -1,5 +1,7 @@
 /* The unit `paganin`: phase retrieval from one distance, for an object of one material (Paganin,
  * Mayo, Gureyev, Miller and Wilkins 2002). */
+#include "units/tomography/paganin.h"
+
 #include "units/fourier/fourier.h"
 #include "units/tomography/geometry.h"
 
@@ -19,30 +21,31 @@ static double decay_length(mr_unit *unit)
     return sqrt(area / (4 * G_PI)) / mr_real(unit, "pixel_size");
 }
 
-static void define_paganin(mr_unit *unit)
+int64_t paganin_reach(mr_unit *unit, int64_t most)
 {
-    mr_value *value = real_input(unit, "in", 2, "[..., rows, columns]");
+    return (int64_t)fmin(8 * decay_length(unit) + 8, (double)most);
+}
+
+mr_value *paganin(mr_unit *unit, mr_value *value)
+{
     const double decay = decay_length(unit);
     if (mr_failed(unit))
-        return;
+        return NULL;
     const mr_shape shape = mr_value_shape(value);
     const mr_type type = mr_value_type(value);
-    if (mr_shape_count(shape) == 0) {
-        mr_output(unit, "out", value);
-        return;
-    }
+    if (mr_shape_count(shape) == 0)
+        return value;
     int64_t before[MR_MAX_RANK];
     mr_value *divisor = mr_literal(unit, 1);
     for (int axis = shape.rank - 1; axis >= shape.rank - 2; axis--) {
         /* The margins keep opposite edges from blurring into each other. */
         const int64_t length = shape.extent[axis];
-        const int64_t margin = (int64_t)fmin(8 * decay + 8, (double)length);
-        const int64_t period = fourier_fast_length(length + 2 * margin);
+        const int64_t period = fourier_fast_length(length + 2 * paganin_reach(unit, length));
         before[axis] = (period - length) / 2;
         value = mr_pad(unit, value, axis, before[axis], period - length - before[axis], MR_NEAREST);
         value = fourier_transform(unit, value, axis, false);
         if (!value)
-            return;
+            return NULL;
         mr_value *k = MR_EXPR(unit, "min(a, b - a) * c",
                               mr_cast(unit, mr_coordinate(unit, mr_value_shape(value), axis), type),
                               mr_literal_integer(unit, period),
@@ -53,7 +56,12 @@ static void define_paganin(mr_unit *unit)
     for (int axis = shape.rank - 2; axis < shape.rank; axis++)
         value = mr_slice(unit, fourier_transform(unit, value, axis, true), axis, before[axis], 1,
                          shape.extent[axis]);
-    mr_output(unit, "out", MR_EXPR(unit, "real(a)", value));
+    return MR_EXPR(unit, "real(a)", value);
+}
+
+static void define_paganin(mr_unit *unit)
+{
+    mr_output(unit, "out", paganin(unit, real_input(unit, "in", 2, "[..., rows, columns]")));
 }
 
 const mr_unit_type paganin_unit = {

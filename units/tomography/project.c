@@ -54,7 +54,7 @@ static void define_project(mr_unit *unit)
     const beam_task work = {
         .planes = slices,
         .angles = angles,
-        .bins = bins,
+        .centre = centre_input(unit, bins),
         .rows = mr_value_shape(angles).extent[0],
         .columns = bins,
         .rows_are_angles = true,

@@ -1,6 +1,6 @@
 /* The unit `ramp_filter`: the filter of filtered backprojection. */
 #include "units/fourier/fourier.h"
-#include "units/tomography/geometry.h"
+#include "units/tomography/rays.h"
 
 #include <math.h>
 
@@ -32,6 +32,11 @@ static void ramp_response(mr_unit *unit, double complex *gains, int64_t period)
         gains[k] *= window_gain(window, (double)(k < period / 2 ? k : k - period), (double)period);
 }
 
+mr_value *ramp_filter(mr_unit *unit, mr_value *rows, int64_t period)
+{
+    return fourier_filter_rows(unit, rows, period, ramp_response);
+}
+
 static void define_ramp_filter(mr_unit *unit)
 {
     mr_value *rows = real_input(unit, "in", 1, "[..., columns]");
@@ -43,7 +48,7 @@ static void define_ramp_filter(mr_unit *unit)
     if (columns > LARGEST_SIDE)
         mr_fail_at(unit, "in", "a row may have at most %d columns, but the input is %s",
                    LARGEST_SIDE, mr_shape_text(shape).text);
-    mr_output(unit, "out", fourier_filter_rows(unit, rows, period, ramp_response));
+    mr_output(unit, "out", ramp_filter(unit, rows, period));
 }
 
 const mr_unit_type ramp_filter_unit = {
@@ -54,10 +59,7 @@ const mr_unit_type ramp_filter_unit = {
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "Projections or sinograms, with the detector's columns last."},
-            {"window", MR_CHOICE,
-             "Damps high frequencies, trading sharpness for less noise. Each damps more than the "
-             "one before, and all but `parzen` are scikit-image's.",
-             .fallback = "none", .choices = "none shepp-logan cosine hamming hann parzen"},
+            RAMP_WINDOW_ATTRIBUTE,
             {"out", MR_OUTPUT, "The filtered rows, as floats."},
             {NULL},
         },

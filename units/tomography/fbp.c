@@ -1,0 +1,62 @@
+/* The unit `fbp`: filtered backprojection of a scan as it was really taken. */
+#include "units/tomography/rays.h"
+
+#include <math.h>
+
+/* The columns to add at each end of the rows. Filtered rows are not zero beyond the detector, so
+ * they must reach the slice's corners. What else the transform's length leaves is for the sample.
+ */
+static int64_t margin_for(int64_t columns, int64_t size)
+{
+    const double nearest_edge = fmax((double)columns - (double)size / 2, 0);
+    const int64_t corners = (int64_t)ceil((double)size / G_SQRT2 - nearest_edge);
+    const int64_t least = MAX(corners, columns / 2);
+    return MAX(least, MIN(columns, power_of_two(columns + least) - columns));
+}
+
+static void define_fbp(mr_unit *unit)
+{
+    mr_value *sinograms = real_input(unit, "in", 2, "[..., angles, columns]");
+    if (!sinograms)
+        return;
+    const mr_shape shape = mr_value_shape(sinograms);
+    const int64_t columns = shape.extent[shape.rank - 1];
+    const int64_t size = mr_has(unit, "size") ? mr_integer(unit, "size") : columns;
+    mr_value *angles = angles_input(unit, shape.extent[shape.rank - 2]);
+    mr_value *centre = centre_input(unit, columns);
+    if (columns > LARGEST_SIDE / 4)
+        mr_fail_at(unit, "in", "a row may have at most %d columns, but the input is %s",
+                   LARGEST_SIDE / 4, mr_shape_text(shape).text);
+    if (mr_failed(unit) || !beam_fits(unit, sinograms, centre))
+        return;
+    const int64_t margin = margin_for(columns, size);
+    mr_value *rows = extend_rows(unit, sinograms, margin);
+    rows = weigh_rays(unit, rows, angles, centre, columns, margin);
+    rows = ramp_filter(unit, rows, MAX(power_of_two(2 * (columns + margin)), 64));
+    centre = MR_EXPR(unit, "a + b", centre, mr_literal_integer(unit, margin));
+    mr_output(unit, "out", backproject(unit, rows, angles, centre, size));
+}
+
+const mr_unit_type fbp_unit = {
+    .name = "fbp",
+    .help = "Filtered backprojection of a parallel-beam scan with any angles, axis and width of "
+            "sample. It does the work of `extend_rows`, `ray_weights`, `ramp_filter` and "
+            "`backproject`. No row may be longer than 262144.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUT, "Sinograms of absorption: [..., angles, columns]."},
+            {"angles", MR_INPUT, "Each row's angle in radians, in any order."},
+            {"centre", MR_INPUT,
+             "The column on which the rotation axis falls, by default columns // 2. It broadcasts "
+             "against the leading axes.",
+             .optional = true},
+            {"size", MR_INTEGER,
+             "A slice's side in pixels, by default the number of columns. A whole turn about an "
+             "offset axis fills twice the distance from the axis to the detector's far edge.",
+             .optional = true, .range = "1..262144"},
+            RAMP_WINDOW_ATTRIBUTE,
+            {"out", MR_OUTPUT, "The slices as floats, with the axis at [size // 2, size // 2]."},
+            {NULL},
+        },
+    .define = define_fbp,
+};
