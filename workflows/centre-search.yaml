@@ -11,7 +11,7 @@ params:
   darks: ""            # The same for dark frames, or none to do without.
   span: auto           # The degrees that even steps cover. auto: the stored angles, or 180 or 360 for TIFF.
   endpoint: false      # Whether the last projection is at the very end of the span.
-  units: auto          # The stored angles' unit: degrees, radians, or auto for what the file says.
+  angle_unit: auto     # The stored angles' unit: degrees, radians, or auto for what the file says.
   row: 0               # The detector row to reconstruct.
   centre: auto         # The middle of the search, or auto to estimate it.
   step: 1              # The columns from one trial to the next.
@@ -30,7 +30,7 @@ units:
     darks: $darks
     span: $span
     endpoint: $endpoint
-    units: $units
+    angle_unit: $angle_unit
     rows: $row
     centre: $centre
   sinogram: {type: slice, in: -log(scan.transmission), at: ":, 0"}

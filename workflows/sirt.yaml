@@ -12,7 +12,7 @@ params:
   darks: ""            # The same for dark frames, or none to do without.
   span: auto           # The degrees that even steps cover. auto: the stored angles, or 180 or 360 for TIFF.
   endpoint: false      # Whether the last projection is at the very end of the span.
-  units: auto          # The stored angles' unit: degrees, radians, or auto for what the file says.
+  angle_unit: auto     # The stored angles' unit: degrees, radians, or auto for what the file says.
   rows: ":"            # The detector rows to reconstruct, such as 100:200.
   centre: auto         # The column on which the rotation axis falls, or auto to find it.
   size: 256            # The phantom's side, in pixels.
@@ -32,7 +32,7 @@ units:
     darks: $darks
     span: $span
     endpoint: $endpoint
-    units: $units
+    angle_unit: $angle_unit
     rows: $rows
     centre: $centre
   measured:  {type: transpose, in: -log(scan.transmission), axes: [1, 0, 2]}

@@ -61,7 +61,7 @@ def test_every_layout_gives_the_same_scan():
     settings = [
         f"path: {exchange()}",
         f"path: {exchange('rad.h5', theta=np.radians(DEGREES), units='Radians ')}",
-        f"path: {exchange('bare.h5', theta=np.radians(DEGREES))}, units: radians",
+        f"path: {exchange('bare.h5', theta=np.radians(DEGREES))}, angle_unit: radians",
         f"path: {exchange('turns.h5', theta=DEGREES + 3600000, units='°')}",
         f"path: {exchange('still.h5', theta=0 * DEGREES)}, span: 177, endpoint: true",
         f"path: {exchange('light.h5', data=COUNTS - 10, data_white=FLATS - 10, data_dark=None)}",

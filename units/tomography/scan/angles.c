@@ -49,7 +49,7 @@ static int stored_unit(mr_unit *unit, const file_series *angles)
     if (!g_strv_contains(degrees, name))
         mr_fail_at(
             unit, "units",
-            "the angles in %s have the unknown units '%s': set `units` to degrees or radians",
+            "the angles in %s have the unknown units '%s': set `angle_unit` to degrees or radians",
             dataset, label);
     return DEGREES;
 }
@@ -65,15 +65,15 @@ static bool is_turn_of_degrees(double range, int64_t count)
 /* Files are often labelled wrongly, so the numbers must bear the unit out. */
 static int clear_unit(mr_unit *unit, const scan_files *scan, double range)
 {
-    if (mr_choice(unit, "units") != UNSAID)
-        return mr_choice(unit, "units");
+    if (mr_choice(unit, "angle_unit") != UNSAID)
+        return mr_choice(unit, "angle_unit");
     const int stored = stored_unit(unit, scan->angles);
     const bool is_doubtful =
         stored == RADIANS ? is_turn_of_degrees(range, scan->count) : range < LEAST_DEGREES;
     if (is_doubtful)
         mr_fail_at(
             unit, "units",
-            "the angles' unit is unclear: the file %s, and they range over %.3g. Set `units` "
+            "the angles' unit is unclear: the file %s, and they range over %.3g. Set `angle_unit` "
             "to degrees or radians",
             (const char *[]){"names none", "says degrees", "says radians"}[stored], range);
     return stored == RADIANS ? RADIANS : DEGREES;
