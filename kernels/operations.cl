@@ -71,6 +71,15 @@
 #define mr_min_i64(a, b) ((b) < (a) ? (b) : (a))
 #define mr_max_i64(a, b) ((b) > (a) ? (b) : (a))
 
+#define mr_add_u64(a, b) ((a) + (b))
+#define mr_subtract_u64(a, b) ((a) - (b))
+#define mr_multiply_u64(a, b) ((a) * (b))
+#define mr_abs_u64(a) (a)
+#define mr_min_u64 mr_min_i64
+#define mr_max_u64 mr_max_i64
+#define mr_floor_divide_u64(a, b) ((b) ? (a) / (b) : 0)
+#define mr_modulo_u64(a, b) ((b) ? (a) % (b) : 0)
+
 MR_FUNCTION i64 mr_floor_divide_i64(i64 a, i64 b)
 {
     if (b == 0 || b == -1)

@@ -53,6 +53,10 @@ def wide(array):
     return array.astype({"f": "f8", "c": "c16"}.get(array.dtype.kind, "i8"))
 
 
+def is_long(dtype):
+    return dtype.kind in "iu" and dtype.itemsize > 2
+
+
 def common_type(*arrays):
     kinds = {array.dtype.kind for array in arrays}
     double = any(array.dtype in ("f8", "c16") for array in arrays)
@@ -183,6 +187,13 @@ class Graph:
         operands = operands[: sum(f"{{{place}}}" in text for place in range(3))]
         dtype = common_type(*(operand.array for operand in operands))
         require(takes_complex or dtype.kind != "c")
+        # Casts settle the types that depend on where integers came from, or on their signs.
+        types = [operand.array.dtype for operand in operands]
+        text = text.format(
+            *(f"i64({{{n}}})" if t == "u8" else f"{{{n}}}" for n, t in enumerate(types))
+        )
+        if dtype.kind != "i" and any(map(is_long, types)):
+            text = f"{NAMES[dtype]}({text})"
 
         def compute(*arrays):
             return np.asarray(function(*[*map(wide, arrays), 0, 0][:3])).astype(dtype)
@@ -214,7 +225,8 @@ class Graph:
         )
         keepdims = keepdims or self.random.random() < 0.3
         require(op == "sum" or (value.array.size and value.array.dtype.kind != "c"))
-        dtype = {"sum": common_type(value.array), "min": None, "max": None}.get(op, "i8")
+        total = "u8" if value.array.dtype == "u8" else common_type(value.array)
+        dtype = {"sum": total, "min": None, "max": None}.get(op, "i8")
 
         def compute(a):
             require(op != "sum" or abs(wide(a)).sum(axis).max(initial=0) < 2**24)
@@ -356,5 +368,6 @@ class Graph:
         array = np.asarray(getattr(np, op)(wide(value.array), tuple(axes)))
         dtype = common_type(value.array, np.float32(0))
         array = array.astype(dtype if op == "mean" else np.empty(0, dtype).real.dtype)
-        text = f"{{type: reduce, in: {value.name}, op: {op}, axis: {axes}}}"
+        source = f"f32({value.name})" if is_long(value.array.dtype) else value.name
+        text = f"{{type: reduce, in: {source}, op: {op}, axis: {axes}}}"
         return Value(self.name(), array, text)

@@ -45,6 +45,12 @@ void follow_others(mr_task *task, int input, int rank, int axis);
 /* The first `count` extents as the items of an array, after a 1 that keeps it from being empty. */
 const char *leading_text(mr_unit *unit, mr_shape shape, int count);
 
+/* The type in which elements add up. */
+static inline mr_type sum_type(mr_type type)
+{
+    return type == MR_U64 ? type : mr_type_is_integer(type) ? MR_I64 : mr_type_inexact(type);
+}
+
 /* Zero in the kernel dialect. */
 const char *zero_text(mr_type type);
 /* A number as an f64 scalar, which unlike a literal widens what it meets. */

@@ -11,7 +11,7 @@ params:
   classes: 10         # The number of classes.
   width: 128          # The number of hidden neurons.
   epochs: 5           # The passes over all images, each in a new order.
-  batch: 100          # The images in one step.
+  batch: 100          # The images in one step, or all if there are fewer.
   rate: 0.05          # The learning rate at the start. It falls evenly to zero.
   momentum: 0.9       # The share of one step that goes into the next.
   seed: 0             # For the first weights and the orders.
@@ -29,9 +29,12 @@ units:
   noise2: {type: random, shape: [$width, $classes], distribution: normal, seed: 1000 * $seed + 1}
   zeros1: {type: full, shape: [$width], value: 0}
   zeros2: {type: full, shape: [$classes], value: 0}
-  places: {type: linspace, start: 0, stop: $batch, count: $batch, endpoint: false, dtype: i64}
+  batch:  min($batch, size(rows, 0))
+  places: {type: linspace, start: 0, stop: batch, count: batch, endpoint: false, dtype: i64}
   names:  {type: linspace, start: 0, stop: $classes, count: $classes, endpoint: false, dtype: i64}
   codes:  {type: reshape, in: names, shape: [-1, 1]}
+  # Any other label is put out of range, so that the run fails and does not learn another class.
+  known:  where(answers >= 0 and answers == round(answers), i64(answers), $classes)
   targets: f32(codes == names) # Row c is what the network should say for class c.
 
   trained:
@@ -48,7 +51,7 @@ units:
       order: {type: argsort, in: keys}
       descent:
         type: loop
-        count: size(rows, 0) // $batch
+        count: size(rows, 0) // batch
         counter: step
         carry:
           v1: {start: w1, next: v1 - pace * push_v1}
@@ -60,16 +63,16 @@ units:
           last_v2: {start: 0 * w2, next: push_v2}
           last_c2: {start: 0 * b2, next: push_c2}
         units:
-          pace:   $rate * (1 - (epoch + step * $batch / size(rows, 0)) / $epochs)
-          picks:  {type: take, in: order, indices: step * $batch + places}
+          pace:   $rate * (1 - (epoch + step * batch / size(rows, 0)) / $epochs)
+          picks:  {type: take, in: order, indices: step * batch + places}
           shown:  {type: take, in: rows, indices: picks}
-          answer: {type: take, in: answers, indices: picks}
-          target: {type: take, in: targets, indices: i64(answer)}
+          answer: {type: take, in: known, indices: picks}
+          target: {type: take, in: targets, indices: answer}
           net:    {type: workflow, path: parts/dense.yaml,
                    with: {images: shown, w1: v1, b1: c1, w2: v2, b2: c2}}
 
           # The gradient of the mean cross-entropy, from the output backwards.
-          error2:   (net.odds - target) / $batch
+          error2:   (net.odds - target) / batch
           v2_t:     {type: transpose, in: v2}
           back:     {type: matmul, a: error2, b: v2_t}
           error1:   where(net.hidden > 0, back, 0)

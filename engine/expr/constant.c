@@ -139,6 +139,21 @@ node *constant_scalar(mr_unit *unit, element literal)
     return constant_finish(made);
 }
 
+node *constant_written(mr_unit *unit, element literal)
+{
+    return constant_judge(constant_scalar(unit, literal), true);
+}
+
+node *constant_judge(node *constant, bool may_be_wide)
+{
+    if (!constant || !may_be_wide || !mr_type_is_integer(constant->type))
+        return constant;
+    const int64_t count = node_count(constant);
+    for (int64_t index = 0; index < count && !constant->is_wide; index++)
+        constant->is_wide = fabs(mr_array_real(&constant->constant->array, index)) > 0x1p24;
+    return constant;
+}
+
 node *constant_convert(mr_unit *unit, const node *constant, mr_type type, bool is_literal)
 {
     node *made = constant_begin(unit, type, constant->shape, is_literal);
@@ -148,12 +163,8 @@ node *constant_convert(mr_unit *unit, const node *constant, mr_type type, bool i
     for (int64_t index = 0; index < count; index++)
         element_put(constant_elements(made), index,
                     element_get(constant_elements(constant), index));
-    return constant_finish(made);
-}
-
-node *constant_settle(mr_unit *unit, node *value)
-{
-    return value && value->shape.rank == 0 ? mr_cast(unit, value, value->type) : value;
+    return constant_judge(constant_finish(made),
+                          constant->is_wide || !mr_type_is_integer(constant->type));
 }
 
 const mr_array *mr_value_known(const mr_value *value)
@@ -176,5 +187,5 @@ mr_value *mr_constant(mr_unit *unit, const mr_array *array)
     node *made = array ? constant_begin(unit, array->type, array->shape, false) : NULL;
     if (made && mr_array_bytes(array))
         memcpy(made->constant->array.data, array->data, mr_array_bytes(array));
-    return made;
+    return constant_judge(made, true);
 }

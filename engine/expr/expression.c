@@ -41,7 +41,7 @@ static node *evaluate_term(mr_unit *unit, const term *self, node *const *operand
                            term_lookup look_up, void *user)
 {
     switch (self->kind) {
-    case TERM_LITERAL: return constant_scalar(unit, self->literal);
+    case TERM_LITERAL: return constant_written(unit, self->literal);
     case TERM_LIST: return function_list(unit, self->count, operands);
     case TERM_CALL:
     case TERM_LINK: return function_call(unit, self->function, self->count, operands);

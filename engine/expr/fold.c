@@ -36,6 +36,23 @@ static int64_t on_integers(operation op, int64_t a, int64_t b)
     }
 }
 
+/* Where the sign matters. */
+static int64_t on_unsigned(operation op, uint64_t a, uint64_t b)
+{
+    switch (op) {
+    case OP_FLOOR_DIVIDE: return b ? (int64_t)(a / b) : 0;
+    case OP_MODULO: return b ? (int64_t)(a % b) : 0;
+    case OP_ABS: return (int64_t)a;
+    case OP_MIN: return (int64_t)MIN(a, b);
+    case OP_MAX: return (int64_t)MAX(a, b);
+    case OP_LESS: return a < b;
+    case OP_LESS_EQUAL: return a <= b;
+    case OP_GREATER_EQUAL: return a >= b;
+    case OP_GREATER: return a > b;
+    default: return on_integers(op, (int64_t)a, (int64_t)b);
+    }
+}
+
 static double floor_modulo(double a, double b)
 {
     const double rest = fmod(a, b);
@@ -114,11 +131,13 @@ static double complex on_complexes(operation op, double complex a, double comple
     }
 }
 
-static element compute(operation op, const element *operands)
+static element compute(operation op, mr_type type, const element *operands)
 {
     const element a = operands[0], b = operands[1];
     if (op == OP_WHERE)
         return a.integer ? b : operands[2];
+    if (a.type == MR_U64)
+        return element_integer(type, on_unsigned(op, a.integer, b.integer));
     if (mr_type_is_integer(a.type))
         return element_integer(MR_I64, on_integers(op, a.integer, b.integer));
     if (mr_type_is_complex(a.type))
@@ -143,9 +162,11 @@ static int64_t broadcast_index(mr_shape whole, int64_t index, mr_shape part)
 
 node *constant_fold(mr_unit *unit, const node *pattern)
 {
-    bool is_literal = true;
-    for (int place = 0; place < pattern->operand_count; place++)
+    bool is_literal = true, is_wide = false;
+    for (int place = 0; place < pattern->operand_count; place++) {
         is_literal &= constant_is_literal(pattern->operands[place]);
+        is_wide |= pattern->operands[place]->is_wide;
+    }
     node *made = constant_begin(unit, pattern->type, pattern->shape, is_literal);
     if (!made)
         return NULL;
@@ -158,7 +179,8 @@ node *constant_fold(mr_unit *unit, const node *pattern)
                 is_literal ? constant_elements(operand) : &operand->constant->array;
             operands[place] = element_get(from, broadcast_index(made->shape, index, from->shape));
         }
-        element_put(constant_elements(made), index, compute(pattern->operation, operands));
+        element_put(constant_elements(made), index,
+                    compute(pattern->operation, pattern->type, operands));
     }
-    return constant_finish(made);
+    return constant_judge(constant_finish(made), is_wide);
 }

@@ -1,14 +1,14 @@
 /* The operators and functions of the expression language, and their rules for types. */
 #include "engine/expr/functions.h"
 
-#include "engine/expr/constant.h"
+#include "engine/expr/integers.h"
 
 #include <inttypes.h>
 
 enum { MOST_FOLDED = 4096 };
 
 /* The type in which a function computes. */
-typedef enum { IN_COMMON, IN_INEXACT, IN_COMPLEX, IN_BOOL } computing;
+typedef enum { IN_COMMON, IN_INEXACT, IN_ANY_FLOAT, IN_COMPLEX, IN_BOOL } computing;
 typedef enum { GIVES_SAME, GIVES_BOOL, GIVES_REAL, GIVES_COMPLEX } giving;
 
 struct function {
@@ -22,28 +22,15 @@ struct function {
     node *(*rewrite)(mr_unit *unit, const function *self, node *const *operands);
 };
 
-static mr_type common_type(int count, node *const *values)
-{
-    bool is_integer = true, is_double = false, is_complex = false;
-    for (int place = 0; place < count; place++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): function_call() checks the count */
-        is_integer &= mr_type_is_integer(values[place]->type);
-        is_double |= mr_type_real(values[place]->type) == MR_F64;
-        is_complex |= mr_type_is_complex(values[place]->type);
-    }
-    const mr_type real = is_double ? MR_F64 : MR_F32;
-    return is_integer ? MR_I64 : is_complex ? mr_type_complex(real) : real;
-}
-
 static mr_type computing_type(const function *self, node *const *operands)
 {
     const int first = self->op == OP_WHERE;
-    const mr_type common = common_type(self->count - first, operands + first);
     switch (self->computes) {
-    case IN_INEXACT: return mr_type_inexact(common);
-    case IN_COMPLEX: return mr_type_complex(common);
+    case IN_INEXACT: return inexact_type(self->count, operands);
+    case IN_ANY_FLOAT: return mr_type_inexact(operands[0]->type);
+    case IN_COMPLEX: return mr_type_complex(inexact_type(self->count, operands));
     case IN_BOOL: return MR_BOOL;
-    default: return common;
+    default: return common_type(self->count - first, operands + first);
     }
 }
 
@@ -57,44 +44,67 @@ static mr_type result_type(const function *self, mr_type computed)
     }
 }
 
-/* The cast that the rules make, after which a literal is still one. */
-static node *promote(mr_unit *unit, node *value, mr_type type)
+node *operation_new(mr_unit *unit, const char *name, operation op, mr_type type, int count,
+                    node **operands)
 {
-    if (!value || value->type == type)
-        return value;
-    if (constant_is_literal(value) && mr_type_real(type) != MR_F64)
-        return constant_convert(unit, value, type, true);
-    return mr_cast(unit, value, type);
+    node pattern = {
+        .kind = NODE_OPERATION,
+        .type = type,
+        .operation = op,
+        .operand_count = count,
+        .operands = operands,
+    };
+    bool is_constant = true;
+    for (int place = 0; place < count; place++) {
+        if (!operands[place])
+            return NULL;
+        if (!mr_shape_broadcast(pattern.shape, operands[place]->shape, &pattern.shape)) {
+            mr_fail(unit, "the shapes %s and %s do not broadcast in '%s'",
+                    mr_shape_text(pattern.shape).text, mr_shape_text(operands[place]->shape).text,
+                    name);
+            return NULL;
+        }
+        is_constant &= operands[place]->kind == NODE_CONSTANT;
+    }
+    if (is_constant && mr_shape_count(pattern.shape) <= MOST_FOLDED)
+        return constant_fold(unit, &pattern);
+    return node_new(unit, &pattern);
 }
 
 static node *operate(mr_unit *unit, const function *self, node *const *operands)
 {
     const mr_type type = computing_type(self, operands);
-    node *cast[3];
-    node pattern = {
-        .kind = NODE_OPERATION,
-        .type = result_type(self, type),
-        .operation = self->op,
-        .operand_count = self->count,
-        .operands = cast,
-    };
-    bool is_constant = true;
+    node *cast[3] = {0};
     for (int place = 0; place < self->count; place++) {
         const bool is_condition = self->op == OP_WHERE && place == 0;
         cast[place] = promote(unit, operands[place], is_condition ? MR_BOOL : type);
-        if (!cast[place])
-            return NULL;
-        if (!mr_shape_broadcast(pattern.shape, cast[place]->shape, &pattern.shape)) {
-            mr_fail(unit, "the shapes %s and %s do not broadcast in '%s'",
-                    mr_shape_text(pattern.shape).text, mr_shape_text(cast[place]->shape).text,
-                    self->name);
-            return NULL;
-        }
-        is_constant &= cast[place]->kind == NODE_CONSTANT;
     }
-    if (is_constant && mr_shape_count(pattern.shape) <= MOST_FOLDED)
-        return constant_fold(unit, &pattern);
-    return node_new(unit, &pattern);
+    return operation_new(unit, self->name, self->op, result_type(self, type), self->count, cast);
+}
+
+static node *make_comparison(mr_unit *unit, const function *self, node *const *operands)
+{
+    node *exact = integer_comparison(unit, self->name, operands[0], operands[1]);
+    return exact ? exact : operate(unit, self, operands);
+}
+
+static node *make_difference(mr_unit *unit, const function *self, node *const *operands)
+{
+    node *from = self->count == 2 ? operands[0] : mr_literal_integer(unit, 0);
+    node *exact = from ? integer_difference(unit, from, operands[self->count - 1]) : NULL;
+    return exact ? exact : operate(unit, self, operands);
+}
+
+/* For functions that leave integers as they are. An f32 holds those of up to 16 bits. */
+static node *unless_whole(mr_unit *unit, const function *self, node *const *operands)
+{
+    node *value = operands[0];
+    if (mr_type_is_integer(value->type) && mr_type_size(value->type) > 2 &&
+        (value->is_wide || !constant_is_literal(value)))
+        return promote(unit, value, common_type(1, operands));
+    const mr_type type = computing_type(self, operands);
+    return self->takes_complex && !mr_type_is_complex(type) ? promote(unit, value, type)
+                                                            : operate(unit, self, operands);
 }
 
 static node *call_on_two(mr_unit *unit, const char *name, node *a, node *b)
@@ -134,13 +144,6 @@ static node *make_degrees(mr_unit *unit, G_GNUC_UNUSED const function *self, nod
     return call_on_two(unit, "*", operands[0], mr_literal(unit, 180 / G_PI));
 }
 
-static node *unless_real(mr_unit *unit, const function *self, node *const *operands)
-{
-    const mr_type type = computing_type(self, operands);
-    return mr_type_is_complex(type) ? operate(unit, self, operands)
-                                    : promote(unit, operands[0], type);
-}
-
 static node *make_cast(mr_unit *unit, const function *self, node *const *operands)
 {
     mr_type type = MR_F32;
@@ -174,24 +177,24 @@ static node *make_size(mr_unit *unit, G_GNUC_UNUSED const function *self, node *
 
 static const function functions[] = {
     {"+", 2, OP_ADD, IN_COMMON, GIVES_SAME, true},
-    {"-", 2, OP_SUBTRACT, IN_COMMON, GIVES_SAME, true},
+    {"-", 2, OP_SUBTRACT, IN_COMMON, GIVES_SAME, true, make_difference},
     {"*", 2, OP_MULTIPLY, IN_COMMON, GIVES_SAME, true},
     {"/", 2, OP_DIVIDE, IN_INEXACT, GIVES_SAME, true},
     {"//", 2, OP_FLOOR_DIVIDE, IN_COMMON},
     {"%", 2, OP_MODULO, IN_COMMON},
     {"**", 2, OP_POWER, IN_INEXACT, GIVES_SAME, true, make_power},
-    {"neg", 1, OP_NEGATE, IN_COMMON, GIVES_SAME, true},
-    {"<", 2, OP_LESS, IN_COMMON, GIVES_BOOL},
-    {"<=", 2, OP_LESS_EQUAL, IN_COMMON, GIVES_BOOL},
-    {"==", 2, OP_EQUAL, IN_COMMON, GIVES_BOOL, true},
-    {"!=", 2, OP_NOT_EQUAL, IN_COMMON, GIVES_BOOL, true},
-    {">=", 2, OP_GREATER_EQUAL, IN_COMMON, GIVES_BOOL},
-    {">", 2, OP_GREATER, IN_COMMON, GIVES_BOOL},
+    {"neg", 1, OP_NEGATE, IN_COMMON, GIVES_SAME, true, make_difference},
+    {"<", 2, OP_LESS, IN_COMMON, GIVES_BOOL, false, make_comparison},
+    {"<=", 2, OP_LESS_EQUAL, IN_COMMON, GIVES_BOOL, false, make_comparison},
+    {"==", 2, OP_EQUAL, IN_COMMON, GIVES_BOOL, true, make_comparison},
+    {"!=", 2, OP_NOT_EQUAL, IN_COMMON, GIVES_BOOL, true, make_comparison},
+    {">=", 2, OP_GREATER_EQUAL, IN_COMMON, GIVES_BOOL, false, make_comparison},
+    {">", 2, OP_GREATER, IN_COMMON, GIVES_BOOL, false, make_comparison},
     {"and", 2, OP_AND, IN_BOOL, GIVES_BOOL, true},
     {"or", 2, OP_OR, IN_BOOL, GIVES_BOOL, true},
     {"not", 1, OP_NOT, IN_BOOL, GIVES_BOOL, true},
-    {"isnan", 1, OP_ISNAN, IN_INEXACT, GIVES_BOOL, true},
-    {"isfinite", 1, OP_ISFINITE, IN_INEXACT, GIVES_BOOL, true},
+    {"isnan", 1, OP_ISNAN, IN_ANY_FLOAT, GIVES_BOOL, true},
+    {"isfinite", 1, OP_ISFINITE, IN_ANY_FLOAT, GIVES_BOOL, true},
     {"where", 3, OP_WHERE, IN_COMMON, GIVES_SAME, true},
     {"abs", 1, OP_ABS, IN_COMMON, GIVES_REAL, true},
     {"min", 2, OP_MIN, IN_COMMON},
@@ -213,13 +216,13 @@ static const function functions[] = {
     {"cosh", 1, OP_COSH, IN_INEXACT, GIVES_SAME, true},
     {"tanh", 1, OP_TANH, IN_INEXACT, GIVES_SAME, true},
     {"hypot", 2, OP_HYPOT, IN_INEXACT},
-    {"floor", 1, OP_FLOOR, IN_INEXACT},
-    {"ceil", 1, OP_CEIL, IN_INEXACT},
-    {"round", 1, OP_ROUND, IN_INEXACT},
+    {"floor", 1, OP_FLOOR, IN_INEXACT, .rewrite = unless_whole},
+    {"ceil", 1, OP_CEIL, IN_INEXACT, .rewrite = unless_whole},
+    {"round", 1, OP_ROUND, IN_INEXACT, .rewrite = unless_whole},
     {"radians", 1, .rewrite = make_radians},
     {"degrees", 1, .rewrite = make_degrees},
-    {"conj", 1, OP_CONJ, IN_INEXACT, GIVES_SAME, true, unless_real},
-    {"real", 1, OP_REAL, IN_INEXACT, GIVES_REAL, true, unless_real},
+    {"conj", 1, OP_CONJ, IN_INEXACT, GIVES_SAME, true, unless_whole},
+    {"real", 1, OP_REAL, IN_INEXACT, GIVES_REAL, true, unless_whole},
     {"imag", 1, OP_IMAG, IN_COMPLEX, GIVES_REAL, true},
     {"angle", 1, OP_ANGLE, IN_COMPLEX, GIVES_REAL, true},
     {"complex", 2, OP_COMPLEX, IN_INEXACT, GIVES_COMPLEX},
@@ -266,6 +269,7 @@ bool function_accepts(mr_unit *unit, const function *self, int count)
 
 node *function_call(mr_unit *unit, const function *self, int count, node *const *operands)
 {
+    bool has_wide = false;
     for (int place = 0; place < count; place++) {
         if (!operands[place])
             return NULL;
@@ -274,33 +278,25 @@ node *function_call(mr_unit *unit, const function *self, int count, node *const 
                     self->name);
             return NULL;
         }
+        has_wide |= operands[place]->is_wide && !constant_is_literal(operands[place]);
     }
-    return (self->rewrite ? self->rewrite : operate)(unit, self, operands);
-}
-
-mr_value *mr_cast(mr_unit *unit, mr_value *value, mr_type type)
-{
-    if (!value || !unit_can_describe(unit))
+    node *taken[3] = {0};
+    for (int place = 0; place < count; place++)
+        taken[place] = has_wide ? whole_power_take(unit, operands[place]) : operands[place];
+    if (mr_failed(unit))
         return NULL;
-    if (value->kind == NODE_CONSTANT && (value->type != type || value->constant->exact.data))
-        return constant_convert(unit, value, type, false);
-    if (value->type == type)
-        return value;
-    if (type == MR_BOOL && mr_type_is_complex(value->type))
-        return call_on_two(unit, "!=", value, mr_literal(unit, 0));
-    return node_new(unit, &(node){.kind = NODE_OPERATION,
-                                  .type = type,
-                                  .shape = value->shape,
-                                  .operation = OP_CAST,
-                                  .operand_count = 1,
-                                  .operands = &value});
+    node *result = (self->rewrite ? self->rewrite : operate)(unit, self, taken);
+    whole_power_note(result, self->op, count, taken);
+    return result;
 }
 
 static node *list_of_constants(mr_unit *unit, mr_type type, mr_shape shape, node *const *items)
 {
-    bool is_literal = true;
-    for (int place = 0; place < shape.extent[0]; place++)
+    bool is_literal = true, is_wide = false;
+    for (int place = 0; place < shape.extent[0]; place++) {
         is_literal &= constant_is_literal(items[place]);
+        is_wide |= items[place]->is_wide;
+    }
     node *made = constant_begin(unit, type, shape, is_literal);
     if (!made)
         return NULL;
@@ -308,7 +304,7 @@ static node *list_of_constants(mr_unit *unit, mr_type type, mr_shape shape, node
     for (int64_t index = 0; index < count; index++)
         element_put(constant_elements(made), index,
                     element_get(constant_elements(items[index / each]), index % each));
-    return constant_finish(made);
+    return constant_judge(constant_finish(made), is_wide);
 }
 
 node *function_list(mr_unit *unit, int count, node *const *items)
@@ -332,11 +328,15 @@ node *function_list(mr_unit *unit, int count, node *const *items)
     const mr_type type = is_one_type ? items[0]->type : common_type(count, items);
     mr_shape shape = {each.rank + 1, {count}};
     memcpy(shape.extent + 1, each.extent, each.rank * sizeof(int64_t));
-    if (is_constant)
-        return list_of_constants(unit, type, shape, items);
-    shape.extent[0] = 1;
-    g_autofree node **rows = g_new(node *, count);
+    g_autofree node **rows = g_new0(node *, count + 1);
     for (int place = 0; place < count; place++)
-        rows[place] = mr_reshape(unit, mr_cast(unit, items[place], type), shape);
+        rows[place] = is_constant && items[place]->type != MR_U64
+                          ? items[place]
+                          : promote(unit, items[place], type);
+    if (is_constant)
+        return mr_failed(unit) ? NULL : list_of_constants(unit, type, shape, rows);
+    shape.extent[0] = 1;
+    for (int place = 0; place < count; place++)
+        rows[place] = mr_reshape(unit, rows[place], shape);
     return mr_concat(unit, 0, count, rows);
 }

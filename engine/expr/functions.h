@@ -12,6 +12,9 @@ void function_offer_names(nearest_name *search);
 /* Fails the unit if the function does not take so many operands. */
 bool function_accepts(mr_unit *unit, const function *self, int count);
 node *function_call(mr_unit *unit, const function *self, int count, node *const *operands);
+/* One operation on operands that are already cast, or its result if they are constants. */
+node *operation_new(mr_unit *unit, const char *name, operation op, mr_type type, int count,
+                    node **operands);
 
 /* The items, which have one shape, along a new first axis. */
 node *function_list(mr_unit *unit, int count, node *const *items);

@@ -3,5 +3,7 @@ sources += files(
   'expression.c',
   'fold.c',
   'functions.c',
+  'integers.c',
   'parse.c',
+  'promotion.c',
 )

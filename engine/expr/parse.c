@@ -26,13 +26,14 @@ size_t expression_number(const char *text, element *number)
     const double real = g_ascii_strtod(text, &end);
     const bool is_hexadecimal = text[0] == '0' && g_ascii_tolower(text[1]) == 'x';
     errno = 0;
-    const int64_t integer = g_ascii_strtoll(text, &integer_end, is_hexadecimal ? 16 : 10);
+    const uint64_t integer = g_ascii_strtoull(text, &integer_end, is_hexadecimal ? 16 : 10);
     if (g_ascii_tolower(*end) == 'j') {
         *number = element_number(MR_C64, __builtin_complex(0.0, real));
         return end + 1 - text;
     }
     const bool is_integer = integer_end == end && errno == 0;
-    *number = is_integer ? element_integer(MR_I64, integer) : element_number(MR_F32, real);
+    *number = is_integer ? element_integer(integer > INT64_MAX ? MR_U64 : MR_I64, (int64_t)integer)
+                         : element_number(MR_F32, real);
     return end - text;
 }
 

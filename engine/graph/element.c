@@ -90,8 +90,9 @@ mr_value *mr_bounded(mr_unit *unit, mr_value *value, mr_value *length)
         mr_fail(unit, "a bounded value needs a first axis, and one number as its length");
         return NULL;
     }
-    length = MR_EXPR(unit, "clip(i64(a), 0, b)", mr_reshape(unit, length, MR_SCALAR),
-                     mr_literal_integer(unit, value->shape.extent[0]));
+    length =
+        MR_EXPR(unit, "clip(i64(a), 0, b)", mr_as_count(unit, mr_reshape(unit, length, MR_SCALAR)),
+                mr_literal_integer(unit, value->shape.extent[0]));
     return node_new(unit, &(node){.kind = NODE_RESHAPE,
                                   .type = value->type,
                                   .shape = value->shape,

@@ -1,6 +1,7 @@
 sources += files(
   'axes.c',
   'blocks.c',
+  'digits.c',
   'element.c',
   'fold.c',
   'kernel.c',

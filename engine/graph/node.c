@@ -1,6 +1,6 @@
 /* Making nodes, and putting them in dependency order. */
 #include "engine/graph/axes.h"
-#include "engine/graph/context.h"
+#include "engine/graph/digits.h"
 
 typedef struct {
     void *memory;
@@ -87,6 +87,7 @@ node *node_new(mr_unit *unit, const node *pattern)
     }
     node *fresh = node_clone(unit->graph, pattern);
     fresh->unit = unit->instance;
+    fresh->is_wide = digits_are_wide(unit, fresh);
     for (int place = 0; place < fresh->operand_count; place++)
         node_absorb_loops(fresh, fresh->operands[place]);
     if (node_is_pure(fresh) && !fresh->length)

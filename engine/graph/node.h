@@ -47,8 +47,10 @@ struct loop_frame {
 enum { LOOP_MAX_DEPTH = 16 };
 
 typedef struct {
-    mr_array array; /* in the node's own type */
-    mr_array exact; /* of a literal: f64, i64 or c128 before rounding. Else its data is NULL */
+    mr_array array;      /* in the node's own type */
+    mr_array exact;      /* of a literal: f64, i64 or c128 before rounding. Else its data is NULL */
+    bool is_whole;       /* a float literal that integers and their powers made, such as 10 ** 9 */
+    uint64_t whole_bits; /* that integer, modulo 2^64 */
 } constant_info;
 
 typedef struct {
@@ -83,6 +85,7 @@ struct mr_value {
     int result_count; /* of a task */
     bool is_borrowed; /* other units use it as a step of their own, so it does not stand for one */
     bool is_never_stored; /* only after lowering: a step in a tiled fold */
+    bool is_wide;         /* integers with more digits than f32 has: see digits.h */
     node **results;
     union {
         const constant_info *constant;

@@ -107,7 +107,8 @@ static void put_summary(row *to, const mr_array *array, const value_summary *sum
         const mr_type ends = mr_type_is_integer(array->type) ? array->type : real;
         put_statistic(to, "min", ends, summary->min);
         put_statistic(to, "max", ends, summary->max);
-        put_statistic(to, "mean", real, summary->sum / (double)summary->count);
+        put_statistic(to, "mean", ends != real && mr_type_size(ends) > 2 ? MR_F64 : real,
+                      summary->sum / (double)summary->count);
     }
     put_statistic(to, "nan", MR_I64, (double)summary->nan_count);
     put_apart(to, "", "}");

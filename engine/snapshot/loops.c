@@ -1,6 +1,7 @@
 /* Saving and restoring an outermost loop. */
 #include "engine/snapshot/loops.h"
 
+#include "engine/graph/digits.h"
 #include "engine/snapshot/snapshot.h"
 
 #include <inttypes.h>
@@ -148,16 +149,47 @@ static GMappedFile *get_like(const loop_keeper *self, JsonObject *entry, mr_arra
     return g_steal_pointer(&mapping);
 }
 
+/* Into `wide`, if an earlier release carried the value in a type that has since been widened. */
+static bool widen(const mr_array *saved, const mr_array *wide)
+{
+    if (saved->type == MR_I64 && wide->type == MR_U64) {
+        for (int64_t index = 0; index < mr_shape_count(saved->shape); index++)
+            if ((((int64_t *)wide->data)[index] = ((const int64_t *)saved->data)[index]) < 0)
+                return false;
+        return true;
+    }
+    if (digits_join(saved->type, wide->type) != wide->type)
+        return false;
+    for (size_t index = 0; index < mr_array_bytes(saved) / sizeof(float); index++)
+        ((double *)wide->data)[index] = ((const float *)saved->data)[index];
+    return true;
+}
+
+static bool restore_value(loop_keeper *self, const node *value, JsonObject *entry, mr_error **error)
+{
+    mr_array saved;
+    g_autoptr(GMappedFile) mapping = snapshot_get(self->snapshot, entry, &saved, error);
+    if (!mapping)
+        return false;
+    if (!mr_shape_equal(saved.shape, value->shape))
+        return snapshot_misfit(self->snapshot, self->task->unit, error);
+    if (saved.type == value->type)
+        return executor_put(self->runner, value, saved.data, error);
+    g_autofree void *data = g_try_malloc(node_bytes(value) + 1);
+    if (!data)
+        return error_set(error, MR_FAILED, "the host has no memory free to resume '%s'",
+                         self->name);
+    return widen(&saved, &(mr_array){value->type, value->shape, data})
+               ? executor_put(self->runner, value, data, error)
+               : snapshot_misfit(self->snapshot, self->task->unit, error);
+}
+
 static bool restore_carried(loop_keeper *self, JsonObject *entries, mr_error **error)
 {
-    for (int place = 0; place < carried_count(self); place++) {
-        const node *value = carried_value(self, place);
-        mr_array array = {value->type, value->shape};
-        g_autoptr(GMappedFile) mapping =
-            get_like(self, field_object(entries, carried_name(self, place)), &array, error);
-        if (!mapping || !executor_put(self->runner, value, array.data, error))
+    for (int place = 0; place < carried_count(self); place++)
+        if (!restore_value(self, carried_value(self, place),
+                           field_object(entries, carried_name(self, place)), error))
             return false;
-    }
     return true;
 }
 

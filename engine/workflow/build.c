@@ -1,4 +1,5 @@
 /* Building a scope's units in order: their gates, their `define` functions and their outputs. */
+#include "engine/graph/digits.h"
 #include "engine/graph/structure.h"
 #include "engine/workflow/files.h"
 #include "engine/workflow/structural.h"
@@ -48,7 +49,8 @@ static node *choose(mr_unit *unit, const entry *self, node *open, node *closed)
 {
     if (!open || !closed)
         return NULL;
-    if (open->type != closed->type || !mr_shape_equal(open->shape, closed->shape)) {
+    const mr_type type = digits_join(open->type, closed->type);
+    if (digits_join(closed->type, type) != type || !mr_shape_equal(open->shape, closed->shape)) {
         unit_fail_at(unit, self->when->source->where,
                      "its `when` is known only while running, so it must keep its input's type "
                      "and shape, but it turns %s %s into %s %s",
@@ -56,7 +58,7 @@ static node *choose(mr_unit *unit, const entry *self, node *open, node *closed)
                      mr_type_name(open->type), mr_shape_text(open->shape).text);
         return NULL;
     }
-    return gate_choose(unit, unit->gate, open, closed);
+    return gate_choose(unit, unit->gate, mr_cast(unit, open, type), mr_cast(unit, closed, type));
 }
 
 static void define(mr_unit *unit, entry *self, const structural_type *structural)

@@ -203,7 +203,7 @@ void mr_output(mr_unit *unit, const char *output, mr_value *value)
     }
     for (int place = 0; place < instance->output_count; place++) {
         if (strcmp(instance->outputs[place].name, output) == 0) {
-            instance->outputs[place].value = constant_settle(unit, value);
+            instance->outputs[place].value = value;
             return;
         }
     }

@@ -85,6 +85,64 @@ static bool build(mr_unit *unit, loader *self, const document *file)
     return note_plugins(self->workflow, self->registry, &unit->error);
 }
 
+/* Tells each thing once, however often the workflow is built. */
+typedef struct {
+    mr_listener listener;
+    const loader *owner;
+    GHashTable *said; /* the attempt that first did, by text */
+} teller;
+
+static void tell_once(const mr_event *event, void *user)
+{
+    teller *self = user;
+    const char *text = event->text ? event->text : "";
+    const int first = GPOINTER_TO_INT(g_hash_table_lookup(self->said, text));
+    if (!first)
+        g_hash_table_insert(self->said, g_strdup(text), GINT_TO_POINTER(self->owner->attempts));
+    if (!first || first == self->owner->attempts)
+        event_send(&self->listener, event);
+}
+
+static void free_graph(void *memory)
+{
+    graph_free(*(graph **)memory);
+}
+
+/* The workflow's files are not read again, so their claims stay, and the old graph with their
+ * names. */
+static void start_afresh(mr_unit *unit, loader *self)
+{
+    mr_workflow *fresh = workflow_new(self->options);
+    mr_claims_free(fresh->own_claims);
+    fresh->own_claims = g_steal_pointer(&self->workflow->own_claims);
+    fresh->claims = self->workflow->claims;
+    graph **old = graph_allocate(fresh->graph, sizeof(graph *), free_graph);
+    *old = g_steal_pointer(&self->workflow->graph);
+    mr_workflow_free(self->workflow);
+    self->workflow = fresh;
+    self->unit_count = 0;
+    self->met_unchecked = false;
+    g_clear_pointer(&unit->error, mr_error_free);
+    *unit = (mr_unit){.graph = fresh->graph,
+                      .failure = MR_INVALID,
+                      .listener = unit->listener,
+                      .sinks = fresh->sinks,
+                      .spent = &self->spent};
+}
+
+/* Only a loop's body shows that a carried value needs more digits, and by then its units have their
+ * types. So all is built again, until no more such values turn up. */
+static bool build_until_settled(mr_unit *unit, loader *self, const document *file)
+{
+    for (;; self->attempts++) {
+        const guint known = g_hash_table_size(self->widened);
+        const bool is_built = build(unit, self, file);
+        if (g_hash_table_size(self->widened) == known)
+            return is_built;
+        start_afresh(unit, self);
+    }
+}
+
 /* From the file `name` if `text` is NULL. */
 static mr_workflow *load(const char *text, const char *name, const mr_load_options *given,
                          mr_error **error)
@@ -95,19 +153,30 @@ static mr_workflow *load(const char *text, const char *name, const mr_load_optio
     g_autoptr(GHashTable) documents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) fallbacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    mr_workflow *workflow = workflow_new(&options);
-    loader self = {workflow, &options, NULL, scratch, scratch, documents, fallbacks, checksum};
+    g_autoptr(GHashTable) widened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    loader self = {workflow_new(&options),
+                   &options,
+                   NULL,
+                   scratch,
+                   scratch,
+                   documents,
+                   fallbacks,
+                   checksum,
+                   widened,
+                   1};
+    const mr_listener listener = {tell_once, &(teller){options.listener, &self, said}};
     mr_unit unit = {
-        .graph = workflow->graph,
+        .graph = self.workflow->graph,
         .failure = MR_INVALID,
-        .listener = &options.listener,
-        .sinks = workflow->sinks,
+        .listener = &listener,
+        .sinks = self.workflow->sinks,
         .spent = &self.spent,
     };
     const document *file = open_outermost(&self, text, name, &unit.error);
-    if (file && build(&unit, &self, file))
-        return workflow;
-    mr_workflow_free(workflow);
+    if (file && build_until_settled(&unit, &self, file))
+        return self.workflow;
+    mr_workflow_free(self.workflow);
     error_move(error, unit.error);
     return NULL;
 }

@@ -1,4 +1,6 @@
 /* The loop unit. */
+#include "engine/expr/promotion.h"
+#include "engine/graph/digits.h"
 #include "engine/graph/structure.h"
 #include "engine/workflow/structural.h"
 
@@ -87,8 +89,8 @@ static bool prepare_loop(mr_unit *unit, entry *self)
         const carried *each = &parts->values[place];
         node *start =
             each->start ? formula_evaluate(unit, each->start) : mr_literal_integer(unit, 0);
-        self->instance->outputs[place] = (instance_output){
-            each->start ? each->entry->name : "passes", constant_settle(unit, start)};
+        self->instance->outputs[place] =
+            (instance_output){each->start ? each->entry->name : "passes", start};
     }
     return !mr_failed(unit);
 }
@@ -112,16 +114,59 @@ static const loop_frame *make_frame(mr_unit *unit, const loop_parts *parts)
     return frame;
 }
 
+/* The value at the start of a pass, as wide as an earlier attempt at loading found it to become. */
+static node *present_of(mr_unit *unit, const carried *self, const loop_frame *frame, int place,
+                        node **start)
+{
+    const bool is_widened = self->next && g_hash_table_contains(self->next->scope->loader->widened,
+                                                                self->entry->instance->name);
+    const mr_type type = mr_value_type(*start);
+    *start =
+        mr_cast(unit, *start,
+                is_widened ? digits_join(type, mr_type_is_complex(type) ? MR_C128 : MR_F64) : type);
+    node *present = loop_carried(unit, frame, place, *start);
+    if (present && *start)
+        present->is_wide = (*start)->is_wide || (is_widened && mr_type_is_integer(type));
+    return present;
+}
+
+/* Gives `next` in the type of `present`, if they differ only in their digits. Where `present` has
+ * too few, the body has been built for the wrong type, so this asks for the workflow to be built
+ * again. */
+static node *reconcile(mr_unit *unit, const carried *self, node *next, const node *present)
+{
+    loader *owner = self->next->scope->loader;
+    const bool are_long =
+        MIN(next->type, present->type) == MR_U64 && MAX(next->type, present->type) == MR_I64;
+    const mr_type joined = digits_join(present->type, next->type);
+    if (!are_long && digits_join(next->type, joined) != joined)
+        return NULL;
+    if (joined != present->type || next->is_wide > present->is_wide) {
+        if (owner->attempts == LOAD_MAX_ATTEMPTS)
+            return NULL;
+        g_hash_table_add(owner->widened, g_strdup(self->entry->instance->name));
+    }
+    return are_long ? promote(unit, next, present->type) : mr_cast(unit, next, present->type);
+}
+
 static node *next_of(mr_unit *unit, const carried *self, node *present)
 {
     if (!self->entry || !self->next)
         return MR_EXPR(unit, "a + 1", present);
-    node *next = constant_settle(unit, formula_evaluate(unit, self->next));
+    node *next = formula_evaluate(unit, self->next);
     formula_credit(self->start, self->entry->instance);
     formula_credit(self->next, self->entry->instance);
-    if (!next || (next->type == present->type && mr_shape_equal(next->shape, present->shape)))
-        return next;
+    if (!next)
+        return NULL;
     const bool is_shape = !mr_shape_equal(next->shape, present->shape);
+    node *fitted = is_shape ? NULL : reconcile(unit, self, next, present);
+    if (fitted)
+        return fitted;
+    if (!is_shape && next->type == present->type)
+        unit_fail_at(unit, self->next->source->where,
+                     "large integers reach '%s' through more than %d other carried values; add one "
+                     "to its start, as in 0 * data",
+                     self->entry->name, LOAD_MAX_ATTEMPTS - 2);
     unit_fail_at(unit, self->next->source->where,
                  "'%s' starts as %s %s, but its next is %s %s; they must agree, so %s",
                  self->entry->name, mr_type_name(present->type), mr_shape_text(present->shape).text,
@@ -141,11 +186,10 @@ static void build_loop(mr_unit *unit, entry *self)
     node **presents = starts + count, **nexts = presents + count, **results = nexts + count;
     for (int place = 0; place < count; place++) {
         const carried *each = &parts->values[place];
-        starts[place] =
-            constant_settle(unit, each->start ? each->start->value : mr_literal_integer(unit, 0));
+        starts[place] = each->start ? each->start->value : mr_literal_integer(unit, 0);
+        presents[place] = present_of(unit, each, frame, place, &starts[place]);
         if (mr_failed(unit))
             return;
-        presents[place] = loop_carried(unit, frame, place, starts[place]);
         if (each->entry)
             each->entry->instance->outputs[0].value = presents[place];
     }
@@ -164,8 +208,10 @@ static void build_loop(mr_unit *unit, entry *self)
         return;
 
     loop_close(unit, frame, starts, nexts, until, sinks, results);
-    for (int place = 0; place < count; place++)
+    for (int place = 0; place < count && !mr_failed(unit); place++) {
+        results[place]->is_wide = presents[place]->is_wide;
         self->instance->outputs[place].value = results[place];
+    }
 }
 
 const structural_type loop_type = {

@@ -124,7 +124,7 @@ static bool give_inputs(mr_unit *unit, const nested_parts *parts, const scope *t
                        parts->file->name);
             return false;
         }
-        input->instance->outputs[0].value = constant_settle(unit, formula_evaluate(unit, given));
+        input->instance->outputs[0].value = formula_evaluate(unit, given);
         formula_credit(given, input->instance);
     }
     return !mr_failed(unit);

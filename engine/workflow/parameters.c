@@ -208,7 +208,10 @@ static bool parse_literal(const char *given, element *literal)
                             !isfinite(creal(literal->number));
     if (!is_special && (!length || digits[length]))
         return false;
-    if (*text == '-')
+    if (*text == '-' && literal->type == MR_U64)
+        *literal = literal->integer == INT64_MIN ? element_integer(MR_I64, INT64_MIN)
+                                                 : element_number(MR_F32, -literal->number);
+    else if (*text == '-')
         *literal = (element){literal->type, -literal->integer, -literal->number};
     return true;
 }
@@ -229,7 +232,7 @@ static node *literal_of(mr_unit *unit, const char *name, const tree *value)
     g_autofree char *text = tree_text(value);
     element literal;
     if (parse_literal(text, &literal))
-        return constant_scalar(unit, literal);
+        return constant_written(unit, literal);
     mr_fail(
         unit,
         "the parameter '%s' must be a number, true, false or a [list] of numbers here, not '%s'",

@@ -7,7 +7,12 @@
 #include "engine/workflow/parameters.h"
 #include "engine/workflow/registry.h"
 
-enum { LOAD_MAX_UNITS = 200000, LOAD_MAX_NESTING = 32, LOAD_MAX_NAME = 200 };
+enum {
+    LOAD_MAX_UNITS = 200000,
+    LOAD_MAX_NESTING = 32,
+    LOAD_MAX_NAME = 200,
+    LOAD_MAX_ATTEMPTS = 32
+};
 
 typedef struct {
     mr_workflow *workflow;
@@ -18,6 +23,8 @@ typedef struct {
     GHashTable *documents; /* by real path, and by each path that led there */
     GHashTable *fallbacks; /* trees, by the address of their text */
     GChecksum *text_checksum;
+    GHashTable *widened; /* the names of carried values that need more digits than their starts */
+    int attempts;
     size_t spent;
     int unit_count;
     bool met_unchecked; /* the failure at hand is only the use of an unchecked unit */

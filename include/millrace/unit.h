@@ -206,6 +206,11 @@ MR_API mr_value *mr_constant(mr_unit *unit, const mr_array *array); /* copies th
 MR_API mr_value *mr_coordinate(mr_unit *unit, mr_shape shape, int axis);
 /* To an integer type it rounds half to even and saturates, and NaN gives 0. */
 MR_API mr_value *mr_cast(mr_unit *unit, mr_value *value, mr_type type);
+/* The float or complex type that keeps a value's digits. For integers it is f64 if they come from
+ * data of 32 or 64 bits, and f32 for smaller data, counts and indices. */
+MR_API mr_type mr_float_type(const mr_value *value);
+/* Says that integers are counts or indices, whatever they were made from. */
+MR_API mr_value *mr_as_count(mr_unit *unit, mr_value *value);
 
 /* An expression of the workflow language, in which a, b, c ... are the values that follow:
  * MR_EXPR(unit, "clip(a - b, 0, 1)", frames, dark). */

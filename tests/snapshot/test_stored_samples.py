@@ -36,6 +36,15 @@ def test_a_loop_of_stencils(either_plan):
     close(np.load("v.npy"), v)
 
 
+def test_a_loop_whose_types_have_since_been_widened():
+    """It carried f32, c64 and i64."""
+    take_sample("format-1-widened")
+    assert "resumes after pass 1024\n" in millrace("run", "case.yaml", *KEEP).stderr
+    got = [np.load(f"{name}.npy") for name in ("total", "turned", "n")]
+    assert [array.dtype for array in got] == ["f8", "c16", "u8"]
+    assert [array.tolist() for array in got] == [[15e4, 5e4], [3e5j, 1e5j], [2**32 + 100003]]
+
+
 def test_chunks():
     """It has 2 of 6 chunks, with 1000 added. A release that cuts otherwise computes them again."""
     take_sample("format-1-chunks")

@@ -9,6 +9,7 @@ from harness import check, close, refused, run
 def cases(name, x, ops, axis=None, keepdims=False):
     """{unit: result} for each operation in `ops`."""
     inexact = x.dtype if x.dtype in ("f8", "c8", "c16") else np.dtype("f4")
+    inexact = np.dtype("f8") if x.dtype.kind in "iu" and x.itemsize > 2 else inexact
     real = np.empty(0, inexact).real.dtype
     types = {"sum": "i8" if x.dtype.kind in "biu" else inexact, "mean": inexact, "var": real}
     types |= {"std": real, "min": x.dtype, "max": x.dtype, "any": "?", "all": "?"}

@@ -7,9 +7,9 @@ import numpy as np
 from harness import ROOT, close, millrace
 
 
-def shipped(name, **settings):
+def shipped(name, status=0, **settings):
     words = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    return millrace("run", ROOT / f"workflows/{name}.yaml", *words)
+    return millrace("run", ROOT / f"workflows/{name}.yaml", *words, status=status)
 
 
 def accuracies(done):
@@ -53,3 +53,17 @@ def test_training_and_predicting(rng):
     table = np.loadtxt("predictions.csv", delimiter=",", skiprows=1)
     close(table, np.stack([odds.argmax(1), odds.max(1)], 1), 1e-5)
     assert not accuracies(shipped("predict-network", images="test-images.npy"))
+
+
+def test_few_images_are_one_batch_and_odd_labels_are_refused(rng):
+    images, labels = save_images(rng, "few", 40)
+    np.save("few-images.npy", images.astype("i8"))
+    files = dict(images="few-images.npy", labels="few-labels.npy")
+    files |= {f"test_{name}": path for name, path in files.items()}
+    done = shipped("train-network", **files, classes=2, width=16, epochs=300)
+    assert accuracies(done)[-1] > 0.95
+    with h5py.File("network.h5") as file:
+        assert file["w1"].dtype == "f4"
+    np.save("few-labels.npy", 2 * labels.astype("i1") - 1)
+    said = shipped("train-network", status=1, **files, classes=2, width=16, epochs=300).stderr
+    assert "out of range" in said

@@ -141,9 +141,9 @@ static mr_value *describe(mr_unit *unit, mr_value *a, mr_value *b, mr_type type,
 
 static mr_type result_type(mr_value *a, mr_value *b)
 {
-    const mr_type left = mr_value_type(a), right = mr_value_type(b);
-    if (left == MR_F16 && right == MR_F16)
+    if (mr_value_type(a) == MR_F16 && mr_value_type(b) == MR_F16)
         return MR_F16;
+    const mr_type left = mr_float_type(a), right = mr_float_type(b);
     const mr_type real = mr_type_real(left) == MR_F64 ? MR_F64 : mr_type_real(right);
     return mr_type_is_complex(left) || mr_type_is_complex(right) ? mr_type_complex(real) : real;
 }

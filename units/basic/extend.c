@@ -9,15 +9,24 @@ static void define_concat(mr_unit *unit)
         return;
     }
     mr_value **values = mr_allocate(unit, (size_t)count * sizeof *values, NULL);
-    for (int place = 0; place < count; place++)
+    bool is_double = false;
+    for (int place = 0; place < count; place++) {
         values[place] = mr_input_at(unit, "in", place);
+        is_double |= mr_type_real(mr_value_type(values[place])) == MR_F64;
+    }
+    for (int place = 0; is_double && place < count; place++) {
+        const mr_type type = mr_value_type(values[place]);
+        if (type == MR_F32 || type == MR_C64)
+            values[place] = mr_cast(unit, values[place], type == MR_F32 ? MR_F64 : MR_C128);
+    }
     const int axis = mr_axis_at(unit, "axis", 0, mr_value_shape(values[0]).rank);
     mr_output(unit, "out", mr_concat(unit, axis, count, values));
 }
 
 const mr_unit_type concat_unit = {
     .name = "concat",
-    .help = "Joins arrays along an axis. As `numpy.concatenate`, for arrays of one type.",
+    .help = "Joins arrays along an axis. As `numpy.concatenate`, for arrays of one type, or of "
+            "single and double precision.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUTS, "The arrays, whose other extents must agree."},

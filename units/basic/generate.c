@@ -65,7 +65,9 @@ static void define_linspace(mr_unit *unit)
                              bits_of(unit, stop), bits_of(unit, step), bits_of(unit, start)));
     if (is_whole && !fits)
         value = MR_EXPR(unit, "floor(a)", value);
-    mr_output(unit, "out", mr_cast(unit, value, type));
+    value = mr_cast(unit, value, type);
+    const bool counts = fmax(fabs(start), fabs(stop)) <= fmax(0x1p24, (double)count);
+    mr_output(unit, "out", counts ? mr_as_count(unit, value) : value);
 }
 
 const mr_unit_type linspace_unit = {

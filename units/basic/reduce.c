@@ -61,7 +61,7 @@ static mr_value *mean(const reduction *self, mr_value *in)
     /* Detector counts add up exactly, and cannot overflow. */
     const mr_type type = mr_value_type(in);
     const bool is_small = mr_type_is_integer(type) && mr_type_size(type) <= 2;
-    mr_value *total = sum(self, in, is_small ? MR_I64 : mr_type_inexact(type));
+    mr_value *total = sum(self, in, is_small ? MR_I64 : mr_float_type(in));
     return MR_EXPR(self->unit, "a / b", total, self->count);
 }
 
@@ -86,8 +86,8 @@ static mr_value *variance_in_one_pass(const reduction *self, mr_value *in)
 static mr_value *variance(const reduction *self, mr_value *in)
 {
     mr_unit *unit = self->unit;
-    const mr_type type = mr_value_type(in);
-    if (mr_type_is_integer(type) && mr_type_size(type) > 2)
+    const mr_type type = mr_float_type(in);
+    if (mr_type_is_integer(mr_value_type(in)) && mr_type_size(mr_value_type(in)) > 2)
         in = mr_cast(unit, in, MR_F64);
     /* Two passes take less arithmetic, and a short row is still in registers for the second. */
     const bool is_short_row = self->axes >> mr_fastest_axis(unit, in) & 1 && self->most <= 1 << 14;
@@ -105,7 +105,7 @@ static mr_value *place_of_extreme(const reduction *self, mr_value *in, const mr_
     mr_value *index = flat_index(self->unit, mr_value_shape(in), self->axes);
     mr_value *pair[] = {in, mr_cast(self->unit, index, self->most < INT32_MAX ? MR_I32 : MR_I64)};
     mr_fold_pair(self->unit, folding, self->axes, pair);
-    return mr_cast(self->unit, pair[1], MR_I64);
+    return mr_as_count(self->unit, mr_cast(self->unit, pair[1], MR_I64));
 }
 
 static mr_value *extreme(const reduction *self, mr_value *in, int op)
@@ -128,9 +128,8 @@ static mr_value *extreme(const reduction *self, mr_value *in, int op)
 static mr_value *reduced(const reduction *self, mr_value *in, int op)
 {
     mr_unit *unit = self->unit;
-    const mr_type type = mr_value_type(in);
     switch (op) {
-    case SUM: return sum(self, in, mr_type_is_integer(type) ? MR_I64 : mr_type_inexact(type));
+    case SUM: return sum(self, in, sum_type(mr_value_type(in)));
     case MEAN: return mean(self, in);
     case VAR: return variance(self, in);
     case STD: return MR_EXPR(unit, "sqrt(a)", variance(self, in));
@@ -158,7 +157,8 @@ const mr_unit_type reduce_unit = {
         (const mr_attribute[]){
             {"in", MR_INPUT, "The array."},
             {"op", MR_CHOICE,
-             "A `sum` of integers is `i64`. `mean`, `var` and `std` are floats, and divide by the "
+             "A `sum` of integers is `i64`, or `u64` for `u64`. `mean`, `var` and `std` are "
+             "floats, and divide by the "
              "count. `min` and `max` keep the type. `argmin` and `argmax` give the first place as "
              "`i64`, counted in C order over the reduced axes. `any` and `all` give `bool`.",
              .choices = "sum mean var std min max argmin argmax any all"},

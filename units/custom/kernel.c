@@ -9,6 +9,7 @@ enum { THREAD_PER_ELEMENT, GROUP_PER_ELEMENT, GROUP_PER_ROW };
 typedef struct {
     const char *source, *helpers;
     mr_type type;
+    bool is_double; /* its literals are */
     int input_count, constant_count;
     const char **input_names, **constant_names;
     const mr_array **constants;
@@ -32,8 +33,7 @@ static mr_type result_type(mr_unit *unit)
 {
     if (mr_has(unit, "dtype"))
         return mr_dtype(unit, "dtype");
-    return mr_count(unit, "in") ? mr_type_inexact(mr_value_type(mr_input_at(unit, "in", 0)))
-                                : MR_F32;
+    return mr_count(unit, "in") ? mr_float_type(mr_input_at(unit, "in", 0)) : MR_F32;
 }
 
 static mr_shape result_shape(mr_unit *unit)
@@ -43,6 +43,28 @@ static mr_shape result_shape(mr_unit *unit)
     if (mr_count(unit, "in") == 0)
         mr_fail(unit, "a kernel without inputs needs a 'shape'");
     return mr_failed(unit) ? MR_SCALAR : mr_value_shape(mr_input_at(unit, "in", 0));
+}
+
+/* An input or a constant. A literal keeps its digits if the result or an input has room for them.
+ * Otherwise it would make single-precision code compute in double. */
+static mr_value *value_at(mr_unit *unit, const recipe *self, const char *attribute, int place)
+{
+    mr_value *value = mr_input_at(unit, attribute, place);
+    if (mr_value_type(value) != MR_F32 || !mr_value_known(value))
+        return value;
+    const bool is_literal = mr_value_known(value)->type == MR_F64;
+    return mr_cast(unit, value, self->is_double && is_literal ? MR_F64 : MR_F32);
+}
+
+static bool has_doubles(mr_unit *unit, mr_type result)
+{
+    bool found = mr_type_real(result) == MR_F64;
+    for (int place = 0; place < mr_count(unit, "in"); place++) {
+        const mr_value *value = mr_input_at(unit, "in", place);
+        found |= mr_type_real(mr_value_known(value) ? mr_value_type(value)
+                                                    : mr_float_type(value)) == MR_F64;
+    }
+    return found;
 }
 
 /* ---- The element-wise form */
@@ -59,7 +81,7 @@ static mr_value *define_formula(mr_unit *unit, const recipe *self)
 
     mr_value **values = mr_allocate(unit, (size_t)self->input_count * sizeof *values, NULL);
     for (int place = 0; place < self->input_count; place++)
-        values[place] = mr_input_at(unit, "in", place);
+        values[place] = value_at(unit, self, "in", place);
     return mr_named_formula(unit, self->type, user_code_in(unit, "formula"), self->helpers,
                             self->input_names, self->input_count, values);
 }
@@ -77,10 +99,14 @@ static int64_t count_groups(mr_unit *unit, mr_shape shape, int threads)
     }
 }
 
-static void define_constant(mr_kernel *kernel, const char *name, const mr_array *constant)
+static void define_constant(mr_unit *unit, mr_kernel *kernel, const char *name,
+                            const mr_array *constant)
 {
     if (constant->type == MR_I64)
         mr_kernel_define(kernel, name, *(const int64_t *)constant->data);
+    else if (constant->type == MR_U64)
+        mr_kernel_define_text(kernel, name,
+                              mr_format(unit, "%sUL", mr_array_text(constant, 0).text));
     else if (mr_type_is_integer(constant->type))
         mr_kernel_define(kernel, name, (int64_t)mr_array_real(constant, 0));
     else
@@ -97,7 +123,7 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     mr_kernel *kernel = mr_kernel_new(unit, "custom", self->source,
                                       count_groups(unit, job->shapes[0], threads), threads);
     for (int place = 0; place < self->constant_count; place++)
-        define_constant(kernel, self->constant_names[place], self->constants[place]);
+        define_constant(unit, kernel, self->constant_names[place], self->constants[place]);
     if (self->helpers)
         mr_kernel_include(kernel, self->helpers);
     for (int place = 0; place < self->input_count; place++)
@@ -111,10 +137,7 @@ static void read_constants(mr_unit *unit, recipe *self)
     self->constant_names = names_of(unit, "constants");
     self->constants = mr_allocate(unit, (size_t)self->constant_count * sizeof(void *), NULL);
     for (int place = 0; place < self->constant_count; place++) {
-        /* A literal would make single-precision code compute in double. */
-        mr_value *value = mr_input_at(unit, "constants", place);
-        if (mr_value_type(value) == MR_F32)
-            value = mr_cast(unit, value, mr_type_real(self->type));
+        mr_value *value = value_at(unit, self, "constants", place);
         const mr_array *known = self->constants[place] = mr_value_known(value);
         if (!known || known->shape.rank > 0 || mr_type_is_complex(known->type))
             mr_fail_at(unit, "constants",
@@ -176,7 +199,7 @@ static mr_value *define_launch(mr_unit *unit, recipe *self)
     const mr_shape shape = result_shape(unit);
     mr_task *task = mr_device_task(unit, lower, self);
     for (int place = 0; place < self->input_count; place++)
-        mr_task_input(task, mr_input_at(unit, "in", place));
+        mr_task_input(task, value_at(unit, self, "in", place));
     for (int place = 0; place < mr_count(unit, "follow") && !mr_failed(unit); place++)
         follow_axis(unit, self, task, shape, place);
     return mr_task_output(task, self->type, shape);
@@ -192,6 +215,7 @@ static void define_kernel(mr_unit *unit)
     *self = (recipe){
         .helpers = mr_has(unit, "helpers") ? user_code_in(unit, "helpers") : NULL,
         .type = result_type(unit),
+        .is_double = has_doubles(unit, result_type(unit)),
         .input_count = mr_count(unit, "in"),
         .input_names = names_of(unit, "in"),
     };

@@ -5,7 +5,7 @@ static void define_fft(mr_unit *unit)
 {
     mr_value *value = mr_input(unit, "in");
     const int rank = mr_value_shape(value).rank;
-    value = mr_cast(unit, value, mr_type_complex(mr_value_type(value)));
+    value = mr_cast(unit, value, mr_type_complex(mr_float_type(value)));
     for (int place = mr_count(unit, "axes") - 1; place >= 0; place--) {
         const int axis = mr_axis_at(unit, "axes", place, rank);
         value = fourier_transform(unit, value, axis, mr_flag(unit, "inverse"));
@@ -22,7 +22,8 @@ const mr_unit_type fft_unit = {
             {"in", MR_INPUT, "The real or complex array."},
             {"axes", MR_INTEGERS, "The axes to transform.", .fallback = "[-1]"},
             {"inverse", MR_FLAG, "Transform back, and divide by the length.", .fallback = "false"},
-            {"out", MR_OUTPUT, "The transform: c128 for f64 or c128, and else c64."},
+            {"out", MR_OUTPUT,
+             "The transform: c128 if the input's float type is f64 or c128, and else c64."},
             {NULL},
         },
     .define = define_fft,

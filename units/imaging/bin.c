@@ -44,7 +44,7 @@ static void define(mr_unit *unit)
         return;
     const mr_shape shape = mr_value_shape(value);
     int64_t factors[MR_MAX_RANK] = {0};
-    value = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
+    value = mr_cast(unit, value, mr_float_type(value));
     for (int axis = 0; axis < shape.rank; axis++) {
         /* A block longer than its axis leaves nothing, however long it is. */
         factors[axis] = (int64_t)MIN(given[axis], (double)shape.extent[axis] + 1);

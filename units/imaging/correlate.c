@@ -62,7 +62,7 @@ static mr_value *correlate_real(mr_unit *unit, mr_value *in, const correlation *
 {
     if (!in)
         return NULL;
-    const mr_type type = mr_type_real(mr_value_type(in));
+    const mr_type type = mr_type_real(mr_float_type(in));
     mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
     mr_task_input(task, mr_cast(unit, in, type));
     if (!self->weights.data)
@@ -87,7 +87,7 @@ mr_value *correlate_known(mr_unit *unit, mr_value *in, const window *self, const
 {
     if (!in)
         return NULL;
-    mr_array rounded = {mr_type_real(mr_value_type(in)), self->size};
+    mr_array rounded = {mr_type_real(mr_float_type(in)), self->size};
     rounded.data = mr_allocate(unit, mr_array_bytes(&rounded), NULL);
     for (int64_t tap = 0; tap < mr_shape_count(self->size); tap++) {
         if (rounded.type == MR_F32)
@@ -195,7 +195,7 @@ static void define_gaussian(mr_unit *unit)
     if (!value || !per_axis(unit, "sigma", mr_value_shape(value).rank, 0, sigma))
         return;
     const int rank = mr_value_shape(value).rank;
-    value = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
+    value = mr_cast(unit, value, mr_float_type(value));
     for (int axis = 0; axis < rank; axis++)
         value = gaussian_along(unit, value, axis, sigma[axis]);
     mr_output(unit, "out", value);

@@ -96,7 +96,7 @@ static void define_histogram(mr_unit *unit)
         MR_EXPR(unit, "where(a == b, a - 0.5, a)", low, high),
         MR_EXPR(unit, "where(a == b, b + 0.5, b)", low, high),
     };
-    mr_output(unit, "counts", count_equal(unit, in, &bins));
+    mr_output(unit, "counts", mr_as_count(unit, count_equal(unit, in, &bins)));
     mr_output(unit, "edges",
               edge_at(unit, &bins, mr_coordinate(unit, MR_SHAPE(bins.count + 1), 0)));
 }
@@ -178,7 +178,7 @@ static void define_otsu(mr_unit *unit)
         mr_fail_at(unit, "in", "an empty array has no threshold");
     if (mr_failed(unit))
         return;
-    const mr_type type = mr_value_type(in), real = mr_type_real(type);
+    const mr_type type = mr_value_type(in), real = mr_type_real(mr_float_type(in));
     mr_value *ends[2];
     allow_single_precision(unit, type);
     find_extremes(unit, in, ends);

@@ -92,7 +92,7 @@ static mr_value *float_means(const objects *self, mr_value *image, mr_value *are
                         MR_EXPR(unit, "not isfinite(a) and not a > 0", image)));
     mr_value *scale = MR_EXPR(unit, "a - (b - c)", mr_literal_integer(unit, FIXED_BITS),
                               column_of(unit, peaks, 0), bias);
-    const mr_place own[] = {{.index = MR_EXPR(unit, "a - 1", self->labels)}, {0}};
+    const mr_place own[] = {{.index = MR_EXPR(unit, "i64(a) - 1", self->labels)}, {0}};
     mr_value *fixed =
         mr_formula(unit, MR_I64, "return isfinite(a) ? (i64)rint(ldexp(a, (int)b)) : 0;", NULL,
                    MR_VALUES(image, mr_view(unit, scale, mr_value_shape(self->labels), own)));
@@ -159,7 +159,8 @@ static void define(mr_unit *unit)
         mr_cast(unit, area, MR_F64), centroid, mean};
     mr_value *count = object_count(&self);
     mr_output(unit, "table", mr_bounded(unit, mr_concat(unit, 1, image ? 4 : 3, columns), count));
-    mr_output(unit, "area", mr_bounded(unit, mr_reshape(unit, area, list), count));
+    mr_output(unit, "area",
+              mr_bounded(unit, mr_as_count(unit, mr_reshape(unit, area, list)), count));
     mr_output(unit, "centroid", mr_bounded(unit, centroid, count));
     mr_output(unit, "mean", mr_bounded(unit, mr_reshape(unit, mean, list), count));
 }

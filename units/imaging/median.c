@@ -86,9 +86,19 @@ const mr_unit_type median_unit = {
     .define = define_median,
 };
 
+/* Two 64-bit integers may be further apart than either type holds. */
+static mr_value *distance(mr_unit *unit, mr_value *from, mr_value *to)
+{
+    const mr_type type = mr_value_type(from);
+    if (type != MR_U64 && (type != MR_I64 || mr_float_type(from) != MR_F64))
+        return MR_EXPR(unit, "a - b", to, from);
+    return mr_formula(unit, MR_F64, "return a < b ? -(f64)((u64)b - a) : (f64)((u64)a - b);", NULL,
+                      MR_VALUES(to, from));
+}
+
 static void define_remove_outliers(mr_unit *unit)
 {
-    static const char *const excess[] = {"a - b", "b - a", "abs(a - b)"};
+    static const char *const excess[] = {"b", "-b", "abs(b)"};
     mr_value *in = ordered_input(unit), *threshold = mr_input(unit, "threshold");
     window self;
     if (!threshold || !window_read(unit, in, &self))
@@ -96,7 +106,7 @@ static void define_remove_outliers(mr_unit *unit)
     mr_value *median = median_of(unit, in, &self);
     mr_value *stray =
         MR_EXPR(unit, mr_format(unit, "%s >= c or a != a", excess[mr_choice(unit, "side")]), in,
-                median, mr_broadcast(unit, threshold, mr_value_shape(in)));
+                distance(unit, median, in), mr_broadcast(unit, threshold, mr_value_shape(in)));
     mr_output(unit, "out",
               mr_formula(unit, mr_value_type(in), "return c ? b : a;", NULL,
                          MR_VALUES(in, median, stray)));

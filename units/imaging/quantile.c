@@ -135,7 +135,7 @@ static void define(mr_unit *unit)
         MR_EXPR(unit, "where(c != c, c, where(d < 0.5, a + (b - a) * d, b - (b - a) * (1 - d)))",
                 mr_cast(unit, near.below, MR_F64), mr_cast(unit, near.above, MR_F64), near.last,
                 near.fraction);
-    between = mr_cast(unit, between, mr_type_inexact(mr_value_type(in)));
+    between = mr_cast(unit, between, mr_float_type(in));
     mr_output(unit, "out", mr_reshape(unit, between, result));
 }
 

@@ -77,7 +77,7 @@ mr_value *resample(mr_unit *unit, mr_value *value, mr_shape shape, int count, co
     static const int orders[] = {0, 1, 3};
     sampling self = {orders[mr_choice(unit, "order")], mr_choice(unit, "mode"), .count = count};
     if (self.order > 0)
-        value = mr_cast(unit, value, mr_type_inexact(mr_value_type(value)));
+        value = mr_cast(unit, value, mr_float_type(value));
     if (!value || count == 0)
         return mr_broadcast(unit, value, shape);
     if (mr_shape_count(mr_value_shape(value)) == 0 || mr_shape_count(shape) == 0)

@@ -112,7 +112,7 @@ static void define(mr_unit *unit)
     const mr_type type = mr_value_type(in);
     const mr_shape shape = mr_value_shape(in);
     const int axis = mr_has(unit, "axis") ? mr_axis_at(unit, "axis", 0, shape.rank) : 0;
-    mr_value *value = mr_cast(unit, in, mr_type_is_integer(type) ? MR_I64 : mr_type_inexact(type));
+    mr_value *value = mr_cast(unit, in, sum_type(type));
     if (!mr_has(unit, "axis"))
         value = mr_reshape(unit, value, MR_SHAPE(mr_shape_count(shape)));
     if (axis == 0 && is_bounded(unit, value))
@@ -131,7 +131,9 @@ const mr_unit_type cumsum_unit = {
             {"in", MR_INPUT, "The array."},
             {"axis", MR_INTEGER, "The axis. If left out, the array is flattened first.",
              .optional = true, .choices = "all"},
-            {"out", MR_OUTPUT, "`i64` for integers, and else the input's float or complex type."},
+            {"out", MR_OUTPUT,
+             "`u64` for `u64`, `i64` for other integers, and else the input's float or complex "
+             "type."},
             {0},
         },
     .define = define,

@@ -129,7 +129,8 @@ static void define_sort(mr_unit *unit)
 
 static void define_argsort(mr_unit *unit)
 {
-    mr_output(unit, "out", mr_cast(unit, sort_input(unit, SORT_ORDER).order, MR_I64));
+    mr_output(unit, "out",
+              mr_as_count(unit, mr_cast(unit, sort_input(unit, SORT_ORDER).order, MR_I64)));
 }
 
 const mr_unit_type sort_unit = {

@@ -35,7 +35,7 @@ static void define(mr_unit *unit)
     follow_others(task, 0, shape.rank, angles);
     follow_others(task, 1, shape.rank, angles);
     mr_value *out = mr_task_output(task, mr_value_type(in), shape);
-    mr_output(unit, "out", mr_cast(unit, out, mr_type_inexact(mr_value_type(in))));
+    mr_output(unit, "out", mr_cast(unit, out, mr_float_type(in)));
 }
 
 const mr_unit_type remove_stripes_unit = {

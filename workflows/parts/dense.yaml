@@ -3,7 +3,7 @@ description: Classify images with a dense network that has one hidden layer.
 inputs: [images, w1, b1, w2, b2]
 outputs: [odds, guess, hidden, pixels]
 units:
-  pixels: {type: reshape, in: images / 255 - 0.5, shape: ["size(images, 0)", "size(w1, 0)"]}
+  pixels: {type: reshape, in: f32(images) / 255 - 0.5, shape: ["size(images, 0)", "size(w1, 0)"]}
   first:  {type: matmul, a: pixels, b: w1}
   hidden: max(first + b1, 0)
   second: {type: matmul, a: hidden, b: w2}

@@ -8,7 +8,7 @@ typedef struct {
     double cost;
     const char *real;    /* for floats: an operator, a C function, or NULL for mr_NAME_TYPE */
     const char *complex; /* for complex numbers: a format, or NULL for mr_NAME_TYPE */
-    bool wraps;          /* on i64, mr_NAME_i64 replaces the operator */
+    bool wraps;          /* on 64-bit integers, mr_NAME_TYPE replaces the operator */
 } spelling;
 
 static const spelling spellings[OP_COUNT] = {
@@ -124,8 +124,8 @@ char *operation_text(const node *value, const char *const *operands)
     if (mr_type_is_complex(type) && spelt->complex)
         return g_strdup_printf(spelt->complex, a, b);
 
-    const bool is_own =
-        mr_type_is_complex(type) || !spelt->real || (type == MR_I64 && spelt->wraps);
+    const bool is_own = mr_type_is_complex(type) || !spelt->real ||
+                        ((type == MR_I64 || type == MR_U64) && spelt->wraps);
     g_autofree char *function = is_own
                                     ? g_strdup_printf("mr_%s_%s", spelt->name, mr_type_name(type))
                                     : g_strdup(spelt->real);
