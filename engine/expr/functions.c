@@ -294,6 +294,8 @@ static node *list_of_constants(mr_unit *unit, mr_type type, mr_shape shape, node
 {
     bool is_literal = true, is_wide = false;
     for (int place = 0; place < shape.extent[0]; place++) {
+        if (!items[place])
+            return NULL;
         is_literal &= constant_is_literal(items[place]);
         is_wide |= items[place]->is_wide;
     }
@@ -334,7 +336,7 @@ node *function_list(mr_unit *unit, int count, node *const *items)
                           ? items[place]
                           : promote(unit, items[place], type);
     if (is_constant)
-        return mr_failed(unit) ? NULL : list_of_constants(unit, type, shape, rows);
+        return list_of_constants(unit, type, shape, rows);
     shape.extent[0] = 1;
     for (int place = 0; place < count; place++)
         rows[place] = mr_reshape(unit, rows[place], shape);
