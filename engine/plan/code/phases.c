@@ -37,17 +37,27 @@ static int state_lanes(const emitter *out, const node *fold)
     return lanes;
 }
 
-/* The pattern for each of the fold's scalars, with its TYPE, its PORT and its MEMBER in a state. */
-static const char *for_scalars(emitter *out, const node *fold, const char *pattern)
+/* The pattern for each real number in the fold's state, with its TYPE, the name of its ARRAY in a
+ * block, and its MEMBER in a state. */
+static const char *for_numbers(emitter *out, const node *fold, const char *pattern)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (int place = 0, port = 0; place < fold_folding_count(fold); place++) {
         for (int scalar = 0; scalar < fold_folding(fold, place)->count; scalar++, port++) {
             const mr_type type = register_type(fold->operands[port]->type);
-            g_string_append(text, pattern);
-            g_string_replace(text, "TYPE", mr_type_name(type), 0);
-            g_string_replace(text, "PORT", emitter_text(out, "%d", port), 0);
-            g_string_replace(text, "MEMBER", emitter_text(out, "p%d.s%d", place, scalar), 0);
+            const bool is_complex = mr_type_is_complex(type);
+            for (int part = 0; part <= is_complex; part++) {
+                g_string_append(text, pattern);
+                g_string_replace(text, "TYPE", mr_type_name(is_complex ? mr_type_real(type) : type),
+                                 0);
+                g_string_replace(text, "ARRAY", emitter_text(out, "%c%d", "xy"[part], port), 0);
+                g_string_replace(text, "MEMBER",
+                                 emitter_text(out, "p%d.s%d%s", place, scalar,
+                                              part         ? ".y"
+                                              : is_complex ? ".x"
+                                                           : ""),
+                                 0);
+            }
         }
     }
     return emitter_text(out, "%s", text->str);
@@ -81,11 +91,11 @@ static void declare_state(emitter *out, const char *name, const node *fold)
         name, members->str, empty->str, merge->str, across->str);
 }
 
-/* An array for each scalar, so that a CPU holds the lanes in vectors. */
+/* An array for each real number, so that a CPU holds the lanes in vectors. */
 static void declare_block(emitter *out, const char *name, const node *fold)
 {
     const int lanes = state_lanes(out, fold);
-    const char *array = emitter_text(out, " TYPE sPORT[%d][%d];", layout_of(out)->rows, lanes);
+    const char *array = emitter_text(out, " TYPE ARRAY[%d][%d];", layout_of(out)->rows, lanes);
     g_string_append_printf(
         out->functions,
         "enum { %1$s_lanes = %2$d };\ntypedef struct {%3$s } %1$s_block;\n"
@@ -93,9 +103,9 @@ static void declare_block(emitter *out, const char *name, const node *fold)
         "{ %1$s_state a;%4$s return a; }\n"
         "MR_FUNCTION void %1$s_put(%1$s_block *block, int row, int lane, %1$s_state a)\n"
         "{%5$s }\n\n",
-        name, lanes, for_scalars(out, fold, array),
-        for_scalars(out, fold, " a.MEMBER = block->sPORT[row][lane];"),
-        for_scalars(out, fold, " block->sPORT[row][lane] = a.MEMBER;"));
+        name, lanes, for_numbers(out, fold, array),
+        for_numbers(out, fold, " a.MEMBER = block->ARRAY[row][lane];"),
+        for_numbers(out, fold, " block->ARRAY[row][lane] = a.MEMBER;"));
 }
 
 void phases_declare(emitter *out)
@@ -115,9 +125,14 @@ void phases_declare(emitter *out)
 static term known_result(emitter *out, guint member, int port)
 {
     const bool has_rows = out->rows > 1, has_lanes = out->lanes > 1 && !folds_rows(out);
-    return (term){emitter_text(out, "known->fold%u.s%d[%s][%s]", member, port,
-                               has_rows ? "row" : "0", has_lanes ? "lane" : "0"),
-                  (has_rows ? EMIT_ROW : 0) | (has_lanes ? EMIT_LANE : 0)};
+    const mr_type type = fold_at(out, member)->results[port]->type;
+    const char *place =
+        emitter_text(out, "%d[%s][%s]", port, has_rows ? "row" : "0", has_lanes ? "lane" : "0");
+    const char *text = emitter_text(out, "known->fold%u.x%s", member, place);
+    if (mr_type_is_complex(type))
+        text = emitter_text(out, "mr_%s(%s, known->fold%u.y%s)", mr_type_name(type), text, member,
+                            place);
+    return (term){text, (has_rows ? EMIT_ROW : 0) | (has_lanes ? EMIT_LANE : 0)};
 }
 
 /* Starts a function that knows the folds before member `end`, and gives its block of `shape`. */
@@ -172,19 +187,20 @@ static void write_fold(emitter *out, guint member, int lanes, const char *suffix
     const mr_shape table = fold->operands[0]->shape;
     const coordinates at = begin_phase(out, table, lanes, member);
     g_autoptr(GString) state = g_string_new(NULL);
-    for (int port = 0; port < fold->operand_count; port++) {
-        g_string_append_printf(state, " const %s next%d = %s;",
-                               mr_type_name(register_type(fold->operands[port]->type)), port,
-                               emit_element(out, fold->operands[port], &at).text);
-        emitter_note_unit(out, fold->results[port]);
+    for (int place = 0, port = 0; place < fold_folding_count(fold); place++) {
+        for (int scalar = 0; scalar < fold_folding(fold, place)->count; scalar++, port++) {
+            g_string_append_printf(state, " next.p%d.s%d = %s;", place, scalar,
+                                   emit_element(out, fold->operands[port], &at).text);
+            emitter_note_unit(out, fold->results[port]);
+        }
     }
     emit_statement(
         out, EMIT_ROW | EMIT_LANE,
         emitter_text(out,
-                     "{%2$s fold%1$u_state next;%3$s const int own = lane %% fold%1$u_lanes; "
+                     "{ fold%1$u_state next;%2$s const int own = lane %% fold%1$u_lanes; "
                      "fold%1$u_put(into, row, own, "
                      "fold%1$u_merge(fold%1$u_get(into, row, own), next)); }",
-                     member, state->str, for_scalars(out, fold, " next.MEMBER = nextPORT;")));
+                     member, state->str));
     if (fold == out->group->root)
         store_maps(out, table, &at, true);
     end_phase(out, emitter_text(out, "fold%u_%s", member, suffix),
