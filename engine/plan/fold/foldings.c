@@ -45,7 +45,7 @@ static node *element_at(mr_unit *unit, node *value, unsigned axes, int64_t place
 
 void fold_write_out(mr_unit *unit, const mr_folding *folding, unsigned axes, node **values)
 {
-    const int last = folding->count - 1;
+    const int last = folding->count > 1;
     node *whole[] = {values[0], values[last]};
     g_autoptr(GString) state = g_string_new(NULL);
     for (int place = 0; place <= last; place++) {

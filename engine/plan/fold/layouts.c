@@ -82,8 +82,9 @@ fold_layout fold_layout_columns(const mr_target *target, const node *fold, node 
     if (target->is_cpu || node_count(table) > threads_to_fill(target))
         self.lanes = load_width(target, table);
     /* A GPU's thread keeps its state in registers, and its loads aligned. */
-    while (self.lanes > width ||
-           (!target->is_cpu && self.lanes > 1 && (width % self.lanes || self.lanes * bytes > 128)))
+    while (self.lanes > 1 &&
+           (self.lanes > width ||
+            (!target->is_cpu && (width % self.lanes || self.lanes * bytes > 128))))
         self.lanes /= 2;
     /* A CPU's thread reads long runs, and keeps their state in its first cache. */
     if (target->is_cpu)
