@@ -3,6 +3,7 @@
 import ctypes.util
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BUILD, ROOT
+from harness import BUILD, PROGRAM, ROOT
 
 # Tests share their compiled kernels with each other, and nothing with the user.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "test-home/cache")
@@ -87,3 +88,16 @@ def either_plan(request, monkeypatch):
 @pytest.fixture
 def rng():
     return np.random.default_rng(1)
+
+
+@pytest.fixture
+def simulator(monkeypatch):
+    """Has the program run under Oclgrind, which logs to `found`. Gives the runs' environment."""
+    if not shutil.which("oclgrind"):
+        pytest.skip("needs Oclgrind")
+    simulated = Path("simulated").resolve()
+    simulated.write_text('#!/bin/sh\nexec oclgrind --data-races --log found "$PROGRAM" "$@"\n')
+    simulated.chmod(0o755)
+    environment = {"PROGRAM": PROGRAM, "MILLRACE_DEVICE": "oclgrind"}
+    monkeypatch.setattr("harness.PROGRAM", simulated)
+    return environment

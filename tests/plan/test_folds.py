@@ -5,10 +5,8 @@ Data are small whole numbers wherever results must be exact in any order.
 
 import json
 import random
-import shutil
 from pathlib import Path
 
-import harness
 import numpy as np
 import pytest
 from batches import compared, together
@@ -221,13 +219,7 @@ def test_random_folds(seed, either_plan):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
 @pytest.mark.parametrize("seed", seeds(1))
-def test_no_races_and_no_stray_accesses(seed, monkeypatch):
-    simulated = Path("simulated").resolve()
-    simulated.write_text('#!/bin/sh\nexec oclgrind --data-races --log found "$PROGRAM" "$@"\n')
-    simulated.chmod(0o755)
-    environment = {"PROGRAM": harness.PROGRAM, "MILLRACE_DEVICE": "oclgrind"}
-    monkeypatch.setattr(harness, "PROGRAM", simulated)
-    together(*(random_folds(2 * seed + n, 18_000) for n in range(2)), env=environment)
+def test_no_races_and_no_stray_accesses(seed, simulator):
+    together(*(random_folds(2 * seed + n, 18_000) for n in range(2)), env=simulator)
     assert Path("found").read_text() == ""

@@ -1,10 +1,8 @@
 """Random workflows give NumPy's results, however they are planned."""
 
 
-import shutil
 from pathlib import Path
 
-import harness
 import pytest
 from random_graphs import Graph, seeds
 
@@ -32,13 +30,7 @@ def test_large(seed, either_plan):
     Graph(1000 + 2 * seed + (either_plan == "gpu"), steps=10, size=300000).check()
 
 
-@pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
 @pytest.mark.parametrize("seed", seeds(2))
-def test_no_races_and_no_stray_accesses(seed, monkeypatch):
-    simulated = Path("simulated").resolve()
-    simulated.write_text('#!/bin/sh\nexec oclgrind --data-races --log found "$PROGRAM" "$@"\n')
-    simulated.chmod(0o755)
-    environment = {"PROGRAM": harness.PROGRAM, "MILLRACE_DEVICE": "oclgrind"}
-    monkeypatch.setattr(harness, "PROGRAM", simulated)
-    Graph(2001 + seed, steps=16, size=1500).check(env=environment)
+def test_no_races_and_no_stray_accesses(seed, simulator):
+    Graph(2001 + seed, steps=16, size=1500).check(env=simulator)
     assert Path("found").read_text() == ""
