@@ -23,18 +23,18 @@ MR_FUNCTION mr_index place_of(u32 run)
     return (mr_index)(run % 16) * WORDS + (mr_index)(run / 16);
 }
 
-/* Halves the path on the way. Other threads change `parents` meanwhile, but only ever to another
- * ancestor, so a value that is out of date is still a right way up. */
+/* Shortens the path on the way. Other threads change `parents` meanwhile, but only ever to another
+ * ancestor, so a value that is out of date is still a right way up. The loop has one exit, since
+ * llvmpipe gave wrong roots when it had two. */
 MR_FUNCTION u32 find_root(MR_GLOBAL u32 *parents, u32 run)
 {
-    for (;;) {
-        const u32 parent = parents[place_of(run)];
-        if (parent == run)
-            return run;
+    u32 parent = parents[place_of(run)];
+    while (parent != run) {
         const u32 above = parents[place_of(parent)];
-        if (above == parent)
-            return parent;
-        mr_atomic_min(&parents[place_of(run)], above);
-        run = above;
+        if (above != parent)
+            mr_atomic_min(&parents[place_of(run)], above);
+        run = parent;
+        parent = above;
     }
+    return run;
 }

@@ -47,7 +47,7 @@ def test_f32_work_needs_no_f64(rng):
 
 
 @on_other_drivers
-def test_widened_integers_compare(either_plan):
+def test_widened_integers_compare():
     x = np.arange(-5, 9, dtype="i4")
     cases = {
         "i64(x) < 5": x < 5,
@@ -66,7 +66,7 @@ def test_large_medians(size, rng):
 
 
 @on_other_drivers
-def test_count_objects(either_plan):
+def test_count_objects():
     image = np.zeros((90, 110), "u1")
     image[10:30, 10:40] = image[50:80, 60:70] = 200
     np.save("image.npy", image)
