@@ -28,10 +28,11 @@ static void add_line(sums *self, int half, int64_t pair, int64_t row, double com
     for (int64_t i = 0; i < self->blur - 1; i++)
         running += line[i];
     memset(spectrum, 0, self->period * sizeof *spectrum);
-    for (int64_t i = 0; i < self->width; running -= line[i++]) {
+    for (int64_t i = 0; i < self->width; i++) {
         spectrum[i] = running += line[i + self->blur - 1];
         levels[i + 1] += level += running;
         self->squares[i + 1] += squares += running * running;
+        running -= line[i];
     }
     fourier_transform_table(spectrum, self->period);
 }

@@ -18,8 +18,8 @@ static double *read_angles(mr_unit *unit, const scan_files *scan)
         return NULL;
     }
     g_autoptr(GError) error = NULL;
-    mr_array stored = {series->type, series->shape};
-    g_autofree void *memory = stored.data = g_malloc(mr_array_bytes(&stored));
+    g_autofree void *memory = g_malloc_n(scan->count, mr_type_size(series->type));
+    const mr_array stored = {series->type, series->shape, memory};
     if (!series_read(series, (const int64_t[MR_MAX_RANK]){0}, &stored, &error))
         mr_fail_at(unit, "path", "%s", error->message);
     series_rest(series);
@@ -48,7 +48,7 @@ static int stored_unit(mr_unit *unit, const file_series *angles)
         return RADIANS;
     if (!g_strv_contains(degrees, name))
         mr_fail_at(
-            unit, "units",
+            unit, "angle_unit",
             "the angles in %s have the unknown units '%s': set `angle_unit` to degrees or radians",
             dataset, label);
     return DEGREES;
@@ -72,7 +72,7 @@ static int clear_unit(mr_unit *unit, const scan_files *scan, double range)
         stored == RADIANS ? is_turn_of_degrees(range, scan->count) : range < LEAST_DEGREES;
     if (is_doubtful)
         mr_fail_at(
-            unit, "units",
+            unit, "angle_unit",
             "the angles' unit is unclear: the file %s, and they range over %.3g. Set `angle_unit` "
             "to degrees or radians",
             (const char *[]){"names none", "says degrees", "says radians"}[stored], range);
