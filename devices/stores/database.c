@@ -155,13 +155,20 @@ JsonObject *database_find(database *self, JsonObject *key)
 
 /* ---- Writing */
 
+/* Its owner may yet want to mend it, or one that was set aside before. The folder is locked. */
+static bool set_aside(const char *path)
+{
+    g_autofree char *aside = g_strconcat(path, ".damaged", NULL);
+    for (int number = 2; g_lstat(aside, &(GStatBuf){0}) == 0; number++) {
+        g_free(aside);
+        aside = g_strdup_printf("%s.damaged-%d", path, number);
+    }
+    return g_rename(path, aside) == 0;
+}
+
 static bool write_file(database *self, file_state state)
 {
-    if (state == FILE_LATER)
-        return false;
-    /* Its owner may yet want to mend it. */
-    g_autofree char *aside = g_strconcat(self->path, ".damaged", NULL);
-    if (state == FILE_DAMAGED && g_rename(self->path, aside) != 0)
+    if (state == FILE_LATER || (state == FILE_DAMAGED && !set_aside(self->path)))
         return false;
 
     g_autoptr(JsonNode) root = json_of_object(json_object_new());

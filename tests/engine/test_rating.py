@@ -75,6 +75,14 @@ def test_damaged_files_cost_one_warning_each(text):
     assert len(stored("ratings")) == 2
 
 
+def test_a_damaged_file_never_replaces_an_earlier_one():
+    names = ["ratings.json.damaged", "ratings.json.damaged-2", "ratings.json"]
+    for name in names:
+        Path("millrace", name).write_text(name)
+    millrace("rate", *SMALL)
+    assert [path.read_text() for path in sorted(Path("millrace").glob("*.damaged*"))] == names
+
+
 def test_a_later_version_is_left_alone():
     write_store("millrace/ratings.json", version=2)
     assert "later version" in millrace("rate", *SMALL).stderr
