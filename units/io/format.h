@@ -69,6 +69,14 @@ typedef struct {
     mr_shape shape, grain;
 } file_entry;
 
+/* What an earlier file holds beside the datasets that are to go into it. */
+typedef struct {
+    bool holds_more;    /* anything that a new file of just those would lack */
+    int64_t kept_bytes; /* all but the values that they replace */
+    int64_t bytes;
+    GPtrArray *others; /* if the caller sets it, it gets the names of all other datasets */
+} file_remainder;
+
 struct file_format {
     const char *name;
     const char *endings; /* in lower case, parted by spaces */
@@ -92,9 +100,8 @@ struct file_format {
     /* For formats that hold several arrays. `list` gives file_entry items. Lists of `datasets` end
      * with NULL. */
     GPtrArray *(*list)(const char *path, GError **error);
-    /* Fails unless these can go into a file and cost it nothing else. `holds_more` says whether it
-     * has anything that a new file of just these would lack. */
-    bool (*examine)(const char *path, const char *const *datasets, bool *holds_more,
+    /* Fails unless these can go into a file and cost it nothing else. */
+    bool (*examine)(const char *path, const char *const *datasets, file_remainder *rest,
                     GError **error);
     /* Copies datasets from a file that this format wrote into another, which may be empty. */
     bool (*merge)(const char *from, int to, const char *const *datasets, GError **error);

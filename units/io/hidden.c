@@ -100,17 +100,16 @@ hidden_folder *hidden_new(const char *folder, GError **error)
     return hidden;
 }
 
-bool hidden_promise(hidden_folder *hidden, int64_t bytes, GError **error)
+bool hidden_has_room(const hidden_folder *hidden, int64_t bytes, GError **error)
 {
-    hidden->promised += bytes;
     struct statvfs disk;
     /* Some network file systems give no size at all. */
     if (statvfs(hidden->path, &disk) != 0 || disk.f_blocks == 0)
         return true;
     const uint64_t room = (uint64_t)(geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
-    if ((uint64_t)hidden->promised <= room)
+    if ((uint64_t)bytes <= room)
         return true;
-    g_autofree char *needed = g_format_size_full(hidden->promised, G_FORMAT_SIZE_IEC_UNITS);
+    g_autofree char *needed = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *left = g_format_size_full(room, G_FORMAT_SIZE_IEC_UNITS);
     return file_fail(error, "the outputs need %s of space, and the disk has %s left", needed, left);
 }

@@ -12,5 +12,4 @@ typedef struct {
 hidden_folder *hidden_new(const char *folder, GError **error);
 /* Removes it, with all that is in it. */
 void hidden_free(void *hidden);
-/* Fails if the disk has no room for so many bytes more. */
-bool hidden_promise(hidden_folder *hidden, int64_t bytes, GError **error);
+bool hidden_has_room(const hidden_folder *hidden, int64_t bytes, GError **error);

@@ -8,6 +8,7 @@ sources += files(
   'describe.c',
   'flat.c',
   'format.c',
+  'earlier.c',
   'hidden.c',
   'idx.c',
   'listing.c',

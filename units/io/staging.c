@@ -101,23 +101,14 @@ bool staging_prepare(file_staging *staging, const char *folder, bool create, int
     else if (create && errno != EEXIST && errno != ENOENT)
         return file_fail(error, "the folder '%s' cannot be made: %s", folder, g_strerror(errno));
     hidden_folder *hidden = hidden_in(staging, folder, error);
-    return hidden && hidden_promise(hidden, bytes, error);
+    return hidden && hidden_has_room(hidden, hidden->promised += bytes, error);
 }
 
-bool staging_check_target(const char *target, const file_writer *writer, GError **error)
+bool staging_has_room(file_staging *staging, const char *folder, int64_t bytes, GError **error)
 {
-    struct stat status;
-    if (stat(target, &status) != 0)
-        return errno == ENOENT || file_fail_errno(error);
-    if (!S_ISREG(status.st_mode))
-        return file_fail(error,
-                         S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
-    if (access(target, W_OK) != 0)
-        return file_fail_errno(error);
-    bool holds_more;
-    return !writer->dataset ||
-           writer->format->examine(target, (const char *[]){writer->dataset, NULL}, &holds_more,
-                                   error);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&staging->mutex);
+    const hidden_folder *hidden = hidden_in(staging, folder, error);
+    return hidden && hidden_has_room(hidden, bytes, error);
 }
 
 /* Gives the descriptor of a new file beside the target, or -1. */
@@ -164,15 +155,15 @@ static bool merge_if_need_be(file_staging *staging, staged_file *file, GError **
 {
     g_autofree const char **datasets = g_new0(const char *, file->datasets->len + 1);
     memcpy(datasets, file->datasets->pdata, file->datasets->len * sizeof *datasets);
-    bool holds_more;
-    if (!file->format->examine(file->target, datasets, &holds_more, error))
+    file_remainder rest = {0};
+    if (!file->format->examine(file->target, datasets, &rest, error))
         return false;
-    if (!holds_more && file->writers->len == 0)
+    if (!rest.holds_more && file->writers->len == 0)
         return true;
     const int descriptor = make_hidden_file(staging, file->target, &file->merged, error);
     if (descriptor < 0)
         return false;
-    const bool merged = (!holds_more || copy_file(file->target, descriptor, error)) &&
+    const bool merged = (!rest.holds_more || copy_file(file->target, descriptor, error)) &&
                         file->format->merge(file->path, descriptor, datasets, error);
     return (close(descriptor) == 0 || file_fail_errno(error)) && merged;
 }

@@ -16,8 +16,8 @@ void staging_leave(file_staging *staging);
  * set. */
 bool staging_prepare(file_staging *staging, const char *folder, bool create, int64_t bytes,
                      GError **error);
-/* Fails if something is at `target` that the writer should not replace. */
-bool staging_check_target(const char *target, const file_writer *writer, GError **error);
+/* Whether so many bytes fit now, whatever was promised before. */
+bool staging_has_room(file_staging *staging, const char *folder, int64_t bytes, GError **error);
 
 /* The path of the file that will become `target`. Writers of different datasets get the same. */
 const char *staging_take(file_staging *staging, const char *target, const file_writer *writer,

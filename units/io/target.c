@@ -35,14 +35,50 @@ bool target_parse(file_target *target, const char *path, GError **error)
     return !find_placeholder(end, &end) || file_fail(error, "the name has room for two numbers");
 }
 
+static char *numbered_name(const file_target *target, int64_t number)
+{
+    return g_strdup_printf("%s%0*" PRId64 "%s", target->head, target->width, number, target->tail);
+}
+
 char *target_path(const file_target *target, int64_t number)
 {
     if (!target->tail)
         return g_strdup(target->head);
-    g_autofree char *name =
-        g_strdup_printf("%s%0*" PRId64 "%s", target->head, target->width, number, target->tail);
+    g_autofree char *name = numbered_name(target, number);
     return g_file_test(name, G_FILE_TEST_IS_SYMLINK) ? mr_path_resolve(name)
                                                      : g_steal_pointer(&name);
+}
+
+/* Whether the series has a file of this name, and which. */
+static bool find_number(const file_target *target, const char *path, int64_t *number)
+{
+    if (!g_str_has_prefix(path, target->head))
+        return false;
+    *number = g_ascii_strtoll(path + strlen(target->head), NULL, 10);
+    g_autofree char *name = numbered_name(target, *number);
+    return g_str_equal(name, path);
+}
+
+bool target_covers(const file_target *target, const char *path)
+{
+    return target->tail ? find_number(target, path, &(int64_t){0})
+                        : g_str_equal(target->head, path);
+}
+
+GHashTable *target_existing(const file_target *target)
+{
+    g_autofree char *folder = target_folder(target);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (!listing)
+        return NULL;
+    GHashTable *paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (const char *name; (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        int64_t number;
+        if (find_number(target, path, &number))
+            g_hash_table_add(paths, target_path(target, number));
+    }
+    return paths;
 }
 
 void target_fix(file_target *target, int64_t number)

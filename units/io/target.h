@@ -15,5 +15,9 @@ bool target_parse(file_target *target, const char *path, GError **error);
 void target_fix(file_target *target, int64_t number);
 /* The path of one file, with links resolved. */
 char *target_path(const file_target *target, int64_t number);
+/* Whether that is its name, with any number. */
+bool target_covers(const file_target *target, const char *path);
+/* The set of a series' paths that exist now, or NULL if its folder cannot be listed. */
+GHashTable *target_existing(const file_target *target);
 char *target_folder(const file_target *target);
 void target_clear(file_target *target);

@@ -1,6 +1,6 @@
 /* The write unit. */
+#include "units/io/earlier.h"
 #include "units/io/staging.h"
-#include "units/io/target.h"
 
 enum { MOST_FRAMES = 10000000 };
 
@@ -16,7 +16,8 @@ typedef struct {
 
     bool entered;
     bool has_committed;
-    GPtrArray *staged; /* the targets that wait for the commit */
+    GHashTable *existing; /* the files of a numbered series when the run started, if known */
+    GPtrArray *staged;    /* the targets that wait for the commit */
 } output;
 
 #define REPEATED_FRAMES                                                                            \
@@ -57,18 +58,33 @@ static void start(mr_unit *unit, void *data)
 
     for (int64_t number = 0; number < self->known_files && !error; number++) {
         g_autofree char *path = target_path(&self->target, number);
-        if (!staging_check_target(path, &self->writer, &error))
+        int64_t copy_bytes;
+        if (!earlier_check(unit, path, &self->writer, false, &copy_bytes, &error) ||
+            (copy_bytes && !staging_prepare(self->staging, folder, false, copy_bytes, &error)))
             report(unit, self, path, error);
     }
+    if (self->by_number && self->writer.dataset)
+        self->existing = target_existing(&self->target);
     if (self->by_frame && !self->is_bounded)
         refuse_leftovers(unit, self, self->known_files);
+}
+
+/* What start() does for the names that it knows. */
+static bool check_numbered(mr_unit *unit, output *self, const char *path, GError **error)
+{
+    const bool is_recent = self->existing && !g_hash_table_contains(self->existing, path);
+    g_autofree char *folder = target_folder(&self->target);
+    int64_t copy_bytes;
+    return earlier_check(unit, path, &self->writer, is_recent, &copy_bytes, error) &&
+           (!copy_bytes ||
+            staging_has_room(self->staging, folder, self->bytes + copy_bytes, error));
 }
 
 static bool begin_file(mr_unit *unit, output *self, const char *path, GError **error)
 {
     if (!mr_claim_output(unit, path, self->writer.dataset))
         return file_fail(error, "it is claimed");
-    if (self->by_number && !staging_check_target(path, &self->writer, error))
+    if (self->by_number && !check_numbered(unit, self, path, error))
         return false;
     const char *staged = staging_take(self->staging, path, &self->writer, error);
     if (!staged)
@@ -161,6 +177,7 @@ static void stop(G_GNUC_UNUSED mr_unit *unit, void *data)
     output *self = data;
     file_end(&self->writer, NULL);
     g_ptr_array_set_size(self->staged, 0);
+    g_clear_pointer(&self->existing, g_hash_table_unref);
     if (self->entered)
         staging_leave(self->staging);
     self->entered = false;
@@ -265,6 +282,8 @@ static void define(mr_unit *unit)
     self->bytes =
         self->is_bounded ? 0 : file_least_size(self->writer.format, whole.type, whole.shape);
     claim_known_files(unit, self);
+    if (self->writer.dataset)
+        earlier_expect(unit, &self->target, &self->writer, self->bytes / MAX(self->known_files, 1));
     self->staging = staging_of(unit);
 
     mr_task *task = mr_host_task(unit, &functions, self);
@@ -293,8 +312,9 @@ const mr_unit_type write_unit = {
     .help = "Writes an array to a file. The ending of the name picks the format: NumPy, TIFF, "
             "HDF5, PNG, CSV or raw. Values stay as they are, but a PNG of another type than u8 or "
             "u16 is scaled to its own range. The file appears whole or not at all, and replaces "
-            "any earlier one. Of an HDF5 file, only the dataset is replaced. The unit refuses a "
-            "file that the run reads, or that another part of it writes.",
+            "any earlier one. An HDF5 file keeps its groups and attributes. The unit refuses a "
+            "file that the run reads or that another part of it writes, and an HDF5 file with "
+            "datasets that the run does not write again.",
     .attributes = attributes,
     .define = define,
 };

@@ -1,12 +1,13 @@
 /* Takes the place of the C library's calls that change files, and fails them on demand under the
  * folder $STAND_IN_DISK. Where it is preloaded, call number $STAND_IN_FAIL finds the disk full,
- * and $STAND_IN_LOG learns what is synced and renamed. */
+ * $STAND_IN_ROOM bytes are said to be free, and $STAND_IN_LOG learns what is synced and renamed. */
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "witness.h"
@@ -95,6 +96,17 @@ int fsync(int file)
     if (!disk_fault.number && find_watched(file, path))
         witness("fsync %s", path);
     return file_fails(file, "fsync") ? -1 : 0;
+}
+
+int statvfs64(const char *path, struct statvfs64 *disk)
+{
+    const int status = REAL(statvfs64)(path, disk);
+    const char *room = getenv("STAND_IN_ROOM");
+    if (status == 0 && room && is_watched(path)) {
+        disk->f_frsize = 1;
+        disk->f_bfree = disk->f_bavail = g_ascii_strtoull(room, NULL, 10);
+    }
+    return status;
 }
 
 /* As in Linux, the descriptor is gone even if this fails. */

@@ -1,4 +1,4 @@
-"""Writing a dataset keeps all else that an HDF5 file holds, whoever put it there and when."""
+"""An HDF5 file with other datasets is refused. All else in it, and what comes later, is kept."""
 
 import fcntl
 import os
@@ -16,6 +16,21 @@ X = np.arange(24, dtype="f4").reshape(3, 2, 4)
 
 def write(dataset, name="w", value="x"):
     return f"{name}: {{type: write, in: {value}, path: a.h5, dataset: {dataset}}}\n"
+
+
+def finish_beside(text, meanwhile, **inputs):
+    """Holds a run back just before it replaces its first file."""
+    with open(".millrace-lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        process = subprocess.Popen([PROGRAM, "run", workflow(text, **inputs), "--quiet"])
+        wait_at_lock(process)
+        meanwhile()
+    assert process.wait() == 0
+
+
+def wait_at_lock(process):
+    while process.poll() is None and not has_open(process.pid, ".millrace-lock"):
+        time.sleep(0.01)
 
 
 def annotate(item):
@@ -81,16 +96,17 @@ def description(file):
     ],
 )
 def test_all_else_is_kept(options, storage, x):
-    with h5py.File("a.h5", "w", **options) as file:
+    with h5py.File("later.h5", "w", **options) as file:
         fill(file, **storage)
         if "libver" in options:
             file["entry/data"].attrs["large"] = np.arange(20000)
         before = description(file)
-    with open("a.h5", "r+b") as file:
+    with open("later.h5", "r+b") as file:
         if "userblock_size" in options:
             file.write(b"MATLAB")
-    head = Path("a.h5").read_bytes()[:6]
-    run(write("entry/data") + write("new/group/b", "v"), x=x)
+    head = Path("later.h5").read_bytes()[:6]
+    text = write("entry/data") + write("new/group/b", "v")
+    finish_beside(text, lambda: os.rename("later.h5", "a.h5"), x=x)
     assert Path("a.h5").read_bytes()[:6] == head
     with h5py.File("a.h5", "a") as file:
         for name in ("entry/soft", "new/group/b"):
@@ -111,11 +127,55 @@ def test_one_attribute_is_enough(holder):
         np.testing.assert_array_equal(file["entry/data"], X)
 
 
+@pytest.mark.parametrize(
+    "other", ["precious", X, h5py.SoftLink("/nowhere"), h5py.ExternalLink("frames.h5", "/x")]
+)
+def test_a_file_with_other_datasets_is_refused(other):
+    with h5py.File("0.h5", "w") as file:
+        file["data"] = 1
+        file["entry/other"] = other
+    before = Path("0.h5").read_bytes()
+    refused("w: {type: write, in: x, path: 0.h5}", "/entry/other", "another path", x=X)
+    if other is X:
+        refused("w: {type: write, in: x, path: '%d.h5'}", "/entry/other", x=X)
+        numbered = "w: {type: write, in: x, path: '%d.h5', number: n}"
+        refused(numbered, "/entry/other", status=1, x=X, n=np.array(0))
+    assert Path("0.h5").read_bytes() == before
+
+
+def test_a_workflow_may_write_its_own_datasets_again():
+    units = """
+      fixed: {type: write, in: x, path: 1.h5}
+      steps:
+        type: loop
+        count: 2
+        counter: step
+        units:
+          u: {type: write, in: step, path: "%d.h5", dataset: u, number: step}
+          v: {type: write, in: step, path: "%d.h5", dataset: v, number: step}
+    """
+    for _ in range(2):
+        run(units, outputs=[], x=X)
+    with h5py.File("1.h5") as file:
+        assert list(file) == ["data", "u", "v"]
+
+
+def test_a_numbered_file_that_another_run_makes_meanwhile_is_shared():
+    def other_run():
+        with h5py.File("1.h5", "w") as file:
+            file["other"] = 7
+
+    save = '{type: write, in: step, path: "%d.h5", number: step}'
+    finish_beside(f"steps: {{type: loop, count: 2, counter: step, units: {{w: {save}}}}}", other_run)
+    with h5py.File("1.h5") as file:
+        assert {name: file[name][()] for name in file} == {"data": 1, "other": 7}
+
+
 def test_data_under_another_name_or_in_another_file_stays():
-    with h5py.File("a.h5", "w") as file:
+    with h5py.File("later.h5", "w") as file:
         file["raw"] = file.create_dataset("data", data=X)
         file.create_dataset("apart", data=X, external="apart.bin")
-    run(write("data") + write("apart", "v"), x=-X)
+    finish_beside(write("data") + write("apart", "v"), lambda: os.rename("later.h5", "a.h5"), x=-X)
     with h5py.File("a.h5") as file:
         np.testing.assert_array_equal([file["raw"], file["data"], file["apart"]], [X, -X, -X])
     assert Path("apart.bin").read_bytes() == X.tobytes()
@@ -126,7 +186,7 @@ def test_a_name_that_stands_for_something_else_is_refused():
         fill(file)
     before = Path("a.h5").read_bytes()
     for dataset in ("entry", "kind", "axis/inner", "entry/soft", "outside", "outside/inner"):
-        refused(write(dataset), "would be lost", x=X)
+        refused(write(dataset), "choose another dataset", x=X)
     assert Path("a.h5").read_bytes() == before
     with h5py.File("a.h5", "a"):
         refused(write("data"), "open for writing", x=X)
@@ -149,8 +209,7 @@ def test_runs_that_end_together_all_keep_their_datasets():
         command = [PROGRAM, "run", "case.yaml", "--quiet", "--set"]
         runs = [subprocess.Popen([*command, f"name={name}"]) for name in "abc"]
         for each in runs:
-            while each.poll() is None and not has_open(each.pid, ".millrace-lock"):
-                time.sleep(0.01)
+            wait_at_lock(each)
     assert [each.wait() for each in runs] == [0, 0, 0]
     with h5py.File("a.h5") as file:
         np.testing.assert_equal({name: file[name][()] for name in file}, dict.fromkeys("abc", X))

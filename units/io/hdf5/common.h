@@ -70,5 +70,6 @@ GPtrArray *hdf5_list(const char *path, GError **error);
 GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
 char *hdf5_label(const char *path, const char *member, const char *attribute);
 bool hdf5_begin(file_writer *writer, GError **error);
-bool hdf5_examine(const char *path, const char *const *datasets, bool *holds_more, GError **error);
+bool hdf5_examine(const char *path, const char *const *datasets, file_remainder *rest,
+                  GError **error);
 bool hdf5_merge(const char *from, int to, const char *const *datasets, GError **error);

@@ -57,10 +57,35 @@ static herr_t find_more(hid_t root, const char *name, G_GNUC_UNUSED const H5L_in
     return 1;
 }
 
-bool hdf5_examine(const char *path, const char *const *datasets, bool *holds_more, GError **error)
+static void measure(hid_t file, const char *const *datasets, file_remainder *rest)
+{
+    hsize_t bytes = 0;
+    H5Fget_filesize(file, &bytes);
+    rest->kept_bytes = rest->bytes = (int64_t)bytes;
+    for (const char *const *each = datasets; *each; each++) {
+        g_auto(hdf5_handle) earlier = H5Dopen2(file, *each, H5P_DEFAULT);
+        if (earlier >= 0)
+            rest->kept_bytes -=
+                (int64_t)MIN(H5Dget_storage_size(earlier), (hsize_t)rest->kept_bytes);
+    }
+}
+
+/* A link counts if it leads to a dataset, or to what cannot be opened. */
+static bool list_others(hid_t file, const char *const *datasets, GPtrArray *others, GError **error)
+{
+    g_autoptr(GPtrArray) entries = hdf5_entries(file, error);
+    for (guint place = 0; entries && place < entries->len; place++) {
+        const file_entry *entry = entries->pdata[place];
+        if (!g_strv_contains(datasets, entry->name))
+            g_ptr_array_add(others, g_strdup(entry->name));
+    }
+    return entries != NULL;
+}
+
+bool hdf5_examine(const char *path, const char *const *datasets, file_remainder *rest,
+                  GError **error)
 {
     HDF5_LOCKED;
-    *holds_more = false;
     if (!g_file_test(path, G_FILE_TEST_EXISTS) || H5Fis_hdf5(path) == 0)
         return true;
     g_auto(hdf5_handle) file = hdf5_open_file(path, error);
@@ -75,9 +100,11 @@ bool hdf5_examine(const char *path, const char *const *datasets, bool *holds_mor
     g_auto(hdf5_handle) root = H5Oopen(file, "/", H5P_DEFAULT);
     hsize_t user_block = 0;
     H5Pget_userblock(creation, &user_block);
-    *holds_more = user_block > 0 || is_annotated(root) ||
-                  H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, find_more, (void *)datasets) != 0;
-    return true;
+    rest->holds_more =
+        user_block > 0 || is_annotated(root) ||
+        H5Lvisit(root, H5_INDEX_NAME, H5_ITER_NATIVE, find_more, (void *)datasets) != 0;
+    measure(file, datasets, rest);
+    return !rest->others || list_others(file, datasets, rest->others, error);
 }
 
 /* ---- Making room */
