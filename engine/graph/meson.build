@@ -1,6 +1,7 @@
 sources += files(
   'axes.c',
   'blocks.c',
+  'digest.c',
   'digits.c',
   'element.c',
   'fold.c',

@@ -2,6 +2,7 @@
  * are and their operands have become the same nodes. One look-up of a digest decides that. */
 #include "engine/plan/share.h"
 
+#include "engine/graph/digest.h"
 #include "engine/graph/rewrite.h"
 #include "engine/plan/fusion.h"
 
@@ -19,31 +20,6 @@ typedef struct {
     bool *is_inner; /* by the id of a copy: only a step on the way to its unit's output */
 } sharer;
 
-static void add_number(GChecksum *digest, int64_t number)
-{
-    g_checksum_update(digest, (const guchar *)&number, sizeof number);
-}
-
-static void add_text(GChecksum *digest, const char *text)
-{
-    g_checksum_update(digest, (const guchar *)(text ? text : ""),
-                      text ? (gssize)strlen(text) + 1 : 1);
-}
-
-static void add_form(GChecksum *digest, const node *value)
-{
-    add_number(digest, value->type);
-    add_number(digest, value->shape.rank);
-    for (int axis = 0; axis < value->shape.rank; axis++)
-        add_number(digest, value->shape.extent[axis]);
-}
-
-static void add_elements(GChecksum *digest, const mr_array *array)
-{
-    add_number(digest, array->type);
-    g_checksum_update(digest, array->data, (gssize)mr_array_bytes(array));
-}
-
 static bool commutes(const node *value)
 {
     const operation op = value->operation;
@@ -60,46 +36,9 @@ static void add_operands(const sharer *self, GChecksum *digest, const node *valu
 {
     const bool swaps =
         commutes(value) && copy_id(self, value->operands[0]) > copy_id(self, value->operands[1]);
-    add_number(digest, value->operand_count);
+    digest_number(digest, value->operand_count);
     for (int place = 0; place < value->operand_count; place++)
-        add_number(digest, copy_id(self, value->operands[place ^ swaps]));
-}
-
-static void add_places(GChecksum *digest, const node *view)
-{
-    for (int axis = 0; axis < view->operands[0]->shape.rank; axis++) {
-        const view_place *place = &view->places[axis];
-        add_number(digest, place->axis);
-        add_number(digest, place->start);
-        add_number(digest, place->step);
-        add_number(digest, place->operand);
-    }
-}
-
-static void add_formula(GChecksum *digest, const node *value)
-{
-    _Static_assert(sizeof value->formula == 4 * sizeof(char *),
-                   "digest every field with a meaning");
-    add_text(digest, value->formula.body);
-    add_text(digest, value->formula.helpers);
-    for (int place = 0; value->formula.names && place < value->operand_count; place++)
-        add_text(digest, value->formula.names[place]);
-    add_number(digest, value->formula.is_plain);
-}
-
-/* Its shape gives the rest. */
-static void add_pad(GChecksum *digest, const pad_info *pad)
-{
-    add_number(digest, pad->edge);
-    add_number(digest, pad->before);
-}
-
-static void add_fold(GChecksum *digest, const fold_info *fold)
-{
-    add_number(digest, fold->axes);
-    add_text(digest, fold->folding.merge);
-    for (int place = 0; place < fold->folding.count; place++)
-        add_text(digest, fold->folding.identity[place]);
+        digest_number(digest, copy_id(self, value->operands[place ^ swaps]));
 }
 
 /* A device task's data is opaque, and its `lower` reads its unit's attributes. But units with one
@@ -109,38 +48,19 @@ static bool add_device_task(sharer *self, GChecksum *digest, const node *task)
     if (!g_hash_table_contains(self->recipes, task->unit))
         g_hash_table_insert(self->recipes, (void *)task->unit, unit_instance_recipe(task->unit));
     const char *recipe = g_hash_table_lookup(self->recipes, task->unit);
-    add_text(digest, recipe);
-    add_number(digest, self->ranks[task->id]);
-    add_number(digest, (intptr_t)task->task->device.lower);
+    digest_text(digest, recipe);
+    digest_number(digest, self->ranks[task->id]);
+    digest_number(digest, (intptr_t)task->task->device.lower);
     for (int port = 0; port < task->result_count; port++)
-        add_form(digest, task->results[port]);
+        digest_form(digest, task->results[port]);
     return recipe != NULL;
 }
 
 /* False if no other node can stand for this one. */
 static bool add_meaning(sharer *self, GChecksum *digest, const node *value)
 {
-    switch (value->kind) {
-    case NODE_CONSTANT: add_elements(digest, mr_value_known(value)); return true;
-    case NODE_COORDINATE: add_number(digest, value->axis); return true;
-    case NODE_OPERATION: add_number(digest, value->operation); return true;
-    case NODE_FORMULA: add_formula(digest, value); return true;
-    case NODE_CHECK: add_text(digest, value->message); return true;
-    case NODE_VIEW: add_places(digest, value); return true;
-    case NODE_RESHAPE: return true;
-    case NODE_PAD: add_pad(digest, &value->pad); return true;
-    case NODE_FOLD: add_fold(digest, &value->task->fold); return true;
-    case NODE_DEVICE: return add_device_task(self, digest, value);
-    case NODE_ARGUMENT:
-    case NODE_COPY:
-    case NODE_RESULT:
-    case NODE_CARRIED:
-    case NODE_HOST:
-    case NODE_LOOP:
-    case NODE_KERNEL:
-    case NODE_PRODUCT: break;
-    }
-    return false;
+    return value->kind == NODE_DEVICE ? add_device_task(self, digest, value)
+                                      : digest_fields(digest, value);
 }
 
 /* Keeps profiles and dumps true to the units, once `kept` does the work of `original` too. */
@@ -178,10 +98,10 @@ static void share_node(sharer *self, const node *original)
         rewrite_copy(&self->copying, original);
         return;
     }
-    add_number(digest, original->kind);
-    add_number(digest, (intptr_t)original->loop);
-    add_number(digest, copy_id(self, original->gate));
-    add_form(digest, original);
+    digest_number(digest, original->kind);
+    digest_number(digest, (intptr_t)original->loop);
+    digest_number(digest, copy_id(self, original->gate));
+    digest_form(digest, original);
     add_operands(self, digest, original);
     /* Work that only one gate needs may use what runs anyway. But work for two gates would have to
      * run even when both are closed. */

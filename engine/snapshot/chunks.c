@@ -33,22 +33,20 @@ static GPtrArray *sinks_of(const plan *whole)
     return sinks;
 }
 
+/* A journal names the sinks by their places in the plan. */
 static void describe_stage(GString *text, const staging *stages, const stage *work)
 {
     g_autoptr(GPtrArray) sinks = sinks_of(stage_plan(stages, work, 0, 0));
-    g_string_append_printf(text, "\n%u %s", work->chunks->len, work->split ? work->split : "");
+    g_string_append_printf(text, "\n%s", work->content);
     for (guint place = 0; place < sinks->len; place++) {
         const node *sink = sinks->pdata[place];
         g_string_append_printf(text, "\n%s %d", unit_instance_name(sink->unit),
-                               sink->task->host.window_axis);
-        for (int operand = 0; operand < sink->operand_count; operand++)
-            g_string_append_printf(text, " %s %s", mr_type_name(sink->operands[operand]->type),
-                                   mr_shape_text(sink->operands[operand]->shape).text);
+                               staging_store_place(stages, sink));
     }
 }
 
-/* Stands for how a stage is cut, and those before it, whose stores it reads. What a store holds is
- * the engine's own affair, so its version counts too. */
+/* Stands for what a stage's chunks compute, and those before it, whose stores it reads. Units may
+ * read and compute otherwise in another version, so that counts too. */
 static char *division_of(const staging *stages, guint last)
 {
     g_autoptr(GString) text = g_string_new(mr_version());
@@ -70,7 +68,7 @@ static JsonObject *find_chunks(const chunk_keeper *self)
     if (entry)
         event_say(&self->session->listener, MR_EVENT_WARNING,
                   "the snapshot in '%s' has %s in other chunks, so they are computed again; the "
-                  "same device and memory limit give the same chunks",
+                  "same version, device and options give the same chunks",
                   kept->options->snapshot, self->stage->split);
     entry = json_put_object(all, key_of(place).text);
     json_put_text(entry, "division", division);

@@ -31,6 +31,7 @@ void stage_free(void *memory)
     g_array_unref(self->chunks);
     g_ptr_array_unref(self->plans);
     g_free(self->split);
+    g_free(self->content);
     g_free(self);
 }
 

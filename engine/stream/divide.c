@@ -116,6 +116,7 @@ static bool add_chunked(divider *self, const candidate *choice, region *work)
     stage *found = stage_in_chunks(self, work, stored);
     if (!found)
         return false;
+    found->content = content_of_chunks(self->staging, work, choice->target.operand, found->chunks);
     g_ptr_array_add(self->staging->stages, found);
     for (guint place = 0, next = 0; place < work->targets->len; place++) {
         const piece *target = work->targets->pdata[place];
@@ -184,6 +185,7 @@ static bool add_whole(divider *self, node *target, bool bounds_host)
         g_ptr_array_set_size(self->staging->stores, (int)first_store);
         return false;
     }
+    found->content = content_of_whole(self->staging, sinks);
     g_ptr_array_add(self->staging->stages, found);
     strike_root(self, task);
     for (guint place = 0; place < values->len; place++) {

@@ -32,6 +32,11 @@ stage *stage_in_chunks(divider *self, region *work, GPtrArray *stored);
 void stage_free(void *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(stage, stage_free)
 
+/* For a stage's `content`, before its targets are read from stores. `operand` is as in the first
+ * region_target. */
+char *content_of_whole(const staging *all, const GPtrArray *sinks);
+char *content_of_chunks(const staging *all, const region *work, int operand, const GArray *chunks);
+
 store *divider_new_store(divider *self, mr_type type, int64_t count);
 /* Adds stages until every root has run. */
 void divide(divider *self);

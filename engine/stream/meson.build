@@ -1,6 +1,7 @@
 sources += files(
   'candidates.c',
   'chunking.c',
+  'content.c',
   'divide.c',
   'narrow.c',
   'region.c',

@@ -148,3 +148,9 @@ void staging_close_stores(staging *self)
     for (guint place = 0; place < self->stores->len; place++)
         store_close(self->stores->pdata[place]);
 }
+
+int staging_store_place(const staging *self, const node *task)
+{
+    guint place = 0;
+    return g_ptr_array_find(self->stores, store_of(task), &place) ? (int)place : -1;
+}

@@ -12,6 +12,7 @@ typedef struct {
     GArray *chunks;
     GPtrArray *plans; /* for each variant, one for each device */
     char *split;      /* in words, or NULL */
+    char *content;    /* a checksum of what each chunk computes. NULL if the workflow runs whole */
     int workers;      /* chunks in flight on each device, each with memory of its own */
     uint64_t device_bytes, host_bytes; /* the most that one worker needs */
     uint64_t buffer_bytes;             /* its largest */
@@ -49,6 +50,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
 /* Gives the stores their memory or scratch files for one execution, and takes them back. */
 bool staging_open_stores(staging *self, mr_error **error);
 void staging_close_stores(staging *self);
+
+/* Which of the stores a task reads or writes, or -1. */
+int staging_store_place(const staging *self, const node *task);
 
 static inline int staging_sharers(const staging_options *options)
 {

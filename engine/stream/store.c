@@ -129,10 +129,16 @@ node *store_sink(mr_unit *unit, store *self, mr_shape whole, node *value, int wi
     return task->node;
 }
 
+store *store_of(const node *task)
+{
+    if (task->kind != NODE_HOST)
+        return NULL;
+    const host_info *info = &task->task->host;
+    const bool is_store = info->functions.run == read_block || info->functions.run == write_block;
+    return is_store ? ((const store_view *)info->data)->store : NULL;
+}
+
 store *store_behind(const node *value)
 {
-    if (value->kind != NODE_RESULT || value->operands[0]->kind != NODE_HOST)
-        return NULL;
-    const host_info *info = &value->operands[0]->task->host;
-    return info->functions.run == read_block ? ((const store_view *)info->data)->store : NULL;
+    return value->kind == NODE_RESULT ? store_of(value->operands[0]) : NULL;
 }

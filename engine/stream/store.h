@@ -23,5 +23,7 @@ void store_close(store *self);
 node *store_source(mr_unit *unit, store *self, mr_shape shape);
 /* A sink that puts `value` in a store of shape `whole`, at the origin that `window` gives. */
 node *store_sink(mr_unit *unit, store *self, mr_shape whole, node *value, int window, int axis);
+/* The store that a task reads or writes, or NULL. */
+store *store_of(const node *task);
 /* The store that a value comes straight from, or NULL. */
 store *store_behind(const node *value);

@@ -1,5 +1,6 @@
 """A streamed run that is stopped and resumed gives the same data, and computes each chunk once."""
 
+import fcntl
 import io
 import signal
 import time
@@ -9,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from harness import close, millrace, workflow
-from stopping import INDEX, KEEP, contents, finish, kill_again_and_again, start
+from stopping import INDEX, KEEP, contents, finish, kill_again_and_again, rewrite_index, start
 
 # A pass for the mean, and one with halos to several sinks.
 CASE = """
@@ -70,3 +71,27 @@ def test_chunks_before_a_failure_are_kept():
     assert chunks() > 0
     assert "resumes with" in millrace("run", "case.yaml", *KEEP, *LIMIT, status=1).stderr
     assert not Path("out-0.npy").exists()
+
+
+def save_first_stage(memory):
+    """The lock keeps the run from finishing. Gives the number of that stage's chunks."""
+    with open(".millrace-lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with start("--memory", memory) as running:
+            while running.poll() is None and len(contents().get("stages", {})) < 2:
+                time.sleep(0.001)
+            running.kill()
+    return len(contents()["stages"]["0"]["chunks"])
+
+
+def test_as_many_partial_results_of_other_ranges_are_not_mixed():
+    x = np.arange(1, 8009, dtype="f4").reshape(1001, 8)
+    text = "total: {type: reduce, in: x, op: sum}\nsave: {type: write, in: x / total, path: out.h5}"
+    workflow(text, x=x)
+    count = save_first_stage("31K")
+    INDEX.unlink()
+    assert save_first_stage("25K") == count
+    rewrite_index(lambda index: index["contents"]["stages"]["0"]["chunks"].pop("1"))
+    millrace("run", "case.yaml", *KEEP, "--memory", "31K")
+    with h5py.File("out.h5") as file:
+        np.testing.assert_allclose(file["data"], x / x.sum(dtype="f8"), rtol=1e-5)

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from harness import close, millrace
@@ -46,12 +47,11 @@ def test_a_loop_whose_types_have_since_been_widened():
 
 
 def test_chunks():
-    """It has 2 of 6 chunks, with 1000 added. A release that cuts otherwise computes them again."""
+    """It has 2 of 6 chunks, with 1000 added. Later releases compute them again."""
     take_sample("format-1-chunks")
     said = millrace("run", "case.yaml", *KEEP, "--memory", "2K").stderr
     want = 2.0 * np.fromfile("data.raw", "u1").reshape(6, 50) + 0.5
-    if "computed again" not in said:
-        want[:2] += 1000
+    assert "computed again" in said
     np.testing.assert_array_equal(np.load("out.npy"), want)
     assert list(Path("kept").iterdir()) == [INDEX]
 
@@ -63,3 +63,14 @@ def test_chunks_of_two_stages(memory):
     millrace("run", "case.yaml", *KEEP, "--memory", memory)
     x = np.load("data.npy")
     close(np.load("out.npy"), ndimage.correlate(x - x.mean(), [[1], [2], [1]]))
+
+
+@pytest.mark.parametrize("memory", ["25K", "31K"])
+def test_partial_results_of_equal_work(memory):
+    """With 25K, it has two of four partial results for each of two sums that are now one."""
+    take_sample("format-1-partials")
+    x = np.arange(1, 8009, dtype="<f4").reshape(1001, 8)
+    x.tofile("data.raw")
+    millrace("run", "case.yaml", *KEEP, "--memory", memory)
+    with h5py.File("out.h5") as file:
+        np.testing.assert_allclose(file["data"], 2 * x / x.sum(dtype="f8"), rtol=1e-5)

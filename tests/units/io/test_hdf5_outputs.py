@@ -166,7 +166,8 @@ def test_a_numbered_file_that_another_run_makes_meanwhile_is_shared():
             file["other"] = 7
 
     save = '{type: write, in: step, path: "%d.h5", number: step}'
-    finish_beside(f"steps: {{type: loop, count: 2, counter: step, units: {{w: {save}}}}}", other_run)
+    text = f"steps: {{type: loop, count: 2, counter: step, units: {{w: {save}}}}}"
+    finish_beside(text, other_run)
     with h5py.File("1.h5") as file:
         assert {name: file[name][()] for name in file} == {"data": 1, "other": 7}
 
