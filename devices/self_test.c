@@ -25,7 +25,10 @@ typedef struct {
 
 static int threads_of(const device_base *self)
 {
-    return 1 << g_bit_nth_msf(MIN(self->device.traits.target.max_threads, MOST_THREADS), -1);
+    int threads = MOST_THREADS;
+    while (threads > 1 && threads > self->device.traits.target.max_threads)
+        threads /= 2;
+    return threads;
 }
 
 static char *source_new(const device_base *self)

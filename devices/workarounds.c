@@ -102,12 +102,6 @@ static bool amd_meets_display(void)
     return display && g_strcmp0(display, g_getenv("COMPUTE")) != 0 && is_registered("amdocl");
 }
 
-static bool llvmpipe_is_wanted(void)
-{
-    const char *drivers = g_getenv("RUSTICL_ENABLE");
-    return drivers && strstr(drivers, "llvmpipe");
-}
-
 static bool cache_is_unwritable(void)
 {
     const char *folder =
@@ -139,13 +133,11 @@ static const workaround table[] = {
      .reason = "one buffer could otherwise take only 85% of memory"},
     {"Mesa", "RUSTICL_ENABLE", ACTION_HINT, .platform = "rusticl",
      .reason = "Mesa offers only the drivers named in RUSTICL_ENABLE, such as radeonsi or iris"},
-    {"Mesa", "GALLIVM_PERF", .condition = llvmpipe_is_wanted, .value = "nopt",
-     .reason = "llvmpipe's optimiser crashes on some kernels that mix bytes and floats"},
     {"Mesa", "MR_EARLY_FINISH", ACTION_AVOID, .platform = "rusticl", .quirk = QUIRK_EARLY_FINISH,
      .reason = "clFinish does not wait for flushed work, unless a marker goes first"},
-    {"Mesa", "MR_WIDENED_COMPARISON", ACTION_AVOID, .platform = "rusticl",
-     .quirk = QUIRK_WIDENED_COMPARISON, .before = 24,
-     .reason = "an i32 widened to i64 compares wrongly with constants, so binaries are mended"},
+    {"Mesa", "MR_WIDENED_INTEGERS", ACTION_AVOID, .platform = "rusticl",
+     .quirk = QUIRK_WIDENED_INTEGERS, .before = 24,
+     .reason = "its optimiser gets some widened integers wrong, so binaries are mended"},
     {"Mesa", "MR_LOW_GROUP_LIMIT", ACTION_AVOID, .platform = "rusticl",
      .quirk = QUIRK_LOW_GROUP_LIMIT, .before = 23,
      .reason = "it tells of at most 32 threads for kernels that can have more"},

@@ -7,7 +7,7 @@
 /* Faults of OpenCL drivers, as bits. */
 typedef enum {
     QUIRK_EARLY_FINISH = 1 << 0,
-    QUIRK_WIDENED_COMPARISON = 1 << 1,
+    QUIRK_WIDENED_INTEGERS = 1 << 1,
     QUIRK_LOOP_LIMIT = 1 << 2,
     QUIRK_MIN_MAX_CRASH = 1 << 3,
     QUIRK_LOW_GROUP_LIMIT = 1 << 4,

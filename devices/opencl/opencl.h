@@ -51,7 +51,7 @@ GBytes *opencl_compile(device *self, const char *source, GError **error);
 device_kernel *opencl_load(device *self, GBytes *binary, const char *entry, GError **error);
 void opencl_kernel_free(device *self, device_kernel *kernel);
 kernel_room opencl_room(device *self, device_kernel *kernel);
-/* The binary with QUIRK_WIDENED_COMPARISON worked around, if its layout is known. */
+/* The binary with QUIRK_WIDENED_INTEGERS worked around, if its layout is known. */
 GBytes *opencl_hide_widening(GBytes *binary);
 /* The machine code for a binary of NVIDIA's and its build's log, or NULL if CUDA cannot help. */
 GBytes *opencl_assemble(opencl_device *owner, const char *ptx, const char *log);

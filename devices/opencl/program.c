@@ -95,7 +95,7 @@ GBytes *opencl_compile(device *self, const char *source, GError **error)
     if (!opencl_check(status, "create a program", error) || !build(owner, program, source, error))
         return NULL;
     g_autoptr(GBytes) binary = binary_of(program, error);
-    if (binary && owner->quirks & QUIRK_WIDENED_COMPARISON)
+    if (binary && owner->quirks & QUIRK_WIDENED_INTEGERS)
         return opencl_hide_widening(binary);
     if (!binary || !owner->gives_ptx)
         return g_steal_pointer(&binary);

@@ -26,7 +26,8 @@ static outcome build_one(builder *self, const step *work)
     bool compiled = false;
     device_kernel *kernel = device_kernel_get(target, work->source, work->entry, &compiled, &cause);
     self->session->compiled += compiled;
-    kernel_room room = {work->threads, cause && cause->code == DEVICE_OUT_OF_LOCAL_MEMORY ? -1 : 0};
+    kernel_room room = {work->threads,
+                        !kernel && cause->code == DEVICE_OUT_OF_LOCAL_MEMORY ? -1 : 0};
     if (kernel && target->call->room)
         room = target->call->room(target, kernel);
     mr_unit unit = {.instance = work->root->unit, .failure = MR_FAILED};
@@ -56,8 +57,8 @@ static void *build_some(void *user)
 
 static void tighten(mr_target *limits, const step *work, kernel_room room)
 {
-    if (room.max_threads > 0 && room.max_threads < work->threads)
-        limits->max_threads = MIN(limits->max_threads, 1 << g_bit_nth_msf(room.max_threads, -1));
+    while (room.max_threads > 0 && room.max_threads < MIN(work->threads, limits->max_threads))
+        limits->max_threads /= 2;
     if (room.spare_local_bytes < 0 && limits->local_bytes > LEAST_LOCAL_BYTES)
         limits->local_bytes = MAX(limits->local_bytes / 2, LEAST_LOCAL_BYTES);
 }

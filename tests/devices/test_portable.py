@@ -59,6 +59,17 @@ def test_widened_integers_compare():
 
 
 @on_other_drivers
+def test_bytes_are_widened(rng):
+    x = rng.integers(3, 250, (90, 110, 1)).astype("u1")
+    mixed = np.where(x > 99, 0.25, x < 50) * np.float32([4, 8, 12])
+    cases = {
+        "{type: otsu, in: x}": np.float32(threshold_otsu(x[..., 0])),
+        "u8(where(x > 99, 0.25, x < 50) * [4, 8, 12])": mixed.astype("u1"),
+    }
+    check(cases, x=x)
+
+
+@on_other_drivers
 @pytest.mark.parametrize("size", [(4, 7), (7, 7), (9, 9)])
 def test_large_medians(size, rng):
     x = rng.random((50, 70), "f4")

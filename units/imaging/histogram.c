@@ -19,6 +19,10 @@ static void find_extremes(mr_unit *unit, mr_value *in, mr_value *ends[2])
 {
     static const mr_folding both = {
         2, {"MR_HIGHEST", "MR_LOWEST"}, "a0 = b0 < a0 ? b0 : a0; a1 = b1 > a1 ? b1 : a1;"};
+    const mr_type type = mr_value_type(in);
+    /* Mesa's llvmpipe gets a state of two bytes wrong. */
+    if (mr_type_size(type) == 1)
+        in = mr_cast(unit, in, MR_I16);
     for (int end = 0; end < 2; end++)
         ends[end] = mr_type_is_integer(mr_value_type(in))
                         ? in
@@ -26,7 +30,7 @@ static void find_extremes(mr_unit *unit, mr_value *in, mr_value *ends[2])
                                   mr_literal(unit, end ? -INFINITY : INFINITY));
     mr_fold_pair(unit, &both, (1U << mr_value_shape(in).rank) - 1, ends);
     for (int end = 0; end < 2; end++)
-        ends[end] = mr_reshape(unit, ends[end], MR_SCALAR);
+        ends[end] = mr_cast(unit, mr_reshape(unit, ends[end], MR_SCALAR), type);
 }
 
 /* `bin` holds each element's bin, or -1. */
