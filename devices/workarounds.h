@@ -11,6 +11,7 @@ typedef enum {
     QUIRK_LOOP_LIMIT = 1 << 2,
     QUIRK_MIN_MAX_CRASH = 1 << 3,
     QUIRK_LOW_GROUP_LIMIT = 1 << 4,
+    QUIRK_PADDED_STRUCTS = 1 << 5,
 } driver_quirk;
 
 /* Only the first call in a process has an effect. */

@@ -1,6 +1,13 @@
 /* The part of the kernel dialect that every backend shares. It follows the backend's prelude. */
 #define mr_global() (mr_group() * MR_THREADS + mr_thread())
 
+/* Goes after `struct`, in the state of a fold. */
+#ifdef MR_PADDED_STRUCTS
+#define MR_STATE __attribute__((packed))
+#else
+#define MR_STATE
+#endif
+
 #define MR_REFLECT 0
 #define MR_MIRROR 1
 #define MR_NEAREST 2

@@ -70,6 +70,17 @@ def test_bytes_are_widened(rng):
 
 
 @on_other_drivers
+def test_folds_with_unlike_parts(rng):
+    x = rng.random(70001, "f4") + 1000
+    cases = {
+        "{type: reduce, in: x, op: mean}": x.mean(dtype="f8").astype("f4"),
+        "{type: reduce, in: x, op: var}": x.var(dtype="f8").astype("f4"),
+        "{type: reduce, in: x, op: argmax}": x.argmax(),
+    }
+    check(cases, x=x)
+
+
+@on_other_drivers
 @pytest.mark.parametrize("size", [(4, 7), (7, 7), (9, 9)])
 def test_large_medians(size, rng):
     x = rng.random((50, 70), "f4")

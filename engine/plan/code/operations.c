@@ -154,7 +154,7 @@ char *folding_source(const char *name, const mr_folding *folding, node *const *v
     g_autoptr(GString) merge = g_string_new(NULL);
     scope_print(merge, name, block);
     return g_strdup_printf(
-        "typedef struct {%2$s } %1$s_state;\n"
+        "typedef struct MR_STATE {%2$s } %1$s_state;\n"
         "MR_FUNCTION %1$s_state %1$s_empty(void) { %1$s_state a;%3$s return a; }\n"
         "MR_FUNCTION %1$s_state %1$s_merge(%1$s_state a, %1$s_state b)\n"
         "{\n   %4$s\n%5$s   %6$s\n    return a;\n}\n"

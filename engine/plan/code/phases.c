@@ -82,7 +82,7 @@ static void declare_state(emitter *out, const char *name, const node *fold)
     }
     g_string_append_printf(
         out->functions,
-        "typedef struct {%2$s } %1$s_state;\n"
+        "typedef struct MR_STATE {%2$s } %1$s_state;\n"
         "MR_FUNCTION %1$s_state %1$s_empty(void) { %1$s_state a;%3$s return a; }\n"
         "MR_FUNCTION %1$s_state %1$s_merge(%1$s_state a, %1$s_state b) {%4$s return a; }\n"
         "#if MR_WARP\n"
