@@ -22,7 +22,10 @@ static void add_step(table *rows, JsonObject *step)
         g_strdup_printf("%.0f x %.0f", groups, member_number(step, "threads"));
     table_text(rows, groups > 0 ? launch : "");
     table_text(rows, bytes > 0 ? size_text(bytes).text : "");
-    table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
+    if (member_number(step, "stride") > 0)
+        table_cell(rows, "%s, %.0f passes at a time", units, member_number(step, "stride"));
+    else
+        table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
 }
 
 static void print_stage(JsonObject *stage, guint number)
@@ -39,6 +42,9 @@ static void print_stage(JsonObject *stage, guint number)
         add_step(rows, member_at(stage, "steps", i));
     table_wrap(rows, PAGE_WIDTH);
     table_print(rows, stdout);
+    JsonArray *notes = json_object_get_array_member(stage, "notes");
+    for (guint i = 0; i < json_array_get_length(notes); i++)
+        print_safely(stdout, "%s\n", json_array_get_string_element(notes, i));
 
     for (guint i = 0; show_source && i < member_count(stage, "steps"); i++) {
         JsonObject *step = member_at(stage, "steps", i);

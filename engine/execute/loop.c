@@ -1,36 +1,46 @@
 /* Runs a loop. Passes that need no host are queued in batches, and replayed. */
 #include "engine/execute/loop_keeping.h"
 
-/* A batch has about this many commands, or else this many milliseconds of memory traffic. */
-enum { BATCH_COMMANDS = 256, BATCH_MILLISECONDS = 20 };
+/* A batch has about this many commands, or passes, or else milliseconds of memory traffic. */
+enum { BATCH_COMMANDS = 256, BATCH_PASSES = 1 << 14, BATCH_MILLISECONDS = 20 };
+
+/* One way through a loop: by single passes, or by strides. */
+typedef struct {
+    const GPtrArray *steps;
+    int64_t passes; /* of each turn */
+    int64_t batch;  /* the most turns to queue at once: a power of two */
+    int64_t guess;  /* of a guarded loop: how many to try next */
+} pace;
 
 typedef struct {
     executor *executor;
     const step *step;
     const node *task;
     const loop_info *info;
-    int64_t count;  /* the most passes */
     int64_t passes; /* done */
     bool has_ended; /* by `until` */
-    int64_t batch;  /* the most passes to queue at once: a power of two */
-    /* Of a guarded loop: how many passes to try next, and the last that sinks paused it at. */
-    int64_t guess, last_pause;
+    pace single, stride;
+    int64_t last_pause;    /* the pass at which sinks last ran */
     device_marker *behind; /* the end of the batch before the last */
     loop_keeper *keeper;   /* or NULL */
-    int64_t offset; /* of a resumed loop: the workflow's passes that make up no whole one of ours */
 } looper;
 
-static int64_t batch_size(const executor *self, const step *loop)
+static pace pace_of(const executor *self, const GPtrArray *steps, int64_t passes)
 {
     const double bytes_per_millisecond = self->device->traits.target.is_cpu ? 1e6 : 1e9;
     double bytes = 0;
-    for (guint place = 0; place < loop->body->len; place++)
-        bytes += (double)step_bytes(loop->body->pdata[place]);
+    for (guint place = 0; steps && place < steps->len; place++)
+        bytes += (double)step_bytes(steps->pdata[place]) * (double)passes;
     int64_t batch = 1;
-    while (batch * MAX(loop->body->len, 1) < BATCH_COMMANDS &&
+    while (steps && batch * MAX(steps->len, 1) < BATCH_COMMANDS && batch * passes < BATCH_PASSES &&
            (double)batch * bytes < BATCH_MILLISECONDS * bytes_per_millisecond)
         batch *= 2;
-    return batch;
+    return (pace){steps, passes, batch, 1};
+}
+
+static int64_t turns_left(const looper *self, const pace *way)
+{
+    return way->steps ? (self->info->count - self->passes) / way->passes : 0;
 }
 
 static bool needs_no_host(const step *loop)
@@ -61,13 +71,12 @@ static bool copy_starts(looper *self, mr_error **error)
 }
 
 /* In powers of two, so that few recordings serve every count. */
-static bool queue_passes(looper *self, int64_t passes, mr_error **error)
+static bool queue_turns(looper *self, const pace *way, int64_t turns, mr_error **error)
 {
-    const GPtrArray *body = self->step->body;
-    for (int64_t size = self->batch; size > 0; size /= 2) {
-        for (; passes >= size; passes -= size) {
-            if (!commands_queue(self->executor, (step **)body->pdata, (int)body->len, self->task,
-                                size, error))
+    for (int64_t size = way->batch; size > 0; size /= 2) {
+        for (; turns >= size; turns -= size) {
+            if (!commands_queue(self->executor, (step **)way->steps->pdata, (int)way->steps->len,
+                                self->task, size, error))
                 return false;
         }
     }
@@ -87,10 +96,11 @@ static bool keep_pace(looper *self, mr_error **error)
 
 static bool run_batch(looper *self, mr_error **error)
 {
-    const int64_t passes = MIN(self->batch, self->count - self->passes);
-    self->passes += passes;
-    return queue_passes(self, passes, error) &&
-           (self->passes == self->count || keep_pace(self, error));
+    const pace *way = turns_left(self, &self->stride) ? &self->stride : &self->single;
+    const int64_t turns = MIN(way->batch, turns_left(self, way));
+    self->passes += turns * way->passes;
+    return queue_turns(self, way, turns, error) &&
+           (self->passes == self->info->count || keep_pace(self, error));
 }
 
 static bool fetch_until(looper *self, mr_error **error)
@@ -114,32 +124,51 @@ static bool run_sinks(looper *self, mr_error **error)
     return hosts_commit(self->executor->session, self->info->frame, error);
 }
 
-static bool run_guarded_batch(looper *self, mr_error **error)
+/* Runs up to so many turns, and leaves the flag ready for more. */
+static bool try_turns(looper *self, pace *way, int64_t turns, bool *stopped, mr_error **error)
 {
     executor *runner = self->executor;
     const int data_count = self->info->carried_count - 2;
     const node *counter = self->step->carried->pdata[data_count];
     const node *flag = self->step->carried->pdata[data_count + 1];
-    const int64_t tried = MIN(self->guess, self->count - self->passes);
+    const int64_t tried = MIN(turns, turns_left(self, way));
     const int64_t before = self->passes;
     uint8_t goes_on = 1;
-    if (!queue_passes(self, tried, error) ||
+    if (!queue_turns(self, way, tried, error) ||
         !executor_fetch(runner, counter, &self->passes, error) ||
         !executor_fetch(runner, flag, &goes_on, error))
         return false;
+    *stopped = !goes_on;
     if (goes_on) {
-        self->guess = MIN(2 * self->guess, self->batch);
+        way->guess = MIN(2 * way->guess, way->batch);
         return true;
     }
-    /* The passes that were skipped swapped the data without computing it. */
-    if ((before + tried - self->passes) % 2)
+    /* The turns that were skipped or dropped swapped the data all the same. */
+    if ((tried - (self->passes - before) / way->passes) % 2)
         commands_swap(runner, self->task, data_count);
-    /* Sinks usually come at regular intervals. */
-    self->guess = CLAMP(self->passes - self->last_pause, 1, self->batch);
-    self->last_pause = self->passes;
     goes_on = 1;
-    return fetch_until(self, error) && run_sinks(self, error) &&
-           executor_put(runner, flag, &goes_on, error);
+    return executor_put(runner, flag, &goes_on, error);
+}
+
+/* The single passes that replay a dropped stride follow it at once. So whenever this returns, what
+ * comes next depends only on the carried values, and a resumed run repeats an unbroken one. */
+static bool run_guarded_batch(looper *self, mr_error **error)
+{
+    const bool strides = turns_left(self, &self->stride);
+    bool stopped = !strides;
+    if (strides && !try_turns(self, &self->stride, self->stride.guess, &stopped, error))
+        return false;
+    const int64_t singles = strides ? self->stride.passes : self->single.guess;
+    if (stopped && !try_turns(self, &self->single, singles, &stopped, error))
+        return false;
+    if (!stopped)
+        return true;
+    /* Sinks usually come at regular intervals. */
+    const int64_t interval = self->passes - self->last_pause;
+    self->single.guess = CLAMP(interval, 1, self->single.batch);
+    self->stride.guess = MIN((interval - 1) / MAX(self->stride.passes, 1) + 1, self->stride.batch);
+    self->last_pause = self->passes;
+    return fetch_until(self, error) && run_sinks(self, error);
 }
 
 static bool run_attended_pass(looper *self, mr_error **error)
@@ -149,14 +178,13 @@ static bool run_attended_pass(looper *self, mr_error **error)
         return false;
     commands_swap(self->executor, self->task, self->info->carried_count);
     self->passes++;
-    return self->passes % self->batch || keep_pace(self, error);
+    return self->passes % self->single.batch || keep_pace(self, error);
 }
 
 static bool tell_keeper(const looper *self, mr_error **error)
 {
-    const int64_t passes = self->offset + self->passes * self->info->passes_per_pass;
     return !self->keeper ||
-           self->executor->loop_keeping->reach(self->keeper, passes, self->has_ended, error);
+           self->executor->loop_keeping->reach(self->keeper, self->passes, self->has_ended, error);
 }
 
 static bool run_passes(looper *self, mr_error **error)
@@ -165,29 +193,25 @@ static bool run_passes(looper *self, mr_error **error)
     bool (*advance)(looper *, mr_error **) = self->info->is_guarded      ? run_guarded_batch
                                              : needs_no_host(self->step) ? run_batch
                                                                          : run_attended_pass;
-    const int64_t scale = self->info->passes_per_pass;
-    while (self->passes < self->count && !self->has_ended) {
+    const int64_t count = self->info->count;
+    while (self->passes < count && !self->has_ended) {
         if (!session_goes_on(shared, error) || !advance(self, error) || !tell_keeper(self, error))
             return false;
         if (!self->task->loop && self->executor->part == RUN_ALL)
             session_progress(shared, unit_instance_name(self->task->unit),
-                             (self->has_ended ? self->count : self->passes) * scale,
-                             self->count * scale);
+                             self->has_ended ? count : self->passes, count);
     }
     return true;
 }
 
 static bool resume(looper *self, mr_error **error)
 {
-    const int64_t scale = self->info->passes_per_pass;
     loop_progress saved = {0};
     if (!self->executor->loop_keeping->restore(self->keeper, &saved, error))
         return false;
     if (saved.passes == 0)
         return true;
-    self->offset = saved.passes % scale;
-    self->count = (saved.count - self->offset) / scale;
-    self->passes = self->last_pause = saved.passes / scale;
+    self->passes = self->last_pause = saved.passes;
     self->has_ended = saved.has_ended;
     const int place = self->task->result_count - 1;
     const node *counter =
@@ -212,10 +236,13 @@ static bool run_resumably(looper *self, mr_error **error)
 
 bool executor_run_loop(executor *self, const step *loop, mr_error **error)
 {
-    looper state = {
-        self,      loop, loop->root, &loop->root->task->loop, .batch = batch_size(self, loop),
-        .guess = 1};
-    state.count = state.info->count;
+    const loop_info *info = &loop->root->task->loop;
+    looper state = {self,
+                    loop,
+                    loop->root,
+                    info,
+                    .single = pace_of(self, loop->body, 1),
+                    .stride = pace_of(self, loop->stride, info->stride.passes)};
     bool open = true;
     const bool done = executor_gate_is_open(self, loop, &open, error) &&
                       copy_starts(&state, error) && (!open || run_resumably(&state, error));

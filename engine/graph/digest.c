@@ -77,7 +77,6 @@ bool digest_fields(GChecksum *digest, const node *value)
     case NODE_RESHAPE: return true;
     case NODE_PAD: add_pad(digest, &value->pad); return true;
     case NODE_FOLD: add_fold(digest, &value->task->fold); return true;
-    case NODE_ARGUMENT:
     case NODE_COPY:
     case NODE_RESULT:
     case NODE_CARRIED:

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_BINDINGS = 32, MAX_WIDTH = 16 };
+enum { MAX_WIDTH = 16 };
 
 struct mr_kernel {
     mr_task task;
@@ -52,6 +52,15 @@ mr_kernel *mr_kernel_new(mr_unit *unit, const char *name, const char *source, in
         .includes = text_in(unit->graph),
     };
     return (mr_kernel *)task;
+}
+
+mr_kernel *kernel_of_tiles(mr_unit *unit, const struct tile_kernel *tiles, int64_t groups,
+                           int threads)
+{
+    mr_kernel *kernel = mr_kernel_new(unit, "tiles", "", groups, threads);
+    if (kernel)
+        kernel->task.info->kernel.tiles = tiles;
+    return kernel;
 }
 
 void mr_kernel_define_text(mr_kernel *kernel, const char *name, const char *text)
@@ -107,8 +116,8 @@ static node *add_binding(mr_kernel *kernel, const char *name, binding_kind kind,
     kernel_info *info = &task->info->kernel;
     if (find_binding(kernel, name))
         mr_fail(task->unit, "its kernel has two arrays called '%s'", name);
-    if (info->binding_count == MAX_BINDINGS)
-        mr_fail(task->unit, "a kernel has at most %d arrays", MAX_BINDINGS);
+    if (info->binding_count == KERNEL_MAX_BINDINGS)
+        mr_fail(task->unit, "a kernel has at most %d arrays", KERNEL_MAX_BINDINGS);
     const bool reads = kind == BIND_LOAD || kind == BIND_UPDATE;
     const int place = reads ? task_add_operand(task, operand) : -1;
     node *result = kind == BIND_LOAD ? NULL : task_add_result(task, type, shape);
@@ -174,11 +183,4 @@ void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times)
     kernel_binding *binding = existing_binding(kernel, name);
     if (binding)
         binding->rereads = times;
-}
-
-void kernel_pass_arguments(mr_kernel *kernel, const char *name)
-{
-    kernel_binding *binding = existing_binding(kernel, name);
-    if (binding)
-        binding->takes_arguments = true;
 }

@@ -15,12 +15,11 @@ typedef enum {
     NODE_COORDINATE,
     NODE_OPERATION,
     NODE_FORMULA,
-    NODE_CHECK,    /* operands: the value, the condition */
-    NODE_VIEW,     /* operands: the value, then the indices of its places */
-    NODE_RESHAPE,  /* operand: the value */
-    NODE_PAD,      /* operand: the value, which it extends along one axis */
-    NODE_ARGUMENT, /* only after lowering: an element that a kernel passes to its load function */
-    NODE_COPY,     /* only after lowering: its operand, in memory of its own */
+    NODE_CHECK,   /* operands: the value, the condition */
+    NODE_VIEW,    /* operands: the value, then the indices of its places */
+    NODE_RESHAPE, /* operand: the value */
+    NODE_PAD,     /* operand: the value, which it extends along one axis */
+    NODE_COPY,    /* only after lowering: its operand, in memory of its own */
     /* Values that something else puts in memory. */
     NODE_RESULT,  /* operand: a task */
     NODE_CARRIED, /* a loop's value at the start of a pass */
@@ -28,7 +27,7 @@ typedef enum {
     NODE_FOLD,
     NODE_DEVICE,
     NODE_HOST,
-    NODE_LOOP,    /* operands: the starts, the nexts, the `until` if any, the sinks */
+    NODE_LOOP,    /* operands: the starts, the nexts, the `until` and stride if any, the sinks */
     NODE_KERNEL,  /* only after lowering */
     NODE_PRODUCT, /* only after lowering */
 } node_kind;
@@ -101,7 +100,7 @@ struct mr_value {
         const view_place *places; /* for each axis of the first operand */
         pad_info pad;
         bool is_control; /* NODE_COPY: runs even in passes that a loop skips */
-        int port;        /* NODE_RESULT, NODE_ARGUMENT */
+        int port;        /* NODE_RESULT */
         struct {
             const loop_frame *loop;
             int place;

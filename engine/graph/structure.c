@@ -1,8 +1,6 @@
 /* The nodes of loops and gates. */
 #include "engine/graph/structure.h"
 
-#include "engine/graph/task.h"
-
 node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node *start)
 {
     if (start && start->length)
@@ -44,8 +42,7 @@ void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node
         task->info->loop = (loop_info){.frame = loop,
                                        .count = loop->count,
                                        .carried_count = count,
-                                       .has_until = until != NULL,
-                                       .passes_per_pass = 1};
+                                       .has_until = until != NULL};
         leave_loop(task->node, loop);
         if (sinks && sinks->len)
             g_ptr_array_add(unit->sinks, task->node);
@@ -96,9 +93,42 @@ node *loop_until(const node *loop)
     return loop->task->loop.has_until ? loop->operands[2 * loop->task->loop.carried_count] : NULL;
 }
 
-int loop_first_sink(const node *loop)
+static int first_of_stride(const node *loop)
 {
     return 2 * loop->task->loop.carried_count + loop->task->loop.has_until;
+}
+
+node *loop_stride_next(const node *loop, int place)
+{
+    return loop->operands[first_of_stride(loop) + place];
+}
+
+node *loop_stride_stops(const node *loop)
+{
+    return loop_stride_next(loop, loop->task->loop.carried_count);
+}
+
+int loop_first_sink(const node *loop)
+{
+    const loop_info *info = &loop->task->loop;
+    return first_of_stride(loop) + (info->stride.frame ? info->carried_count + 1 : 0);
+}
+
+void loop_add_stride(graph *owner, node *loop, loop_stride stride, node *const *nexts, node *stops)
+{
+    task_info *info = graph_copy_bytes(owner, loop->task, sizeof(task_info));
+    const int first = first_of_stride(loop), count = info->loop.carried_count;
+    node **operands =
+        graph_allocate(owner, (loop->operand_count + count + 1) * sizeof(node *), NULL);
+    memcpy(operands, loop->operands, first * sizeof(node *));
+    memcpy(operands + first, nexts, count * sizeof(node *));
+    operands[first + count] = stops;
+    memcpy(operands + first + count + 1, loop->operands + first,
+           (loop->operand_count - first) * sizeof(node *));
+    info->loop.stride = stride;
+    loop->task = info;
+    loop->operands = operands;
+    loop->operand_count += count + 1;
 }
 
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed)

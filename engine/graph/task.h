@@ -71,15 +71,25 @@ typedef struct {
     bool is_concurrent; /* takes its blocks in any order, and several at once */
 } host_info;
 
+/* A second body, which takes a loop through several passes at once. It has next values of its own,
+ * and a bool scalar that says that one of those passes ends the loop or runs a sink. Its values are
+ * then dropped. */
+typedef struct {
+    const loop_frame *frame; /* or NULL if there is none */
+    int passes;
+    bool is_enough; /* no single pass will ever run */
+} loop_stride;
+
 typedef struct {
     const loop_frame *frame;
     int64_t count;
     int carried_count; /* lowering may drop the counter, or add the flag that guards a pass */
     bool has_until;
-    bool is_guarded; /* the last carried value says whether a pass is to run */
-    /* After lowering, one pass may stand for several of the workflow's. */
-    int passes_per_pass;
+    bool is_guarded;    /* the last carried value says whether a pass is to run */
+    loop_stride stride; /* only after lowering */
 } loop_info;
+
+enum { KERNEL_MAX_BINDINGS = 48 };
 
 typedef enum { BIND_LOAD, BIND_STORE, BIND_UPDATE, BIND_SCRATCH } binding_kind;
 
@@ -89,11 +99,11 @@ typedef struct {
     int operand, port; /* -1 where there is none */
     int width;
     double rereads;
-    bool takes_arguments; /* the load's last parameter is an array of its NODE_ARGUMENTs */
 } kernel_binding;
 
 typedef struct {
     const char *name, *source;
+    const struct tile_kernel *tiles; /* the schedule that it is printed from, in place of source */
     int64_t groups;
     int threads;
     GString *constants, *includes;
@@ -142,6 +152,8 @@ static inline bool node_is_source(const node *self)
 node *loop_start(const node *loop, int place);
 node *loop_next(const node *loop, int place);
 node *loop_until(const node *loop);
+node *loop_stride_next(const node *loop, int place);
+node *loop_stride_stops(const node *loop);
 int loop_first_sink(const node *loop);
 
 /* One scalar of a folding's empty state, as text in the kernel dialect. */
@@ -154,8 +166,9 @@ void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node *
 node *formula_plain(mr_unit *unit, mr_type type, const char *body, int count, node *const *values);
 /* A NODE_COPY of `value`, made in every pass of `loop`. */
 node *copy_new(mr_unit *unit, node *value, const loop_frame *loop);
-/* Marks a kernel's load as taking arguments. */
-void kernel_pass_arguments(mr_kernel *kernel, const char *name);
+/* As mr_kernel_new(), for a kernel that the planner has scheduled. */
+mr_kernel *kernel_of_tiles(mr_unit *unit, const struct tile_kernel *tiles, int64_t groups,
+                           int threads);
 /* The type in which kernels hold an element of this type. */
 mr_type register_type(mr_type type);
 /* One element of an array as an expression in the kernel dialect. */

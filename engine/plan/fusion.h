@@ -55,9 +55,6 @@ bool folds_fit(const fusion *self, const group *host, fused_member *member);
 /* Whether a fold's pass can store these maps, and so saves reading their data again. */
 bool folds_fit_beside(const fusion *self, node *fold, const fused_member *maps, guint count);
 
-/* About how many instructions a node itself takes. */
-double fusion_work(const node *value);
-
 /* Whether it is much maths for a CPU, which takes tens of times as long for it one element at a
  * time as in a map's vectors. So it stays out of other kernels. */
 bool fusion_needs_vectors(const fusion *self, const node *value);

@@ -1,4 +1,5 @@
 /* Puts each stored map and each task in a group, joining earlier groups wherever that is legal. */
+#include "engine/plan/code/operations.h"
 #include "engine/plan/fusion.h"
 
 enum { MAX_MEMBERS = 24 };
@@ -104,11 +105,11 @@ static bool is_light(const fusion *self, const group *host, const node *map)
 {
     g_auto(reach) own = reach_new();
     reach_from(self, host, map, &own);
-    double work = fusion_work(map);
+    double work = node_cost(map);
     GHashTableIter each;
     g_hash_table_iter_init(&each, own.seen);
     for (void *part; g_hash_table_iter_next(&each, &part, NULL);)
-        work += fusion_loads(self, host, part) ? 0 : fusion_work(part);
+        work += fusion_loads(self, host, part) ? 0 : node_cost(part);
     return work <= MAX_WORK_BESIDE;
 }
 

@@ -40,7 +40,7 @@ static bool needs_lowering(const node *value)
            (value->kind == NODE_FOLD && !value->task->fold.layout.span);
 }
 
-typedef enum { ROUND_STENCILS, ROUND_TASKS, ROUND_LOOPS } round_kind;
+typedef enum { ROUND_STRIDES, ROUND_TASKS, ROUND_LOOPS } round_kind;
 
 typedef struct {
     graph *into;
@@ -70,8 +70,8 @@ static void lower_node(mr_unit *unit, rewrite *copying, const node *original, ro
     node *copy = rewrite_copy(copying, original);
     unit->gate = copy->gate;
     g_autofree node **results = g_new0(node *, copy->result_count + 1);
-    if (round == ROUND_STENCILS && copy->kind == NODE_LOOP)
-        lower_stencil_loop(unit, copy, results);
+    if (round == ROUND_STRIDES && copy->kind == NODE_LOOP)
+        tile_loop(unit, copy, counter_is_used(original, uses));
     else if (round == ROUND_LOOPS && copy->kind == NODE_LOOP)
         lower_loop(unit, copy, counter_is_used(original, uses));
     else if (round == ROUND_TASKS && needs_lowering(copy))
@@ -146,14 +146,17 @@ static GPtrArray *run_fold_round(lowerer *self, const graph *from, GPtrArray *ro
 }
 
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
-                       const device_traits *traits, const plan_options *options, mr_error **error)
+                       const device_traits *traits, const plan_options *options, GPtrArray *notes,
+                       mr_error **error)
 {
-    lowerer self = {into, {traits, options->may_resume}, options->listener};
+    lowerer self = {into, {traits, options->may_resume, notes}, options->listener};
     g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
     g_ptr_array_set_free_func(current, NULL);
     const bool has_loops = find_node(from, roots, is_loop);
-    if (has_loops && !options->no_fuse) {
-        current = run_round(&self, from, current, ROUND_STENCILS);
+    if (!options->no_fuse) {
+        const mr_unit context = {.graph = into, .failure = MR_INVALID, .lowering = &self.lowering};
+        g_autoptr(GPtrArray) strided = run_round(&self, from, current, ROUND_STRIDES);
+        current = self.error ? NULL : tile_regions(&context, strided, &self.error);
         from = into;
     }
     if (!self.error && !options->no_fuse && find_node(from, current, is_fold)) {
@@ -174,6 +177,14 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
         return NULL;
     }
     return g_steal_pointer(&current);
+}
+
+void lowering_note(const struct lowering *self, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(self->notes, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
 }
 
 int64_t mr_tuned(mr_unit *unit, mr_type type, const char *parameter, int64_t fallback)

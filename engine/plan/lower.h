@@ -10,20 +10,31 @@ struct plan_options;
 struct lowering {
     const device_traits *traits;
     bool may_resume;
+    GPtrArray *notes;
 };
 
-/* Gives the copies of the roots, in `into`. */
+/* Tells the user why some work is not fused. */
+void lowering_note(const struct lowering *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Gives the copies of the roots, in `into`, and adds texts to `notes`. */
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const struct plan_options *options,
-                       mr_error **error);
+                       GPtrArray *notes, mr_error **error);
 
 /* Merges the folds that can share a pass, and lowers those over pairs. Gives the roots' copies. */
 GPtrArray *lower_folds_together(mr_unit *unit, const graph *from, const GPtrArray *roots);
 
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */
 void lower_fold(mr_unit *unit, const node *fold, node **results);
-/* Rewrites a loop of stencils so that one kernel runs several passes, and leaves others alone. */
-void lower_stencil_loop(mr_unit *unit, node *loop, node **results);
+/* Gives a loop a stride, in place, if that is faster. */
+void tile_loop(mr_unit *unit, node *loop, bool counter_is_used);
+/* Gives copies of the roots, in the same graph, whose windows share kernels where that is faster.
+ */
+GPtrArray *tile_regions(const mr_unit *context, const GPtrArray *roots, mr_error **error);
+/* The nodes that change with a loop's passes, but for those within loops among them. */
+GPtrArray *loop_body(const node *loop);
+/* Whether a pass can run without the host, apart from sinks that have a gate. */
+bool loop_runs_unattended(const node *loop);
 /* Changes a loop, and its sinks, in place. */
 void lower_loop(mr_unit *unit, node *loop, bool counter_is_used);
 

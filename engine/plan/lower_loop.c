@@ -7,8 +7,7 @@
 #include "engine/graph/structure.h"
 #include "engine/plan/lower.h"
 
-/* The nodes that change with a loop's passes, but for those within loops among them. */
-static GPtrArray *loop_body(const node *loop)
+GPtrArray *loop_body(const node *loop)
 {
     GPtrArray *body = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -23,8 +22,7 @@ static GPtrArray *loop_body(const node *loop)
     return body;
 }
 
-/* Whether a pass can run without the host, apart from sinks that have a gate. */
-static bool runs_unattended(const node *loop)
+bool loop_runs_unattended(const node *loop)
 {
     g_autoptr(GPtrArray) body = loop_body(loop);
     for (guint place = 0; place < body->len; place++) {
@@ -49,51 +47,68 @@ static node *carried_counter(const node *next)
     return next->operands[next->operands[0]->kind != NODE_CARRIED];
 }
 
-/* Adds the flag. Sinks run after their pass, so they get copies that the swap leaves alone. */
-static void add_guard(mr_unit *unit, const node *loop, node *until, GPtrArray *starts,
-                      GPtrArray *nexts)
+/* Sinks run after their pass, so they get copies that the swap leaves alone. Gives whether any of
+ * them runs, or the loop ends. */
+static node *ready_sinks(mr_unit *unit, const node *loop, node *until)
 {
     const loop_frame *frame = loop->task->loop.frame;
-    node *start = mr_cast(unit, mr_literal_integer(unit, 1), MR_BOOL);
-    node *flag = loop_carried(unit, frame, (int)starts->len, start);
-    node *goes_on = until ? MR_EXPR(unit, "a and not b", flag, until) : flag;
+    node *stops = until;
     for (int place = loop_first_sink(loop); place < loop->operand_count; place++) {
         node *sink = loop->operands[place];
         sink->gate = copy_new(unit, sink->gate, frame);
         for (int operand = 0; operand < sink->operand_count; operand++)
             sink->operands[operand] = copy_new(unit, sink->operands[operand], frame);
-        goes_on = MR_EXPR(unit, "a and not b", goes_on, sink->gate);
+        stops = stops ? MR_EXPR(unit, "a or b", stops, sink->gate) : sink->gate;
     }
-    node *counter = carried_counter(loop_next(loop, (int)nexts->len - 1));
-    nexts->pdata[nexts->len - 1] = control_copy(unit, MR_EXPR(unit, "a + b", counter, flag), frame);
-    g_ptr_array_add(starts, start);
-    g_ptr_array_add(nexts, control_copy(unit, goes_on, frame));
+    return stops;
+}
+
+/* Adds the next values of one body: `count` of its own, and then the flag if there are `stops`. A
+ * single pass counts even if it stops the loop, and a stride only if it does not. */
+static void add_nexts(mr_unit *unit, const node *loop, int passes, int count, node *stops,
+                      GPtrArray *operands)
+{
+    const loop_frame *frame = passes > 1 ? loop->task->loop.stride.frame : loop->task->loop.frame;
+    node *(*next_of)(const node *, int) = passes > 1 ? loop_stride_next : loop_next;
+    for (int place = 0; place < count - (stops != NULL); place++)
+        g_ptr_array_add(operands, copy_new(unit, next_of(loop, place), frame));
+    if (!stops)
+        return;
+    node *flag = loop_carried(unit, frame, count, operands->pdata[count]);
+    node *goes_on = MR_EXPR(unit, "a and not b", flag, stops);
+    node *counter = MR_EXPR(unit, "a + i64(b) * c", carried_counter(next_of(loop, count - 1)),
+                            passes > 1 ? goes_on : flag, mr_literal_integer(unit, passes));
+    g_ptr_array_add(operands, control_copy(unit, counter, frame));
+    g_ptr_array_add(operands, control_copy(unit, goes_on, frame));
 }
 
 void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)
 {
     task_info *info = graph_copy_bytes(unit->graph, loop->task, sizeof(task_info));
-    const loop_frame *frame = info->loop.frame;
     const bool has_sinks = loop_first_sink(loop) < loop->operand_count;
-    info->loop.is_guarded = (info->loop.has_until || has_sinks) && runs_unattended(loop);
+    const bool is_guarded = (info->loop.has_until || has_sinks) && loop_runs_unattended(loop);
     /* The host knows the number of passes, so an unused counter needs no kernel. */
-    const int count = info->loop.carried_count - !(counter_is_used || info->loop.is_guarded);
+    const int count = info->loop.carried_count - !(counter_is_used || is_guarded);
 
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
-    g_autoptr(GPtrArray) nexts = g_ptr_array_new();
-    for (int place = 0; place < count; place++) {
+    for (int place = 0; place < count; place++)
         g_ptr_array_add(operands, loop_start(loop, place));
-        g_ptr_array_add(nexts, copy_new(unit, loop_next(loop, place), frame));
-    }
-    node *until = info->loop.has_until ? copy_new(unit, loop_until(loop), frame) : NULL;
-    if (info->loop.is_guarded)
-        add_guard(unit, loop, until, operands, nexts);
-    info->loop.carried_count = (int)operands->len;
-    g_ptr_array_extend(operands, nexts, NULL, NULL);
+    if (is_guarded)
+        g_ptr_array_add(operands, mr_cast(unit, mr_literal_integer(unit, 1), MR_BOOL));
+    node *until = info->loop.has_until ? copy_new(unit, loop_until(loop), info->loop.frame) : NULL;
+    add_nexts(unit, loop, 1, count, is_guarded ? ready_sinks(unit, loop, until) : NULL, operands);
     if (until)
         g_ptr_array_add(operands, until);
+    if (info->loop.stride.frame) {
+        add_nexts(unit, loop, info->loop.stride.passes, count,
+                  is_guarded ? loop_stride_stops(loop) : NULL, operands);
+        /* The flag now says it. */
+        g_ptr_array_add(operands, operands->pdata[operands->len - 1]);
+    }
     for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
         g_ptr_array_add(operands, loop->operands[place]);
+    info->loop.is_guarded = is_guarded;
+    info->loop.carried_count = count + is_guarded;
     loop->task = info;
     loop->operand_count = (int)operands->len;
     loop->operands = graph_copy_bytes(unit->graph, operands->pdata, operands->len * sizeof(node *));

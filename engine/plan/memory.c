@@ -121,6 +121,24 @@ static void hold_for_host(placer *self, const node *loop)
     }
 }
 
+/* A stride reads and writes the memory that single passes do. */
+static void place_stride(placer *self, const step *loop)
+{
+    const loop_info *info = &loop->root->task->loop;
+    for (int place = 0; place < info->carried_count; place++) {
+        const value_place single = *place_of(self, loop_next(loop->root, place));
+        const node *next = loop_stride_next(loop->root, place);
+        const node *carried = loop->carried->pdata[info->carried_count + place];
+        *place_of(self, next) = single;
+        self->held[next->id] = true;
+        if (carried) {
+            place_of(self, carried)->slot = single.other_slot;
+            self->held[carried->id] = true;
+        }
+    }
+    place_steps(self, loop->stride, info->stride.frame);
+}
+
 static void place_loop(placer *self, const step *loop)
 {
     const node *task = loop->root;
@@ -139,6 +157,8 @@ static void place_loop(placer *self, const step *loop)
     }
     hold_for_host(self, task);
     place_steps(self, loop->body, info->frame);
+    if (loop->stride)
+        place_stride(self, loop);
     const int passes = task->result_count - 1;
     if (self->last_readers[task->results[passes]->id])
         hold(self, task->results[passes]);

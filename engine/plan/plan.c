@@ -7,9 +7,11 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
 {
     g_autoptr(plan) self = g_new0(plan, 1);
     self->graph = graph_new();
+    self->notes = g_ptr_array_new_with_free_func(g_free);
     self->constants = g_ptr_array_new();
     self->slots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GPtrArray) roots = lower_graph(source, sinks, self->graph, traits, options, error);
+    g_autoptr(GPtrArray) roots =
+        lower_graph(source, sinks, self->graph, traits, options, self->notes, error);
     if (!roots)
         return NULL;
 
@@ -35,6 +37,7 @@ void plan_free(plan *self)
         return;
     g_clear_pointer(&self->steps, g_ptr_array_unref);
     g_ptr_array_unref(self->constants);
+    g_ptr_array_unref(self->notes);
     g_array_unref(self->slots);
     g_free(self->places);
     graph_free(self->graph);
@@ -46,6 +49,8 @@ static void add_steps(GPtrArray *all, const GPtrArray *steps)
     for (guint place = 0; place < steps->len; place++) {
         step *next = steps->pdata[place];
         g_ptr_array_add(all, next);
+        if (next->stride)
+            add_steps(all, next->stride);
         if (next->body)
             add_steps(all, next->body);
     }

@@ -23,7 +23,9 @@ typedef struct {
     bool has_checks;
     /* A loop. */
     GPtrArray *body;
-    GPtrArray *carried; /* the NODE_CARRIED of each place, or NULL where nothing reads it */
+    GPtrArray *stride; /* the steps of its stride, or NULL */
+    /* The NODE_CARRIED of each place, or NULL where nothing reads it. Then those of the stride. */
+    GPtrArray *carried;
 } step;
 
 typedef struct plan_options {
@@ -44,6 +46,7 @@ typedef struct {
 typedef struct {
     graph *graph; /* lowered; a fault word holds the id of the NODE_CHECK that failed, plus 1 */
     GPtrArray *steps;
+    GPtrArray *notes;     /* texts that say why some work is not fused */
     GPtrArray *constants; /* nodes that are uploaded once */
     value_place *places;  /* by node id */
     GArray *slots;        /* uint64_t bytes; slot 0 is the fault word */

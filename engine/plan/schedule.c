@@ -30,6 +30,7 @@ void step_free(void *memory)
     g_ptr_array_unref(self->writes);
     g_ptr_array_unref(self->units);
     g_clear_pointer(&self->body, g_ptr_array_unref);
+    g_clear_pointer(&self->stride, g_ptr_array_unref);
     g_clear_pointer(&self->carried, g_ptr_array_unref);
     g_free(self->entry);
     g_free(self->source);
@@ -49,6 +50,8 @@ static void find_loops(scheduler *self)
         node *value = self->fused->order->pdata[place];
         if (value->kind == NODE_LOOP)
             g_hash_table_insert(self->loops, (void *)value->task->loop.frame, value);
+        if (value->kind == NODE_LOOP && value->task->loop.stride.frame)
+            g_hash_table_insert(self->loops, (void *)value->task->loop.stride.frame, value);
         if (value->kind != NODE_CARRIED)
             continue;
         GPtrArray *list = list_of(self->carried, value->carried.loop, NULL);
@@ -115,7 +118,8 @@ static step *task_step(scheduler *self, node *task)
     for (int place = 0; place < task->operand_count; place++) {
         node *operand = node_base(task->operands[place]);
         if (task->kind == NODE_LOOP && place >= task->task->loop.carried_count)
-            self->fused->needed[operand->id] = true;
+            self->fused->needed[operand->id] |=
+                !task->task->loop.stride.is_enough || operand->loop != task->task->loop.frame;
         else if (task->kind != NODE_HOST || !value_starts_on_host(operand))
             g_ptr_array_add(fresh->reads, operand);
     }
@@ -141,19 +145,29 @@ static GPtrArray *make_steps(scheduler *self)
     return backwards;
 }
 
-static void close_loop(scheduler *self, step *loop)
+static GPtrArray *close_body(scheduler *self, step *loop, const loop_frame *frame)
 {
-    const loop_info *info = &loop->root->task->loop;
-    loop->body = g_ptr_array_ref(list_of(self->bodies, info->frame, step_free));
-    loop->carried = g_ptr_array_ref(list_of(self->carried, info->frame, NULL));
-    g_ptr_array_set_size(loop->carried, info->carried_count);
-    for (guint place = 0; place < loop->body->len; place++) {
-        const GPtrArray *reads = ((step *)loop->body->pdata[place])->reads;
+    GPtrArray *body = list_of(self->bodies, frame, step_free);
+    GPtrArray *carried = list_of(self->carried, frame, NULL);
+    g_ptr_array_set_size(carried, loop->root->task->loop.carried_count);
+    g_ptr_array_extend(loop->carried, carried, NULL, NULL);
+    for (guint place = 0; place < body->len; place++) {
+        const GPtrArray *reads = ((step *)body->pdata[place])->reads;
         for (guint read = 0; read < reads->len; read++) {
-            if (((node *)reads->pdata[read])->loop != info->frame)
+            if (((node *)reads->pdata[read])->loop != frame)
                 g_ptr_array_add(loop->reads, reads->pdata[read]);
         }
     }
+    return g_ptr_array_ref(body);
+}
+
+static void close_loop(scheduler *self, step *loop)
+{
+    const loop_info *info = &loop->root->task->loop;
+    loop->carried = g_ptr_array_new();
+    loop->body = close_body(self, loop, info->frame);
+    if (info->stride.frame)
+        loop->stride = close_body(self, loop, info->stride.frame);
 }
 
 /* A value goes to the device just before its first use, but outside the loops that leave it alone.

@@ -20,7 +20,6 @@ typedef struct {
     /* Of computing one element with nothing below it stored. */
     double work, bytes;
     bool follows_kernel; /* storing it would be part of a launch that is there anyway */
-    bool has_arguments;
     bool too_many_uses, crosses_units;
     int use_count;
     use *uses;
@@ -32,17 +31,6 @@ static bool computes(const node *value)
 {
     return value->kind == NODE_OPERATION || value->kind == NODE_FORMULA ||
            value->kind == NODE_CHECK;
-}
-
-double fusion_work(const node *value)
-{
-    if (value->kind == NODE_OPERATION)
-        return operation_cost(value);
-    if (value->kind != NODE_FORMULA)
-        return computes(value);
-    /* Longer code does more, roughly. */
-    const char *helpers = value->formula.helpers;
-    return (double)(strlen(value->formula.body) + (helpers ? strlen(helpers) : 0)) / 8;
 }
 
 bool fusion_needs_vectors(const fusion *self, const node *value)
@@ -61,8 +49,7 @@ static void estimate_node(estimate *table, const node *value)
         own->follows_kernel = maker == NODE_KERNEL || maker == NODE_FOLD;
         return;
     }
-    own->work = fusion_work(value);
-    own->has_arguments = value->kind == NODE_ARGUMENT;
+    own->work = node_cost(value);
     for (int place = 0; place < value->operand_count; place++) {
         const node *operand = value->operands[place];
         const estimate *below = &table[operand->id];
@@ -73,7 +60,6 @@ static void estimate_node(estimate *table, const node *value)
         own->bytes = MIN(own->bytes + below->bytes * share, 1e6);
         own->follows_kernel |= below->follows_kernel && value->kind != NODE_VIEW &&
                                node_count(operand) == node_count(value);
-        own->has_arguments |= below->has_arguments;
     }
 }
 
@@ -148,8 +134,7 @@ static bool should_store(const fusion *self, const estimate *table, const node *
     const estimate *own = &table[value->id];
     if (value->kind == NODE_COPY)
         return true;
-    if (value->kind == NODE_CONSTANT || value->kind == NODE_RESHAPE || own->has_arguments ||
-        value->is_never_stored)
+    if (value->kind == NODE_CONSTANT || value->kind == NODE_RESHAPE || value->is_never_stored)
         return false;
     if (!self->fuse && own->crosses_units)
         return true;

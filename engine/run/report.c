@@ -48,6 +48,8 @@ static void describe_step(const mr_run *run, JsonObject *entry, const step *work
     step_put_units(&run->session, entry, work);
     if (work->root->loop)
         json_put_text(entry, "loop", unit_instance_name(work->root->loop->unit));
+    if (work->stride)
+        json_object_set_int_member(entry, "stride", work->root->task->loop.stride.passes);
     json_object_set_int_member(entry, "bytes", (gint64)step_bytes(work));
     if (work->kind != STEP_KERNEL)
         return;
@@ -71,6 +73,10 @@ char *mr_run_plan(const mr_run *run)
         json_put_text(entry, "split", work->split);
         json_object_set_int_member(entry, "device_bytes",
                                    (gint64)work->device_bytes * work->workers);
+        JsonArray *notes = json_put_array(entry, "notes");
+        const GPtrArray *texts = ((const plan *)work->plans->pdata[0])->notes;
+        for (guint place = 0; place < texts->len; place++)
+            json_array_add_element(notes, json_of_text(texts->pdata[place]));
         JsonArray *list = json_put_array(entry, "steps");
         g_autoptr(GPtrArray) steps = plan_all_steps(work->plans->pdata[0]);
         for (guint place = 0; place < steps->len; place++)

@@ -14,6 +14,8 @@ typedef struct {
 void code_map(emitter *out, kernel_code *code);
 void code_folds(emitter *out, kernel_code *code);
 void code_template(emitter *out, kernel_code *code);
+/* The part of a tiled kernel that follows its loads and stores. */
+void code_tile(emitter *out, kernel_code *code, const struct tile_kernel *kernel);
 
 void code_define(kernel_code *code, const char *name, int64_t number);
 

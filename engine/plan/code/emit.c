@@ -265,6 +265,12 @@ static term emit_vector_call(emitter *self, const node *value, const term *opera
     return result;
 }
 
+const char *emit_check_text(emitter *self, const node *check, const char *condition)
+{
+    place_in(self->checks, check);
+    return emitter_text(self, "if (!%s) *mr_fault = %d;", condition, check->id + 1);
+}
+
 static term emit_function(emitter *self, node *value, const coordinates *at)
 {
     g_autofree term *operands = g_new0(term, value->operand_count + 1);
@@ -276,11 +282,8 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
         texts[place] = operands[place].text;
         uses |= operands[place].uses;
     }
-    if (value->kind == NODE_CHECK) {
-        place_in(self->checks, value);
-        emit_statement(self, operands[1].uses,
-                       emitter_text(self, "if (!%s) *mr_fault = %d;", texts[1], value->id + 1));
-    }
+    if (value->kind == NODE_CHECK)
+        emit_statement(self, operands[1].uses, emit_check_text(self, value, texts[1]));
     if (value->kind == NODE_CHECK || value->kind == NODE_COPY)
         return operands[0];
     if (value->kind == NODE_FORMULA)
@@ -303,8 +306,6 @@ term emit_computed(emitter *self, node *value, const coordinates *at)
     if (value->kind == NODE_CONSTANT)
         return (term){keep(self, literal_text(&value->constant->array, 0)), 0};
     emitter_note_unit(self, value);
-    if (value->kind == NODE_ARGUMENT)
-        return (term){emitter_text(self, "arguments[%d]", value->port), 0};
     if (value->kind == NODE_COORDINATE) {
         note_access(self, value, at->at[value->axis]);
         const term index = emit_index(self, at->at[value->axis]);

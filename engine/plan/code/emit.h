@@ -74,6 +74,8 @@ term emit_variable(emitter *self, const char *type, unsigned uses, const char *t
 /* The same, for the caller to fill. */
 term emit_declaration(emitter *self, const char *type, unsigned uses);
 term emit_index(emitter *self, const index_sum *sum);
+/* The statement that reports a NODE_CHECK. */
+const char *emit_check_text(emitter *self, const node *check, const char *condition);
 
 term emit_element(emitter *self, node *value, const coordinates *at);
 /* The same for a pure node, but computed even if it is stored. */

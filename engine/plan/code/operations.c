@@ -69,6 +69,17 @@ double operation_cost(const node *value)
            (mr_type_real(type) == MR_F64 ? 2 : 1);
 }
 
+double node_cost(const node *value)
+{
+    if (value->kind != NODE_FORMULA)
+        return value->kind == NODE_OPERATION ? operation_cost(value) : value->kind == NODE_CHECK;
+    /* Longer code does more, roughly. */
+    const char *helpers = value->formula.helpers;
+    const double length = (double)(strlen(value->formula.body) + (helpers ? strlen(helpers) : 0));
+    return value->formula.is_plain ? MAX(length / 28, 1) * (1 + (value->type == MR_F64))
+                                   : length / 8;
+}
+
 const char *operation_function(const node *value)
 {
     const char *real = spellings[value->operation].real;

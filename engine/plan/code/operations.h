@@ -9,6 +9,8 @@ char *operation_text(const node *value, const char *const *operands);
 const char *operation_function(const node *value);
 /* About how many instructions it takes. */
 double operation_cost(const node *value);
+/* The same for any pure node. */
+double node_cost(const node *value);
 
 /* An expression in the type's register type, held to the values that the type itself has. */
 char *rounded_text(mr_type type, const char *text);

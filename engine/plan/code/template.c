@@ -48,8 +48,6 @@ static void write_load(emitter *out, kernel_code *code, const kernel_binding *bi
     } else {
         emit_statement(out, 0, emitter_text(out, "return %s;", element.text));
     }
-    if (binding->takes_arguments)
-        g_string_append_printf(self.parameters, ", const %s *arguments", type);
     accessor_end(out, code, &self, wide ? "void" : type);
 }
 
@@ -132,6 +130,10 @@ void code_template(emitter *out, kernel_code *code)
     for (int place = 0; place < kernel->binding_count; place++) {
         if (kernel->bindings[place].kind != BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);
+    }
+    if (kernel->tiles) {
+        code_tile(out, code, kernel->tiles);
+        return;
     }
     const char *source = emitter_text(out, "%s%s#line 1 \"%s\"\n%s\n", kernel->constants->str,
                                       kernel->includes->str, kernel->name, kernel->source);

@@ -1,4 +1,5 @@
 /* Finds the folds over pairs, and how they read their operands. */
+#include "engine/plan/code/operations.h"
 #include "engine/plan/code/emit.h"
 #include "engine/plan/fold/pairs.h"
 
@@ -47,7 +48,7 @@ double *pairs_measure_reuse(const graph *from, const GPtrArray *order)
             continue;
         const double count = (double)node_count(is_nested ? maker->operands[0] : value);
         double least = count;
-        double cost = fusion_work(value);
+        double cost = node_cost(value);
         for (int operand = 0; operand < maker->operand_count; operand++) {
             const node *used = maker->operands[operand];
             least = MIN(least, reuse[used->id] * count / (double)MAX(node_count(used), 1));

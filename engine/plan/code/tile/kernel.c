@@ -1,0 +1,216 @@
+/* Prints a tiled kernel's frame: where its tile lies, its loop, and the order of its steps. */
+#include "engine/plan/code/tile/printer.h"
+#include "engine/plan/tile/cost.h"
+
+#include "kernels/tile.h"
+
+#include <inttypes.h>
+
+static void print_place(tile_printer *self)
+{
+    const tiling *chosen = &self->kernel->tiling;
+    print_line(self, "const int across = (u32)mr_thread() %% %1$d, down = (u32)mr_thread() / %1$d;",
+               chosen->threads[WAY_ACROSS]);
+    int64_t inner = 1;
+    for (int axis = self->program->rank - 1; axis >= 0; axis--) {
+        const tile_axis *along = &self->kernel->axes[axis];
+        print_line(self,
+                   "const mr_index tile%d = (mr_index)((u32)mr_group() / %" PRId64 " %% %" PRId64
+                   ") * %" PRId64 " + %" PRId64 ";",
+                   axis, inner, along->count, along->kept, along->first);
+        inner *= along->count;
+        const bool is_swept = axis == chosen->axis[WAY_SWEEP];
+        const char *within =
+            axis == chosen->axis[WAY_ACROSS] ? TEXT(" + across * %d", chosen->block[WAY_ACROSS])
+            : axis == chosen->axis[WAY_DOWN] ? TEXT(" + down * %d", chosen->block[WAY_DOWN])
+                                             : "";
+        print_line(self, "mr_index at%1$d = tile%1$d - %2$" PRId64 "%3$s;", axis,
+                   along->margin.before + (is_swept ? along->margin.after : 0), within);
+    }
+    print_line(self, "u32 turn = 0;");
+}
+
+static void print_arrays(tile_printer *self)
+{
+    for (int number = 0; number < cells_count(self->program); number++) {
+        const holding *held = &self->kernel->held[number];
+        const margins *halo = held->halo;
+        const cell_step *step = cells_step(self->program, number);
+        if (!step_is_held(self->kernel, number) ||
+            (step->kind == CELL_COMPUTE && step->value->kind == NODE_CONSTANT))
+            continue;
+        /* What is read before it is written starts as zeros, which no CPU is slow to compute. */
+        print_line(self, "%s v%d[%d][%" PRId64 "][%" PRId64 "]%s;", printer_type(self, number),
+                   number, held->planes,
+                   step_block(self->kernel, number, WAY_DOWN) + halo[WAY_DOWN].before +
+                       halo[WAY_DOWN].after,
+                   step_block(self->kernel, number, WAY_ACROSS) + halo[WAY_ACROSS].before +
+                       halo[WAY_ACROSS].after,
+                   held->planes > 1 || holding_has_halo(held) ? " = {0}" : "");
+    }
+}
+
+static void print_step(tile_printer *self, int number)
+{
+    (cells_step(self->program, number)->kind == CELL_LOAD ? print_load : print_computed)(self,
+                                                                                         number);
+    print_plane_edges(self, number);
+}
+
+static void print_trade(tile_printer *self, int number)
+{
+    if (self->kernel->held[number].first_halo == 0) {
+        if (print_publish(self, number))
+            print_line(self, "mr_barrier();");
+        print_fetch(self, number);
+    }
+    print_sweep_edges(self, number);
+}
+
+static int last_step(const cell_output *output)
+{
+    return MAX(output->steps[0], output->steps[output_step_count(output) - 1]);
+}
+
+/* The outputs that are complete with a step; or, for -1, all the folds or all the stores. */
+static void print_outputs(tile_printer *self, int number, bool folds,
+                          void (*print)(tile_printer *, const cell_output *))
+{
+    for (guint place = 0; place < self->program->outputs->len; place++) {
+        const cell_output *output = cells_output(self->program, place);
+        if (output_is_fold(output) == folds && (number < 0 || last_step(output) == number))
+            print(self, output);
+    }
+}
+
+static bool is_carried_round(const tile_printer *self, int number)
+{
+    return self->kernel->tiling.repeats > 1 && cells_step(self->program, number)->is_carried;
+}
+
+static void print_steps(tile_printer *self, bool steady)
+{
+    for (int number = 0; number < cells_count(self->program); number++) {
+        if (steady && is_carried_round(self, number))
+            print_load(self, number);
+        if (!step_is_held(self->kernel, number) || self->kernel->held[number].is_steady != steady)
+            continue;
+        if (!is_carried_round(self, number))
+            print_step(self, number);
+        print_trade(self, number);
+        if (self->kernel->tiling.repeats == 1) {
+            print_outputs(self, number, false, print_store);
+            print_outputs(self, number, true, print_fold);
+        }
+    }
+}
+
+static void print_turn_end(tile_printer *self)
+{
+    int64_t besides = 0;
+    if (!self->alternates && !self->target->is_cpu &&
+        tile_shared_bytes(self->kernel, self->target, &besides))
+        print_line(self, "mr_barrier();");
+}
+
+/* Halos of planes that earlier turns made all pass at once, behind one barrier. */
+static void print_turn_start(tile_printer *self)
+{
+    bool waits = false;
+    for (int number = 0; number < cells_count(self->program) && !self->target->is_cpu; number++) {
+        const holding *held = &self->kernel->held[number];
+        for (int plane = held->planes - 1; plane > 0; plane--)
+            print_plane_copy(self, number, plane, plane - 1);
+        if (held->first_halo > 0)
+            waits |= print_publish(self, number);
+    }
+    if (waits)
+        print_line(self, "mr_barrier();");
+}
+
+static void print_sweep(tile_printer *self)
+{
+    const int axis = self->kernel->tiling.axis[WAY_SWEEP];
+    const tile_axis *along = &self->kernel->axes[axis];
+    for (int number = 0; number < cells_count(self->program); number++) {
+        if (cells_step(self->program, number)->kind == CELL_LOAD)
+            print_first_loads(self, number);
+    }
+    print_line(self, "_Pragma(\"unroll 1\")");
+    print_line(self, "while (at%1$d < TILE_MIN(tile%1$d + %2$" PRId64 ", %3$" PRId64 ")) {", axis,
+               along->kept, along->first + along->extent);
+    print_line(self, "MR_EACH(ahead, %d) {", self->kernel->tiling.turns);
+    print_turn_start(self);
+    print_steps(self, false);
+    print_turn_end(self);
+    print_line(self, "at%d++, turn++;", axis);
+    print_line(self, "}");
+    print_line(self, "}");
+}
+
+static void print_carry(tile_printer *self, const cell_output *output)
+{
+    if (output->carried < 0)
+        return;
+    print_each_cell(self, output->carried);
+    print_line(self, "%s = %s;", printer_element(self, output->carried, 0, "row", "lane"),
+               printer_element(self, output->steps[0], 0, "row", "lane"));
+    print_line(self, "}");
+}
+
+static void print_repeats(tile_printer *self)
+{
+    const bool is_short = !self->target->is_cpu && cells_count(self->program) <= 32 &&
+                          !cells_reaching_axes(self->program);
+    print_line(self, "_Pragma(\"unroll %d\")", is_short ? 4 : 1);
+    print_line(self, "for (; turn < %d; turn++) {", self->kernel->tiling.repeats);
+    print_steps(self, false);
+    print_outputs(self, -1, true, print_fold_start);
+    print_outputs(self, -1, true, print_fold);
+    print_outputs(self, -1, true, print_fold_end);
+    print_outputs(self, -1, false, print_carry);
+    print_turn_end(self);
+    print_line(self, "}");
+    print_outputs(self, -1, false, print_store);
+}
+
+static void print_body(tile_printer *self)
+{
+    print_place(self);
+    print_arrays(self);
+    if (self->kernel->tiling.repeats > 1) {
+        print_steps(self, true);
+        print_repeats(self);
+        return;
+    }
+    print_outputs(self, -1, true, print_fold_start);
+    print_steps(self, true);
+    if (self->kernel->tiling.axis[WAY_SWEEP] >= 0)
+        print_sweep(self);
+    print_outputs(self, -1, true, print_fold_end);
+}
+
+void code_tile(emitter *out, kernel_code *code, const tile_kernel *kernel)
+{
+    const mr_target *target = out->fusion->target;
+    g_autoptr(GString) shared = g_string_new(NULL), body = g_string_new(NULL);
+    g_autofree bool *awaits_halo = g_new0(bool, cells_count(kernel->program));
+    int64_t besides = 0;
+    const int64_t traded = tile_shared_bytes(kernel, target, &besides);
+    tile_printer printer = {out,
+                            kernel,
+                            kernel->program,
+                            target,
+                            shared,
+                            body,
+                            1,
+                            2 * traded + besides <= target->local_bytes,
+                            awaits_halo};
+    for (guint place = 0; place < kernel->program->units->len; place++)
+        emitter_note_unit(out, &(node){.unit = kernel->program->units->pdata[place]});
+    print_body(&printer);
+    if (!target->is_cpu)
+        code_define(code, "MR_RESIDENT_GROUPS", tile_estimate_kernel(kernel, target).resident);
+    g_string_append_printf(code->text, "%s\nMR_KERNEL\n{\n%s%s}\n", tile_source, shared->str,
+                           body->str);
+}

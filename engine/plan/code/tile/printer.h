@@ -1,0 +1,54 @@
+/* Prints a tiled kernel. It decides nothing: the schedule has said what each thread keeps.
+ *
+ * Along each axis N, `tileN` is the first cell that the group stores. `atN` is the first of the
+ * thread's block, or the plane that a sweep has reached. A held step S is the array
+ * vS[plane][row][lane], with room for its halo. */
+#pragma once
+
+#include "engine/plan/code/code.h"
+#include "engine/plan/tile/tiling.h"
+
+typedef struct {
+    emitter *out;
+    const tile_kernel *kernel;
+    const cell_program *program;
+    const mr_target *target;
+    GString *shared, *body; /* declarations of shared memory, and statements */
+    int indent;
+    bool alternates;   /* between two copies of shared memory, which saves a barrier a turn */
+    bool *awaits_halo; /* by step: it is published, and not yet fetched */
+    unsigned scratch_types;
+} tile_printer;
+
+#define TEXT(...) emitter_text(self->out, __VA_ARGS__)
+
+/* A line. One that ends with an opening brace indents those up to the closing one. */
+void print_line(tile_printer *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Starts a block that runs for each `row` and `lane` that a thread computes of a step. */
+void print_each_cell(tile_printer *self, int number);
+const char *printer_type(const tile_printer *self, int number);
+/* A held step's element, at C expressions relative to the block. */
+const char *printer_element(tile_printer *self, int number, int plane, const char *row,
+                            const char *lane);
+/* The cell along an axis of the element of a step at `row` and `lane`. */
+const char *printer_cell(tile_printer *self, int number, int axis);
+/* The same as an index of its value, held within it. `cell` may replace printer_cell(). */
+const char *printer_index(tile_printer *self, int number, int axis, const char *cell);
+
+/* steps.c: a held step's latest plane. */
+void print_computed(tile_printer *self, int number);
+/* access.c */
+void print_load(tile_printer *self, int number);
+void print_first_loads(tile_printer *self, int number);
+void print_store(tile_printer *self, const cell_output *output);
+void print_fold_start(tile_printer *self, const cell_output *output);
+void print_fold(tile_printer *self, const cell_output *output);
+void print_fold_end(tile_printer *self, const cell_output *output);
+/* halo.c. Publishing says whether it needs a barrier before the halo is fetched. */
+bool print_publish(tile_printer *self, int number);
+void print_fetch(tile_printer *self, int number);
+/* edges.c: fills the cells beyond an extension's ends from those near them. */
+void print_plane_edges(tile_printer *self, int number);
+void print_sweep_edges(tile_printer *self, int number);
+/* Copies one plane of a step to another, with its halo. */
+void print_plane_copy(tile_printer *self, int number, int to, int from);

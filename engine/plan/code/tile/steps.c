@@ -1,0 +1,197 @@
+/* Prints how a thread computes a held step, and the steps inside it. */
+#include "engine/plan/code/operations.h"
+#include "engine/plan/code/tile/printer.h"
+
+#include <inttypes.h>
+
+enum { VECTOR_LANES = 16 };
+
+static const char *shifted(tile_printer *self, const cell_read *read, tile_way way,
+                           const char *place)
+{
+    const int axis = self->kernel->tiling.axis[way];
+    return axis < 0 || !read->offset[axis] ? place
+                                           : TEXT("%s + %" PRId64, place, read->offset[axis]);
+}
+
+static bool is_literal(const cell_step *step)
+{
+    return step->kind == CELL_COMPUTE && step->value->kind == NODE_CONSTANT;
+}
+
+static const char *literal(tile_printer *self, const cell_step *step)
+{
+    g_autofree char *text = literal_text(&step->value->constant->array, 0);
+    return TEXT("%s", text);
+}
+
+static const char *read_text(tile_printer *self, int reader, const cell_read *read,
+                             const char *lane)
+{
+    const tile_kernel *kernel = self->kernel;
+    if (is_literal(cells_step(self->program, read->step)))
+        return literal(self, cells_step(self->program, read->step));
+    if (!step_is_held(kernel, read->step))
+        return TEXT("t%d", read->step);
+    const int64_t plane = step_goes(kernel, read->step, WAY_SWEEP)
+                              ? step_lead(kernel, read->step) - step_lead(kernel, reader) -
+                                    read->offset[kernel->tiling.axis[WAY_SWEEP]]
+                              : 0;
+    return printer_element(self, read->step, (int)plane, shifted(self, read, WAY_DOWN, "row"),
+                           shifted(self, read, WAY_ACROSS, lane));
+}
+
+static void add_range(GString *condition, const char *cell, const char *first, const char *end)
+{
+    g_string_append_printf(condition, "%s%s >= %s && %s < %s", condition->len ? " && " : "", cell,
+                           first, cell, end);
+}
+
+static void add_own_range(tile_printer *self, GString *condition, int number, int axis)
+{
+    const cell_step *step = cells_step(self->program, number);
+    add_range(condition, printer_cell(self, number, axis), TEXT("%" PRId64, step->first[axis]),
+              TEXT("%" PRId64, step->end[axis]));
+}
+
+/* Users' code may index a table or loop by its operands, so it never meets a spoilt cell. */
+static const char *only_where_right(tile_printer *self, int number, const char *call)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const int repeats = self->kernel->tiling.repeats;
+    const char *left = self->kernel->held[number].is_steady ? TEXT("%d", repeats - 1)
+                                                            : TEXT("(%d - (int)turn)", repeats - 1);
+    g_autoptr(GString) condition = g_string_new(NULL);
+    for (int axis = 0; axis < self->program->rank; axis++) {
+        const tile_axis *along = &self->kernel->axes[axis];
+        const margins need = self->kernel->held[number].need[axis];
+        const margins growth = repeats > 1 ? along->growth : (margins){0};
+        if (!step_varies(step, axis))
+            continue;
+        add_range(
+            condition, printer_cell(self, number, axis),
+            TEXT("tile%d - %" PRId64 " - %s * %" PRId64, axis, need.before, left, growth.before),
+            TEXT("tile%d + %" PRId64 " + %s * %" PRId64, axis, along->kept + need.after, left,
+                 growth.after));
+        if (!self->program->period[axis])
+            add_own_range(self, condition, number, axis);
+    }
+    return condition->len
+               ? TEXT("%s ? %s : MR_ZERO_%s", condition->str, call, mr_type_name(step->value->type))
+               : call;
+}
+
+static const char *extended(tile_printer *self, int number, const char *source)
+{
+    const cell_step *step = cells_step(self->program, number);
+    g_autoptr(GString) condition = g_string_new(NULL);
+    for (int axis = 0; axis < self->program->rank; axis++) {
+        const int64_t extent = step->end[axis] - step->first[axis];
+        if (step->edge[axis] != MR_CONSTANT)
+            continue;
+        /* Where the ends fall between blocks, one test serves all the lanes. */
+        const bool is_blockwise = axis == self->kernel->tiling.axis[WAY_ACROSS] &&
+                                  step_is_aligned(self->kernel, number) &&
+                                  extent % step_block(self->kernel, number, WAY_ACROSS) == 0;
+        g_string_append_printf(condition, "%s(mr_unsigned)(%s - %" PRId64 ") < %" PRId64,
+                               condition->len ? " && " : "",
+                               is_blockwise ? TEXT("at%d", axis) : printer_cell(self, number, axis),
+                               step->first[axis], extent);
+    }
+    return condition->len ? TEXT("%s ? %s : MR_ZERO_%s", condition->str, source,
+                                 mr_type_name(step->value->type))
+                          : source;
+}
+
+static const char *looked_up(tile_printer *self, int number, const char *const *indices)
+{
+    const node *view = cells_step(self->program, number)->value;
+    const mr_shape table = view->operands[0]->shape;
+    g_autoptr(GString) places = g_string_new(NULL);
+    for (int axis = 0; axis < table.rank; axis++) {
+        const view_place *place = &view->places[axis];
+        g_string_append(places, axis ? ", " : "");
+        if (place->operand)
+            g_string_append_printf(places, "mr_within(%s, %" PRId64 ")",
+                                   indices[place->operand - 1], table.extent[axis]);
+        else if (place->step && view->shape.extent[place->axis] > 1)
+            g_string_append_printf(
+                places, "%" PRId64 " + %" PRId64 " * %s", place->start, place->step,
+                printer_index(self, number, place->axis + self->program->rank - view->shape.rank,
+                              NULL));
+        else
+            g_string_append_printf(places, "%" PRId64, place->start);
+    }
+    return TEXT("load_in%d(%s)", number, places->str);
+}
+
+static const char *step_text(tile_printer *self, int number)
+{
+    const cell_step *step = cells_step(self->program, number);
+    node *value = step->value;
+    g_autofree const char **operands = g_new0(const char *, step->read_count + 2);
+    for (int place = 0; place < step->read_count; place++)
+        operands[place] = read_text(self, number, &step->reads[place], "lane");
+    switch (step->kind) {
+    case CELL_LOAD:
+    case CELL_COPY: return operands[0];
+    case CELL_EXTEND: return extended(self, number, operands[0]);
+    case CELL_LOOKUP: return looked_up(self, number, operands);
+    case CELL_COMPUTE: break;
+    }
+    if (value->kind == NODE_CHECK) {
+        print_line(self, "%s", emit_check_text(self->out, value, operands[1]));
+        return operands[0];
+    }
+    if (value->kind == NODE_FORMULA) {
+        const char *call = emit_formula_call(self->out, value, operands);
+        return value->formula.is_plain ? call : only_where_right(self, number, call);
+    }
+    g_autofree char *text = operation_text(value, operands);
+    return TEXT("%s", text);
+}
+
+static void print_vector_call(tile_printer *self, int number)
+{
+    const cell_step *step = cells_step(self->program, number);
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    print_line(self, "TILE_EACH(row, %d) for (int lane = 0; lane < %d; lane += %d) {",
+               step_block(self->kernel, number, WAY_DOWN),
+               step_block(self->kernel, number, WAY_ACROSS), VECTOR_LANES);
+    for (int place = 0; place < step->read_count; place++) {
+        print_line(self, "%s a%d[%d];", printer_type(self, number), place, VECTOR_LANES);
+        print_line(self, "MR_EACH(part, %d) a%d[part] = %s;", VECTOR_LANES, place,
+                   read_text(self, number, &step->reads[place], "lane + part"));
+        g_string_append_printf(arguments, "%svload%d(0, a%d)", place ? ", " : "", VECTOR_LANES,
+                               place);
+    }
+    print_line(self, "vstore%d(%s(%s), 0, &%s);", VECTOR_LANES, operation_function(step->value),
+               arguments->str, printer_element(self, number, 0, "row", "lane"));
+    print_line(self, "}");
+}
+
+void print_computed(tile_printer *self, int number)
+{
+    const holding *held = self->kernel->held;
+    if (is_literal(cells_step(self->program, number)))
+        return;
+    for (int inner = 0; inner <= number; inner++) {
+        const cell_step *step = cells_step(self->program, inner);
+        for (int place = 0; held[inner].holder == number && place < step->read_count; place++)
+            print_fetch(self, step->reads[place].step);
+    }
+    if (self->target->is_cpu && step_needs_vectors(cells_step(self->program, number)) &&
+        step_block(self->kernel, number, WAY_ACROSS) % VECTOR_LANES == 0) {
+        print_vector_call(self, number);
+        return;
+    }
+    print_each_cell(self, number);
+    for (int inner = 0; inner < number; inner++) {
+        if (held[inner].holder == number && !is_literal(cells_step(self->program, inner)))
+            print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
+                       step_text(self, inner));
+    }
+    print_line(self, "%s = %s;", printer_element(self, number, 0, "row", "lane"),
+               step_text(self, number));
+    print_line(self, "}");
+}

@@ -1,0 +1,28 @@
+/* The cost model of tiles, and the search that it serves. Times are in clocks of the device. */
+#pragma once
+
+#include "engine/plan/tile/tiling.h"
+
+typedef struct {
+    double clocks; /* of one launch; infinite if the kernel does not fit */
+    int resident;  /* groups that one compute unit runs at once */
+    int registers; /* of each thread */
+} tile_estimate;
+
+/* `self` has been placed. */
+tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *target);
+/* The shared memory of one turn of its loop, and the shared memory that it needs besides. */
+int64_t tile_shared_bytes(const tile_kernel *self, const mr_target *target, int64_t *besides);
+/* Of a program run by the kernels that its units and maps would get without tiles. */
+double cells_plain_clocks(const cell_program *program, const mr_target *target);
+double launch_clocks(const mr_target *target);
+
+typedef struct {
+    int passes;
+    bool is_unrolled; /* the passes are written out for a sweep, and are not `repeats` */
+    tiling tiling;
+    tile_estimate estimate;
+} tile_choice;
+
+/* The fastest way to run so many passes of a program in one launch. */
+tile_choice tile_choose(const cell_program *program, int passes, const mr_target *target);

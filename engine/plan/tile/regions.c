@@ -1,0 +1,179 @@
+/* Finds the regions of a graph, in two passes over it. */
+#include "engine/plan/tile/regions.h"
+
+#include "engine/plan/fusion.h"
+#include "engine/plan/tile/extract.h"
+
+static bool is_map(const node *value)
+{
+    return value->kind == NODE_OPERATION || value->kind == NODE_FORMULA;
+}
+
+bool regions_join(const region_node *table, const node *user, const node *operand)
+{
+    const region_node *outer = &table[user->id], *inner = &table[operand->id];
+    if (!outer->is_member || !inner->is_member || user->loop != operand->loop ||
+        outer->gate != inner->gate)
+        return false;
+    if (user->kind == NODE_DEVICE)
+        return operand == user->operands[0];
+    if (is_map(user))
+        return mr_shape_equal(user->shape, operand->shape);
+    /* A broadcast would compute each element many times. */
+    return user->kind != NODE_VIEW || node_count(user) <= node_count(operand);
+}
+
+/* A slice leaves out elements that a tile's margin would load, and so check. */
+static bool is_member(const node *value, const region_node *table, const bool *is_checked)
+{
+    if (value->kind == NODE_RESULT)
+        return value->operands[0]->kind == NODE_DEVICE && table[value->operands[0]->id].is_member;
+    if (node_is_task(value))
+        return node_is_window(value) || node_is_total(value);
+    if (node_is_shift(value))
+        return !is_checked[value->id] && value->shape.rank == value->operands[0]->shape.rank;
+    return is_map(value) && node_count(value) > 1;
+}
+
+static int find_region(region_node *table, int id)
+{
+    while (table[id].region != id)
+        id = table[id].region = table[table[id].region].region;
+    return id;
+}
+
+static void unite(region_node *table, const node *a, const node *b)
+{
+    const int first = find_region(table, a->id), second = find_region(table, b->id);
+    table[MAX(first, second)].region = MIN(first, second);
+}
+
+static bool takes_from_memory(const node *user)
+{
+    return user->kind == NODE_HOST || user->kind == NODE_LOOP;
+}
+
+static void find_level(region_node *table, const node *value)
+{
+    region_node *own = &table[value->id];
+    for (int place = -1; place < value->operand_count; place++) {
+        const node *operand = place < 0 ? value->gate : value->operands[place];
+        const region_node *inner = operand ? &table[operand->id] : NULL;
+        if (!inner)
+            continue;
+        /* Weights are loaded, even if they are the window's input too. */
+        const bool joins = place >= 0 && (place == 0 || value->kind != NODE_DEVICE) &&
+                           regions_join(table, value, operand);
+        const bool waits = inner->is_deep || (inner->is_member && takes_from_memory(value));
+        own->level = MAX(own->level, inner->level + (waits && !joins));
+    }
+}
+
+static void find_depth(region_node *table, const node *value)
+{
+    region_node *own = &table[value->id];
+    const bool is_shift = node_is_shift(value);
+    int arrays = 0;
+    own->is_deep = node_is_task(value);
+    own->is_shifted = is_shift;
+    for (int place = 0; place < value->operand_count; place++) {
+        const node *operand = value->operands[place];
+        const region_node *inner = &table[operand->id];
+        arrays += node_count(operand) == node_count(value) &&
+                  (place == 0 || operand != value->operands[place - 1]);
+        if (!regions_join(table, value, operand))
+            continue;
+        own->is_shifted |= inner->is_shifted;
+        if (inner->level != own->level)
+            continue;
+        unite(table, value, operand);
+        own->is_deep |= inner->is_deep;
+        const bool starts = value->kind == NODE_DEVICE || (is_shift && !node_is_shift(operand));
+        own->depth = MAX(own->depth, inner->depth + (starts && inner->is_deep));
+    }
+    /* A map of moved elements and others is a window in all but name. */
+    own->is_deep |= own->is_shifted && arrays > 1 && is_map(value);
+}
+
+static const node *unshifted(const node *value)
+{
+    while (node_is_shift(value))
+        value = value->operands[0];
+    return value;
+}
+
+/* Work on one array, side by side, loads it once. */
+static void unite_siblings(region_node *table, const node *value, const node **last_users)
+{
+    const region_node *own = &table[value->id];
+    for (int place = 0; place < value->operand_count && value->kind != NODE_RESULT; place++) {
+        const node *operand = value->operands[place];
+        if (node_count(operand) < 2 || (is_map(value) && node_count(operand) != node_count(value)))
+            continue;
+        const node **last = &last_users[operand->id];
+        if (*last && table[(*last)->id].level == own->level && (*last)->loop == value->loop &&
+            table[(*last)->id].gate == own->gate)
+            unite(table, value, *last);
+        *last = value;
+    }
+}
+
+static void note_escape(region_node *table, node *value)
+{
+    const node *base = value;
+    while (node_is_shift(base) && regions_join(table, base, base->operands[0]))
+        base = base->operands[0];
+    region_node *own = &table[base->id];
+    own->escapes += own->escaped != value;
+    own->escaped = value;
+}
+
+static void find_uses(region_node *table, const node *user)
+{
+    const region_node *outer = &table[user->id];
+    for (int place = 0; place < user->operand_count; place++) {
+        node *operand = user->operands[place];
+        const bool joins =
+            (place == 0 || user->kind != NODE_DEVICE) && regions_join(table, user, operand);
+        region_node *base = &table[unshifted(operand)->id];
+        table[operand->id].is_kept |= takes_from_memory(user);
+        if (joins && node_is_shift(user))
+            continue;
+        if (joins && outer->level == base->level)
+            base->last_depth = MAX(base->last_depth, outer->depth);
+        else if (joins)
+            base->last_depth = INT_MAX;
+        else
+            note_escape(table, operand);
+    }
+}
+
+region_node *regions_find(const graph *owner, const GPtrArray *order)
+{
+    region_node *table = NODE_TABLE(region_node, owner);
+    g_autofree node **gates = NODE_TABLE(node *, owner);
+    g_autofree bool *is_checked = NODE_TABLE(bool, owner);
+    g_autofree const node **last_users = NODE_TABLE(const node *, owner);
+    fusion_share_gates(&(fusion){.graph = owner, .order = order, .gates = gates});
+    for (guint place = 0; place < order->len; place++) {
+        const node *value = order->pdata[place];
+        region_node *own = &table[value->id];
+        is_checked[value->id] = value->kind == NODE_CHECK && node_count(value) > 1;
+        for (int operand = 0; node_is_pure(value) && operand < value->operand_count; operand++)
+            is_checked[value->id] |= is_checked[value->operands[operand]->id];
+        own->region = value->id;
+        own->gate = gates[value->kind == NODE_RESULT ? value->operands[0]->id : value->id];
+        own->is_member = is_member(value, table, is_checked);
+        find_level(table, value);
+        if (own->is_member) {
+            find_depth(table, value);
+            unite_siblings(table, value, last_users);
+        }
+    }
+    for (guint place = 0; place < order->len; place++) {
+        const node *value = order->pdata[place];
+        find_uses(table, value);
+        table[value->id].region = find_region(table, value->id);
+    }
+    return table;
+}

@@ -1,0 +1,29 @@
+/* Regions: the sets of maps, windows and total folds that could share a tile.
+ *
+ * Levels order the work. Within one, nodes reach each other only by edges that a tile can hold, so
+ * its regions can be replaced in any order. Depths count the windows on the way within a level, and
+ * a region can be cut between any two of them. */
+#pragma once
+
+#include "engine/plan/lower.h"
+
+typedef struct {
+    int level, depth;
+    int region;      /* the id of another node of its region, and at last of the first */
+    bool is_member;  /* a tile could compute it */
+    bool is_shifted; /* it is made of moved elements */
+    /* It comes after a window or is a fold, so that it is computed once, by its own region. Any
+     * other member is cheap, and each region that needs it may compute it. */
+    bool is_deep;
+    bool is_kept;   /* a loop or the host takes it from memory */
+    int last_depth; /* at which its region uses it */
+    /* It and its shifts that are used outside its region: how many, and one of them. */
+    int escapes;
+    node *escaped;
+    node *gate; /* under which alone it is needed */
+} region_node;
+
+/* By node id, to be freed. */
+region_node *regions_find(const graph *owner, const GPtrArray *order);
+/* Whether a tile that computes `user` could compute `operand` too. */
+bool regions_join(const region_node *table, const node *user, const node *operand);

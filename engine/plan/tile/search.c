@@ -1,0 +1,165 @@
+/* Tries the tilings that suit a program and a device, and keeps the fastest. */
+#include "engine/plan/tile/cost.h"
+
+#include <math.h>
+
+/* A fold adds up a sweep's planes one after another, so this bounds its rounding errors. */
+enum { MAX_RUN = 1024, MAX_UNROLLED_PASSES = 16, MAX_TURNS = 6 };
+
+typedef struct {
+    const mr_target *target;
+    tile_kernel kernel; /* the one being tried */
+    tile_choice trial, best;
+} search;
+
+static tile_estimate try_tiling(search *self)
+{
+    if (!tile_place(&self->kernel))
+        return (tile_estimate){INFINITY};
+    self->trial.tiling = self->kernel.tiling;
+    self->trial.estimate = tile_estimate_kernel(&self->kernel, self->target);
+    if (self->trial.estimate.clocks < self->best.estimate.clocks)
+        self->best = self->trial;
+    return self->trial.estimate;
+}
+
+static int64_t share_of(int64_t count, int64_t parts)
+{
+    return (count + parts - 1) / parts;
+}
+
+/* Runs that make the tiles fill the device once, or a few times, with none left over. */
+static void try_runs(search *self)
+{
+    tiling *chosen = &self->kernel.tiling;
+    const int axis = chosen->axis[WAY_SWEEP];
+    chosen->run = MAX_RUN;
+    const tile_estimate longest = try_tiling(self);
+    if (axis < 0 || isinf(longest.clocks))
+        return;
+    const tile_axis along = self->kernel.axes[axis];
+    const int64_t planes = self->kernel.tiles / along.count;
+    const int64_t room = (int64_t)longest.resident * self->target->compute_units;
+    for (int64_t halves = 1; halves <= 16; halves *= 2) {
+        const int64_t runs = MAX(room * halves / 2 / planes, along.count);
+        chosen->run = share_of(along.extent, runs);
+        try_tiling(self);
+    }
+}
+
+static void try_turns(search *self)
+{
+    tiling *chosen = &self->kernel.tiling;
+    const bool sweeps = chosen->axis[WAY_SWEEP] >= 0 && !self->target->is_cpu;
+    for (chosen->turns = 1; chosen->turns <= (sweeps ? MAX_TURNS : 1); chosen->turns++)
+        try_runs(self);
+}
+
+/* The cells that would take a way in one tile. */
+static int64_t whole_way(search *self, tile_way way)
+{
+    tile_kernel roomy = self->kernel;
+    if (roomy.tiling.axis[way] < 0)
+        return 1;
+    roomy.tiling.run = MAX_RUN;
+    for (int other = 0; other < PLANE_WAYS; other++) {
+        roomy.tiling.threads[other] = 1 << 24;
+        roomy.tiling.block[other] = 1;
+    }
+    if (!tile_place(&roomy))
+        return 0;
+    const tile_axis *along = &roomy.axes[roomy.tiling.axis[way]];
+    return along->extent + along->margin.before + along->margin.after;
+}
+
+static void try_threads(search *self, int64_t width, int64_t height)
+{
+    tiling *chosen = &self->kernel.tiling;
+    const int lanes = chosen->block[WAY_ACROSS], rows = chosen->block[WAY_DOWN];
+    for (int threads = 32; threads <= MIN(self->target->max_threads, 512); threads *= 2) {
+        for (int across = threads; across >= (height > 1 ? 1 : threads); across /= 2) {
+            /* Narrower rows would waste the lines of the cache. */
+            const bool is_narrow = across * lanes < MIN(width, 32);
+            const bool is_wasteful = (across > 1 && across * lanes >= 2 * (width + lanes)) ||
+                                     (across < threads && threads / across * rows >= 4 * height);
+            if (is_narrow || (is_wasteful && threads > 32))
+                continue;
+            chosen->threads[WAY_ACROSS] = across;
+            chosen->threads[WAY_DOWN] = threads / across;
+            try_turns(self);
+        }
+    }
+}
+
+static void try_gpu_blocks(search *self, int64_t width, int64_t height)
+{
+    tiling *chosen = &self->kernel.tiling;
+    const int lanes[] = {4, 8, 2, 1, width == 3 ? 3 : 0};
+    for (size_t place = 0; place < G_N_ELEMENTS(lanes) && lanes[place]; place++) {
+        for (int rows = 1; rows <= MIN(height, 8) && rows * lanes[place] <= 32; rows *= 2) {
+            chosen->block[WAY_ACROSS] = lanes[place];
+            chosen->block[WAY_DOWN] = rows;
+            try_threads(self, width, height);
+        }
+    }
+}
+
+/* One thread takes a whole tile, in loops that vectorise. */
+static void try_cpu_blocks(search *self, int64_t width, int64_t height)
+{
+    static const int lengths[] = {1, 16, 64, 128, 192, 256, 320, 384, 448, 512, 768, 1024};
+    tiling *chosen = &self->kernel.tiling;
+    chosen->threads[WAY_ACROSS] = chosen->threads[WAY_DOWN] = 1;
+    for (size_t place = 0; place < G_N_ELEMENTS(lengths); place++) {
+        for (int rows = 1; rows < 2 * MIN(height, 128); rows += MAX(rows / 2, 1)) {
+            chosen->block[WAY_ACROSS] = width < 16 && place == 1 ? (int)width : lengths[place];
+            chosen->block[WAY_DOWN] = rows;
+            try_turns(self);
+        }
+    }
+}
+
+static void try_axes(search *self, const cell_program *program, int sweep, int down)
+{
+    const bool is_unrolled = sweep >= 0;
+    self->trial.is_unrolled = is_unrolled;
+    self->kernel = (tile_kernel){
+        program,
+        {{program->rank - 1, down, sweep}, .repeats = is_unrolled ? 1 : self->trial.passes}};
+    g_autofree holding *held = tile_hold(program, &self->kernel.tiling, self->target->is_cpu);
+    self->kernel.held = held;
+    self->kernel.aligns_margins = !self->target->is_cpu;
+    const int64_t width = whole_way(self, WAY_ACROSS), height = whole_way(self, WAY_DOWN);
+    if (width && height)
+        (self->target->is_cpu ? try_cpu_blocks : try_gpu_blocks)(self, width, height);
+}
+
+/* Those that reach, and the nearest other one that is long. */
+static unsigned candidate_axes(const cell_program *program, unsigned reaching)
+{
+    unsigned varying = 0;
+    for (int number = 0; number < cells_count(program); number++)
+        varying |= cells_step(program, number)->varies;
+    const unsigned outer = (1U << (program->rank - 1)) - 1;
+    const int nearest = g_bit_nth_msf(varying & outer & ~reaching, -1);
+    return (reaching & outer) | (nearest < 0 ? 0 : 1U << nearest);
+}
+
+tile_choice tile_choose(const cell_program *program, int passes, const mr_target *target)
+{
+    search self = {target, .trial = {passes}, .best = {.estimate = {INFINITY}}};
+    const unsigned reaching = cells_reaching_axes(program);
+    const unsigned candidates = candidate_axes(program, reaching);
+    const bool may_sweep = candidates && passes <= (reaching ? MAX_UNROLLED_PASSES : 1) &&
+                           passes * cells_count(program) <= CELL_MAX_STEPS;
+    g_autoptr(cell_program) unrolled = may_sweep ? cells_unroll(program, passes) : NULL;
+    for (int sweep = -1; sweep < (may_sweep ? program->rank : 0); sweep++) {
+        for (int down = -1; down < program->rank; down++) {
+            const unsigned chosen = (sweep < 0 ? 0 : 1U << sweep) | (down < 0 ? 0 : 1U << down);
+            if ((down < 0 || down > sweep) && !(chosen & ~candidates) &&
+                !(reaching & ~chosen & ~(1U << (program->rank - 1))))
+                try_axes(&self, sweep < 0 ? program : unrolled, sweep, down);
+        }
+    }
+    return self.best;
+}

@@ -1,0 +1,319 @@
+/* Gives a loop a stride: one tiled kernel for several of its passes.
+ *
+ * The kernel takes every carried value that depends on no fold, and gives each pass's folds. The
+ * rest is scalar work, which is written out for each pass after it: carried values that do depend
+ * on folds, `until`, and the gates of sinks. If any of those two kinds holds, the stride is
+ * dropped, and single passes find the exact one. */
+#include "engine/graph/structure.h"
+#include "engine/plan/lower.h"
+#include "engine/plan/tile/extract.h"
+#include "engine/plan/tile/launch.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* Of the scalar work that is written out: its passes, and the nodes and elements of each. */
+enum { MAX_WRITTEN_PASSES = 32, MAX_WRITTEN_NODES = 64, MAX_WRITTEN_ELEMENTS = 1 };
+/* A guess of how many passes lie between two stops. */
+enum { USUAL_RUN = 100 };
+/* Longer launches would keep a run from being interrupted, and trip a display's watchdog. */
+static const double longest_clocks = 3e7;
+
+typedef struct {
+    mr_unit *unit;
+    node *loop;
+    const loop_frame *frame;
+    int count;          /* of carried values */
+    int taken;          /* by the kernel, unless they are late: all, or all but an unused counter */
+    bool *is_late;      /* by place: it depends on a fold */
+    GPtrArray *stops;   /* bool scalars */
+    GPtrArray *scalars; /* the nodes to write out, operands first */
+    GPtrArray *outputs, *replaced; /* of the kernel, and their NODE_CARRIEDs */
+    cell_refusal refusal;
+    node **starts; /* of a stride, by place */
+} strider;
+
+static bool is_total_result(const node *value)
+{
+    return value->kind == NODE_RESULT && node_is_total(value->operands[0]);
+}
+
+/* Whether any node that `value` comes from, in the same pass, is a fold or is carried late. */
+static bool comes_late(const strider *self, const node *value, GHashTable *seen)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, (void *)value);
+    while (waiting->len) {
+        const node *next = g_ptr_array_steal_index_fast(waiting, waiting->len - 1);
+        if (next->loop != self->frame || !g_hash_table_add(seen, (void *)next))
+            continue;
+
+        if (next->kind == NODE_FOLD ||
+            (next->kind == NODE_CARRIED && self->is_late[next->carried.place]))
+            return true;
+        for (int place = 0; place < next->operand_count; place++)
+            g_ptr_array_add(waiting, next->operands[place]);
+    }
+    return false;
+}
+
+static void find_late(strider *self)
+{
+    for (bool grew = true; grew;) {
+        grew = false;
+        g_autoptr(GHashTable) early = g_hash_table_new(NULL, NULL);
+        for (int place = 0; place < self->count; place++) {
+            if (self->is_late[place] || !comes_late(self, loop_next(self->loop, place), early))
+                continue;
+            self->is_late[place] = grew = true;
+            g_hash_table_remove_all(early);
+        }
+    }
+}
+
+static bool refuse(strider *self, const node *value, const char *reason)
+{
+    self->refusal = (cell_refusal){value, reason};
+    return false;
+}
+
+/* Notes the scalar work behind a value, and in `places` the carried values that it needs. */
+static bool take_scalars(strider *self, node *value, GArray *places, int depth)
+{
+    if (value->loop != self->frame || g_ptr_array_find(self->scalars, value, NULL))
+        return true;
+    if (self->scalars->len + depth >= MAX_WRITTEN_NODES)
+        return refuse(self, value, "there is too much scalar work between passes");
+    if (is_total_result(value)) {
+        if (!g_ptr_array_find(self->outputs, value->operands[0], NULL))
+            g_ptr_array_add(self->outputs, value->operands[0]);
+    } else if (node_count(value) > MAX_WRITTEN_ELEMENTS || value->kind == NODE_RESULT) {
+        return refuse(self, value, "it needs the whole of an array before the next pass");
+    } else if (value->kind == NODE_CHECK) {
+        return refuse(self, value, "it could fail in a pass that is not to run");
+    } else if (value->kind == NODE_CARRIED) {
+
+        g_array_append_val(places, value->carried.place);
+    }
+    for (int place = 0; node_is_pure(value) && place < value->operand_count; place++) {
+        if (!take_scalars(self, value->operands[place], places, depth + 1))
+            return false;
+    }
+    g_ptr_array_add(self->scalars, value);
+    return true;
+}
+
+static bool divide_work(strider *self)
+{
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(int));
+    g_autoptr(GPtrArray) body = loop_body(self->loop);
+    g_autofree node **carried = g_new0(node *, self->count);
+    for (guint place = 0; place < body->len; place++) {
+        node *value = body->pdata[place];
+        if (value->kind == NODE_CARRIED)
+            carried[value->carried.place] = value;
+    }
+    find_late(self);
+    for (int place = 0; place < self->taken; place++) {
+        if (self->is_late[place]) {
+            g_array_append_val(places, place);
+        } else {
+            g_ptr_array_add(self->outputs, loop_next(self->loop, place));
+            g_ptr_array_add(self->replaced, carried[place]);
+        }
+    }
+    for (guint place = 0; place < self->stops->len; place++) {
+        if (!take_scalars(self, self->stops->pdata[place], places, 0))
+            return false;
+    }
+    for (guint next = 0; next < places->len; next++) {
+        if (!take_scalars(self, loop_next(self->loop, g_array_index(places, int, next)), places, 0))
+            return false;
+    }
+    return true;
+}
+
+static bool is_inside(G_GNUC_UNUSED const node *user, const node *operand, void *data)
+{
+    return operand->loop == ((const strider *)data)->frame;
+}
+
+static bool can_run_ahead(strider *self, const cell_program *program)
+{
+    for (int number = 0; number < cells_count(program); number++) {
+        const cell_step *step = cells_step(program, number);
+        if (step->kind == CELL_LOAD && step->value->loop == self->frame && !step->is_carried)
+            return refuse(self, step->value, "it changes what a whole pass depends on");
+        if (step->value->kind == NODE_CHECK && step->kind == CELL_COMPUTE && loop_until(self->loop))
+            return refuse(self, step->value, "it could fail in a pass that is not to run");
+    }
+    return tile_has_room(program) || refuse(self, self->loop, "it has too many arrays");
+}
+
+static cell_program *extract_body(strider *self)
+{
+    const cell_request request = {self->unit->graph, is_inside, self, self->outputs,
+                                  self->replaced};
+    if (!loop_runs_unattended(self->loop)) {
+        refuse(self, self->loop, "each pass needs the host, or holds a loop");
+        return NULL;
+    }
+    if (!divide_work(self))
+        return NULL;
+
+    cell_program *program = cells_extract(&request, &self->refusal);
+    if (program && !can_run_ahead(self, program))
+        g_clear_pointer(&program, cells_free);
+    return program;
+}
+
+static double loop_clocks(const strider *self, const tile_choice *stride, double single)
+{
+    const int64_t count = self->loop->task->loop.count, passes = stride->passes;
+    const mr_target *target = &self->unit->lowering->traits->target;
+    const double clocks =
+        stride->estimate.clocks + (self->scalars->len ? 2 * launch_clocks(target) : 0);
+    const int64_t strides = count / passes;
+    /* A stop drops one stride, and on average half of its passes run singly. */
+    const double stops = self->stops->len ? (double)count / (double)MIN(count, USUAL_RUN) : 0;
+    return (double)strides * clocks + (double)(count % passes) * single +
+           stops * (clocks + (double)passes * single / 2);
+}
+
+/* Every few passes at first, and then ever more. Where it can, it takes a number that leaves few
+ * passes over. */
+static int64_t next_passes(int64_t passes, int64_t count)
+{
+    const int64_t more = passes + MAX(passes / 6, 1);
+    return more <= 16 || more > count ? more : MAX(count / (count / more), more);
+}
+
+/* Gives one pass if strides gain nothing. */
+static tile_choice choose_stride(const strider *self, const cell_program *program)
+{
+    const mr_target *target = &self->unit->lowering->traits->target;
+    const int64_t count = self->loop->task->loop.count;
+    const int64_t most = MIN(count, self->scalars->len ? MAX_WRITTEN_PASSES : 1 << 20);
+    tile_choice best = tile_choose(program, 1, target);
+    const double single = MIN(best.estimate.clocks, cells_plain_clocks(program, target)) +
+                          (self->scalars->len ? launch_clocks(target) : 0);
+    double least = (double)count * single, fastest = single;
+    for (int64_t passes = 2; passes <= most; passes = next_passes(passes, count)) {
+        const tile_choice next = tile_choose(program, (int)passes, target);
+        const double each = next.estimate.clocks / (double)passes;
+        if (each > 1.3 * fastest || (passes > 16 && next.estimate.clocks > longest_clocks))
+            break;
+        fastest = MIN(fastest, each);
+        if (loop_clocks(self, &next, single) < least) {
+            least = loop_clocks(self, &next, single);
+            best = next;
+        }
+    }
+    return best;
+}
+
+static node *find_start(G_GNUC_UNUSED mr_unit *unit, node *value, void *data)
+{
+    const strider *self = data;
+    return value->loop == self->frame ? self->starts[value->carried.place] : value;
+}
+
+static node *written(const strider *self, node *const *copies, node *value)
+{
+    guint place = 0;
+    return g_ptr_array_find(self->scalars, value, &place) ? copies[place] : value;
+}
+
+static node *write_scalar(const strider *self, const node *value, node *const *copies)
+{
+    g_autofree node **operands = g_new(node *, value->operand_count + 1);
+    for (int place = 0; place < value->operand_count; place++)
+        operands[place] = written(self, copies, value->operands[place]);
+    node pattern = *value;
+    pattern.operands = operands;
+    pattern.loop = NULL;
+    pattern.loop_depths = 0;
+    node *copy = node_new(self->unit, &pattern);
+    if (copy)
+        copy->unit = value->unit;
+    return copy;
+}
+
+/* Takes `present` through one pass, and gives whether the loop stops there. */
+static node *write_pass(const strider *self, node *const *results, int pass, node **present,
+                        node *stops)
+{
+    mr_unit *unit = self->unit;
+    g_autofree node **copies = g_new0(node *, self->scalars->len + 1);
+    for (guint place = 0; place < self->scalars->len; place++) {
+        const node *value = self->scalars->pdata[place];
+        guint output = 0;
+        if (value->kind == NODE_CARRIED)
+            copies[place] = present[value->carried.place];
+        else if (!node_is_pure(value) &&
+                 g_ptr_array_find(self->outputs, value->operands[0], &output))
+            copies[place] =
+                mr_reshape(unit, mr_slice(unit, results[2 * output + value->port], 0, pass, 1, 1),
+                           value->shape);
+        else
+            copies[place] = write_scalar(self, value, copies);
+    }
+    for (int place = 0; place < self->count; place++)
+        present[place] = written(self, copies, loop_next(self->loop, place));
+    for (guint place = 0; place < self->stops->len; place++)
+        stops = MR_EXPR(unit, "a or b", stops, written(self, copies, self->stops->pdata[place]));
+    return stops;
+}
+
+static void add_stride(strider *self, const cell_program *program, const tile_choice *choice)
+{
+    mr_unit *unit = self->unit;
+    const loop_frame *frame = graph_copy_bytes(unit->graph, self->frame, sizeof(loop_frame));
+    g_autofree node **nexts = g_new(node *, self->count);
+    for (int place = 0; place < self->count; place++)
+        nexts[place] = self->starts[place] =
+            loop_carried(unit, frame, place, loop_start(self->loop, place));
+    /* The loop's own gate is tested before any of its passes. */
+    unit->gate = NULL;
+    g_autofree node **results = tile_launch(unit, program, choice, find_start, self);
+    node *stops = mr_cast(unit, mr_literal_integer(unit, 0), MR_BOOL);
+    for (int pass = 0; pass < (self->scalars->len ? choice->passes : 1); pass++)
+        stops = write_pass(self, results, pass, nexts, stops);
+    for (int place = 0, early = 0; place < self->taken; place++) {
+        if (!self->is_late[place])
+            nexts[place] = results[2 * (size_t)early++];
+    }
+    nexts[self->count - 1] = MR_EXPR(unit, "a + b", self->starts[self->count - 1],
+                                     mr_literal_integer(unit, choice->passes));
+    const bool is_enough = !self->stops->len && !unit->lowering->may_resume &&
+                           self->loop->task->loop.count % choice->passes == 0;
+    if (!mr_failed(unit))
+        loop_add_stride(unit->graph, self->loop, (loop_stride){frame, choice->passes, is_enough},
+                        nexts, stops);
+}
+
+void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
+{
+    const loop_info *info = &loop->task->loop;
+    const int count = info->carried_count;
+    g_autofree node **starts = g_new0(node *, count);
+    g_autofree bool *is_late = g_new0(bool, count);
+    g_autoptr(GPtrArray) stops = g_ptr_array_new(), scalars = g_ptr_array_new();
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new(), replaced = g_ptr_array_new();
+    strider self = {unit,  loop,    info->frame, count,    count - !counter_is_used, is_late,
+                    stops, scalars, outputs,     replaced, .starts = starts};
+    if (info->count < 2 || count < 2)
+        return;
+    if (info->has_until)
+        g_ptr_array_add(stops, loop_until(loop));
+    for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
+        g_ptr_array_add(stops, loop->operands[place]->gate);
+    g_autoptr(cell_program) program = extract_body(&self);
+    const tile_choice choice = program ? choose_stride(&self, program) : (tile_choice){1};
+    if (choice.passes > 1)
+        add_stride(&self, program, &choice);
+    else
+        lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),
+                      program ? "more would not be faster"
+                              : refusal_text(unit->graph, &self.refusal));
+}

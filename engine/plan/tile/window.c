@@ -1,0 +1,102 @@
+/* Writes a window out as a user could: a padding, a slice for each tap, and maps. */
+#include "engine/graph/view.h"
+#include "engine/plan/tile/extract.h"
+
+/* Larger windows are faster in the loops of their own kernels. */
+enum { MAX_TAPS = 128 };
+
+static bool tap_counts(const window_info *window, int64_t tap)
+{
+    return !window->weights.data || mr_array_real(&window->weights, tap) != 0;
+}
+
+static int64_t count_taps(const window_info *window)
+{
+    int64_t count = 0;
+    for (int64_t tap = 0; tap < mr_shape_count(window->size) && count <= MAX_TAPS; tap++)
+        count += tap_counts(window, tap);
+    return count;
+}
+
+static bool has_weights(const node *task, const window_info *window)
+{
+    const mr_type type = task->operands[0]->type;
+    if ((type != MR_F32 && type != MR_F64) || mr_type_is_complex(window->weights.type))
+        return false;
+    return window->weights.data || (task->operand_count > 1 && task->operands[1]->type == type &&
+                                    node_count(task->operands[1]) == mr_shape_count(window->size));
+}
+
+bool node_is_window(const node *value)
+{
+    const window_info *window = value->kind == NODE_DEVICE ? value->task->device.window : NULL;
+    if (!window || value->result_count != 1 || value->operand_count == 0)
+        return false;
+    const node *in = value->operands[0], *out = value->results[0];
+    if (in->type != out->type || !mr_shape_equal(in->shape, out->shape) || node_count(in) == 0 ||
+        window->size.rank != in->shape.rank ||
+        !(window->folding ? window->folding->count == 1 : has_weights(value, window)))
+        return false;
+    const int64_t taps = count_taps(window);
+    return taps > 0 && taps <= MAX_TAPS;
+}
+
+static node *tap_slice(mr_unit *unit, node *padded, mr_shape shape, mr_shape size, int64_t tap)
+{
+    mr_place places[MR_MAX_RANK] = {{0}};
+    for (int axis = shape.rank - 1; axis >= 0; axis--) {
+        places[axis] = (mr_place){axis, tap % size.extent[axis], 1};
+        tap /= size.extent[axis];
+    }
+    return mr_view(unit, padded, shape, places);
+}
+
+static node *number_in(mr_unit *unit, mr_type type, double number)
+{
+    float single = (float)number;
+    return mr_constant(unit,
+                       &(mr_array){type, MR_SCALAR, type == MR_F32 ? (void *)&single : &number});
+}
+
+static node *take_tap(mr_unit *unit, const node *task, int64_t tap, node *total, node *element)
+{
+    const window_info *window = task->task->device.window;
+    const mr_type type = task->operands[0]->type;
+    if (window->folding) {
+        const char *body =
+            mr_format(unit, "result a0 = a, b0 = b;\n{\n%s\n}\nreturn a0;", window->folding->merge);
+        return total ? formula_plain(unit, type, body, MR_VALUES(total, element)) : element;
+    }
+    total = total ? total : number_in(unit, type, 0);
+    if (window->weights.data) {
+        node *weight = number_in(unit, type, mr_array_real(&window->weights, tap));
+        return formula_plain(unit, type, "return mr_fma(a, b, c);",
+                             MR_VALUES(weight, element, total));
+    }
+    node *weights = mr_reshape(unit, task->operands[1], MR_SHAPE(mr_shape_count(window->size)));
+    node *weight = mr_view(unit, weights, MR_SCALAR, &(mr_place){.start = tap});
+    return formula_plain(unit, type, "return a == 0 ? c : mr_fma(a, b, c);",
+                         MR_VALUES(weight, element, total));
+}
+
+node *window_as_maps(graph *owner, const node *task)
+{
+    const window_info *window = task->task->device.window;
+    mr_unit unit = {.instance = task->unit, .graph = owner, .failure = MR_INVALID};
+    node *padded = task->operands[0], *total = NULL;
+    const mr_shape shape = padded->shape;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const int64_t extent = window->size.extent[axis];
+        padded = pad_new(&unit, padded, (pad_info){axis, window->edge, extent / 2},
+                         extent - 1 - extent / 2);
+    }
+    for (int64_t tap = 0; tap < mr_shape_count(window->size); tap++) {
+        if (tap_counts(window, tap))
+            total = take_tap(&unit, task, tap, total,
+                             tap_slice(&unit, padded, shape, window->size, tap));
+    }
+    if (mr_failed(&unit))
+        total = NULL;
+    mr_error_free(unit.error);
+    return total;
+}
