@@ -284,8 +284,9 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     const int64_t traded = tile_shared_bytes(self, target, &shared);
     const double registers = MIN(gpu.spare + all.registers + all.passing, gpu.file);
     tile_estimate estimate = {INFINITY, .registers = 8 * (int)ceil(registers / 8)};
-    estimate.resident =
-        MIN(MIN(gpu.file / (estimate.registers * threads), gpu.groups), gpu.threads / threads);
+    /* Each quarter of a compute unit has registers of its own. */
+    const int warps = gpu.file / 4 / 32 / estimate.registers * 4;
+    estimate.resident = MIN(MIN(32 * warps, gpu.threads) / threads, gpu.groups);
     estimate.resident =
         (int)MIN(estimate.resident, 4 * target->local_bytes / MAX(shared + 2 * traded, 1));
     /* Nothing tells how many registers other makers' GPUs have. */
@@ -295,6 +296,7 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
         return estimate;
 
     const double turns = loop_turns(self);
+
     const double tiles = ceil((double)self->tiles / target->compute_units);
     const double busy =
         tiles * threads / 32 * (turns * busy_clocks(all.each) + busy_clocks(all.once));

@@ -18,6 +18,7 @@ typedef struct {
     int64_t run; /* the planes that one tile stores */
     int turns;   /* planes of a sweep that are written out together, and loaded ahead */
     int repeats; /* of the program, by a loop in the kernel. A sweep has only one */
+    bool splits; /* its loop has a second copy, without edges, for where it meets none */
 } tiling;
 
 /* What a thread keeps of a step. One that is not held is computed inside its `holder`. */

@@ -19,7 +19,8 @@ static int64_t length_of(const tile_printer *self, int number)
 static bool has_whole_blocks(const tile_printer *self, int number)
 {
     return step_is_aligned(self->kernel, number) &&
-           length_of(self, number) % step_block(self->kernel, number, WAY_ACROSS) == 0;
+           (self->is_inner ||
+            length_of(self, number) % step_block(self->kernel, number, WAY_ACROSS) == 0);
 }
 
 /* Declares a row's indices but for the last, and gives their list, each with a comma after it. */
@@ -210,7 +211,7 @@ static int total_count(const tile_printer *self, const cell_output *output)
 void print_fold_start(tile_printer *self, const cell_output *output)
 {
     const char *fold = TEXT("fold%d", output->number);
-    if (output->pass == 0) {
+    if (output->pass == 0 && !self->is_inner) {
         g_autofree char *source =
             folding_source(fold, &output->value->task->fold.folding, output->value->operands);
         g_string_append(self->out->functions, source);

@@ -28,7 +28,7 @@ static GArray *list_repeats(const tile_printer *self, int number, int axis)
  * sweep reaches its source. */
 void print_sweep_edges(tile_printer *self, int number)
 {
-    if (!step_folds(self->kernel, number, WAY_SWEEP))
+    if (!step_folds(self->kernel, number, WAY_SWEEP) || self->is_inner)
         return;
     const int axis = self->kernel->tiling.axis[WAY_SWEEP];
     const cell_step *step = cells_step(self->program, number);
@@ -139,6 +139,6 @@ void print_plane_edges(tile_printer *self, int number)
         if (self->target->is_cpu && step_folds(self->kernel, number, way))
             print_edges_in_place(self, number, way);
     }
-    if (folds && !self->target->is_cpu)
+    if (folds && !self->target->is_cpu && !self->is_inner)
         print_edges_through_scratch(self, number);
 }

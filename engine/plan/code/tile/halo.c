@@ -93,7 +93,7 @@ bool print_publish(tile_printer *self, int number)
         print_line(self, "%s = %s;", shared_cell(self, number, &layout, (int)next++, 0),
                    block_cell(self, number, cell->own_row, cell->own_lane));
     }
-    if (layout.slots)
+    if (layout.slots && !self->is_inner)
         g_string_append_printf(self->shared, "    MR_SHARED %s border%d[%d][%d];\n",
                                printer_type(self, number), number, 1 + alternates(self, number),
                                layout.slots * tile_threads(&self->kernel->tiling) + 2 * layout.rim);

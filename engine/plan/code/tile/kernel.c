@@ -128,23 +128,62 @@ static void print_turn_start(tile_printer *self)
         print_line(self, "mr_barrier();");
 }
 
-static void print_sweep(tile_printer *self)
+/* Whether the tile, and the next turns of its sweep, lie well within every array. */
+static const char *inner_condition(tile_printer *self)
 {
-    const int axis = self->kernel->tiling.axis[WAY_SWEEP];
-    const tile_axis *along = &self->kernel->axes[axis];
-    for (int number = 0; number < cells_count(self->program); number++) {
-        if (cells_step(self->program, number)->kind == CELL_LOAD)
-            print_first_loads(self, number);
+    const tiling *chosen = &self->kernel->tiling;
+    g_autoptr(GString) condition = g_string_new("true");
+    for (int axis = 0; axis < self->program->rank; axis++) {
+        const tile_axis *along = &self->kernel->axes[axis];
+        const bool is_swept = axis == chosen->axis[WAY_SWEEP];
+        int64_t first = along->first, end = along->first + along->extent;
+        for (int number = 0; number < cells_count(self->program); number++) {
+            const cell_step *step = cells_step(self->program, number);
+            const int64_t source =
+                is_swept ? self->kernel->held[number].beyond[axis].before + 1 : 0;
+            if (step_varies(step, axis)) {
+                first = MAX(first, step->first[axis] + source);
+                end = MIN(end, step->end[axis]);
+            }
+        }
+        g_string_append_printf(condition, " && %1$s%2$d >= %3$" PRId64 " && %1$s%2$d <= %4$" PRId64,
+                               is_swept ? "at" : "tile", axis, first + along->margin.before,
+                               end - along->margin.after -
+                                   (is_swept ? 2 * chosen->turns : along->kept));
     }
-    print_line(self, "_Pragma(\"unroll 1\")");
-    print_line(self, "while (at%1$d < TILE_MIN(tile%1$d + %2$" PRId64 ", %3$" PRId64 ")) {", axis,
-               along->kept, along->first + along->extent);
+    return TEXT("%s", condition->str);
+}
+
+static void print_turns(tile_printer *self)
+{
     print_line(self, "MR_EACH(ahead, %d) {", self->kernel->tiling.turns);
     print_turn_start(self);
     print_steps(self, false);
     print_turn_end(self);
-    print_line(self, "at%d++, turn++;", axis);
+    print_line(self, "at%d++, turn++;", self->kernel->tiling.axis[WAY_SWEEP]);
     print_line(self, "}");
+}
+
+static void print_sweep(tile_printer *self)
+{
+    const int axis = self->kernel->tiling.axis[WAY_SWEEP];
+    const tile_axis *along = &self->kernel->axes[axis];
+    const char *goes_on = TEXT("at%1$d < TILE_MIN(tile%1$d + %2$" PRId64 ", %3$" PRId64 ")", axis,
+                               along->kept, along->first + along->extent);
+    for (int number = 0; number < cells_count(self->program); number++) {
+        if (cells_step(self->program, number)->kind == CELL_LOAD)
+            print_first_loads(self, number);
+    }
+    print_line(self, "_Pragma(\"unroll 1\") while (%s) {", goes_on);
+    print_turns(self);
+    if (self->kernel->tiling.splits) {
+        self->is_inner = true;
+        print_line(self, "_Pragma(\"unroll 1\") while (%s && %s) {", goes_on,
+                   inner_condition(self));
+        print_turns(self);
+        print_line(self, "}");
+        self->is_inner = false;
+    }
     print_line(self, "}");
 }
 
@@ -171,7 +210,6 @@ static void print_repeats(tile_printer *self)
     print_outputs(self, -1, false, print_carry);
     print_turn_end(self);
     print_line(self, "}");
-    print_outputs(self, -1, false, print_store);
 }
 
 static void print_body(tile_printer *self)
@@ -180,7 +218,15 @@ static void print_body(tile_printer *self)
     print_arrays(self);
     if (self->kernel->tiling.repeats > 1) {
         print_steps(self, true);
+        if (self->kernel->tiling.splits)
+            print_line(self, "if (!(%s))", inner_condition(self));
         print_repeats(self);
+        /* This finds no turns left if the first has run. */
+        self->is_inner = self->kernel->tiling.splits;
+        if (self->is_inner)
+            print_repeats(self);
+        self->is_inner = false;
+        print_outputs(self, -1, false, print_store);
         return;
     }
     print_outputs(self, -1, true, print_fold_start);

@@ -63,6 +63,8 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
     const int64_t extent = step->end[axis] - step->first[axis];
     const char *index =
         TEXT("%s - %" PRId64, cell ? cell : printer_cell(self, number, axis), step->first[axis]);
+    if (self->is_inner)
+        return TEXT("(%s)", index);
     if (!self->program->period[axis])
         return TEXT("TILE_CLAMP(%s, 0, %" PRId64 ")", index, extent - 1);
     const int64_t lowest =

@@ -18,6 +18,7 @@ typedef struct {
     bool alternates;   /* between two copies of shared memory, which saves a barrier a turn */
     bool *awaits_halo; /* by step: it is published, and not yet fetched */
     unsigned scratch_types;
+    bool is_inner; /* the code being printed meets no end of any array */
 } tile_printer;
 
 #define TEXT(...) emitter_text(self->out, __VA_ARGS__)

@@ -87,7 +87,7 @@ static const char *extended(tile_printer *self, int number, const char *source)
     g_autoptr(GString) condition = g_string_new(NULL);
     for (int axis = 0; axis < self->program->rank; axis++) {
         const int64_t extent = step->end[axis] - step->first[axis];
-        if (step->edge[axis] != MR_CONSTANT)
+        if (step->edge[axis] != MR_CONSTANT || self->is_inner)
             continue;
         /* Where the ends fall between blocks, one test serves all the lanes. */
         const bool is_blockwise = axis == self->kernel->tiling.axis[WAY_ACROSS] &&
