@@ -1,6 +1,6 @@
 /* Finds the folds over pairs, and how they read their operands. */
-#include "engine/plan/code/operations.h"
 #include "engine/plan/code/emit.h"
+#include "engine/plan/code/operations.h"
 #include "engine/plan/fold/pairs.h"
 
 /* A fold of up to this many elements of each pair, such as a distance, nests in the pairs' own. */
