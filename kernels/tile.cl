@@ -12,6 +12,16 @@
 #define TILE_EACH MR_EACH
 #endif
 
+/* The step between lanes. If a CPU's compiler knew it, it would carry each neighbour from one lane
+ * to the next in a register, and then fail to vectorise the loop. */
+#if MR_CPU
+#define TILE_START                                                                                 \
+    volatile int hidden_one = 1;                                                                   \
+    const int TILE_LANE = hidden_one
+#else
+#define TILE_START const int TILE_LANE = 1
+#endif
+
 /* A barrier that only some groups need. Few compilers but NVIDIA's are trusted with a condition. */
 #if MR_WARP
 #define TILE_BARRIER_IF(condition)                                                                 \

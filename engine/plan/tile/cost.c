@@ -349,7 +349,7 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
     const tiling none = {{-1, -1, -1}, .repeats = 1};
     g_autofree holding *held = tile_hold(program, &none, false);
     g_autofree int *taps = g_new0(int, cells_count(program));
-    double bytes = 0, work = 0, launches = 0;
+    double bytes = 0, staged = 0, work = 0, launches = 0;
     for (int number = cells_count(program) - 1; number >= 0; number--) {
         const cell_step *step = cells_step(program, number);
         const double cells = (double)mr_shape_count(step_shape(program, step));
@@ -357,7 +357,8 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
         work += cells * (step_work(step) + (step->kind == CELL_EXTEND ? 2 * taps[number] : 0));
-        bytes += step->kind == CELL_LOAD ? moved : taps[number] > 1 && !is_loaded ? 2 * moved : 0;
+        bytes += step->kind == CELL_LOAD ? moved : 0;
+        staged += taps[number] > 1 && !is_loaded ? 2 * moved : 0;
         launches += taps[number] > 1 && !is_loaded;
         for (int place = 0; place < step->read_count; place++) {
             for (int axis = 0; axis < program->rank; axis++)
@@ -375,7 +376,10 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         stores |= !output_is_fold(output);
     }
     const double lanes = target->is_cpu ? cpu.vector / 4 : 32 * gpu.issues;
-    bytes = MAX(bytes, 2 * program->window_bytes);
+    /* Every window but the last has a pass of its own, whose result is loaded again. */
+    const double apart =
+        program->windows ? program->window_bytes * (1 - 1.0 / program->windows) : 0;
+    bytes += MAX(staged, 3 * apart);
     return MAX(launches + stores, program->windows) * launch_clocks(target) +
            (target->is_cpu ? 1.3 : 1.1) *
                overlapped(memory_clocks(target, bytes), work / lanes / target->compute_units);

@@ -1,10 +1,13 @@
 /* Replaces regions with tiled kernels, wherever the cost model says that it pays. A region is cut
- * between its depths: each joins the kernel before it if that is faster than standing apart. */
+ * between its depths, from the first on. */
 #include "engine/plan/tile/extract.h"
 #include "engine/plan/tile/launch.h"
 #include "engine/plan/tile/regions.h"
 
 #include <math.h>
+
+/* How many depths that gain nothing are looked past. */
+enum { MAX_MISSES = 2 };
 
 typedef struct {
     const mr_unit *context;
@@ -162,41 +165,54 @@ static int count_alike(const fuser *self, node *const *nodes, int most, bool in_
     return count;
 }
 
-static void note_cut(const fuser *self, const region_part *both, const region_part *next)
+static void note_cut(const fuser *self, const region_part *part, const region_part *longer)
 {
-    const node *before = next->nodes[-1], *after = next->nodes[next->count - 1];
+    const node *before = part->nodes[part->count - 1], *after = longer->nodes[longer->count - 1];
     lowering_note(self->context->lowering, "'%s' and '%s' do not share a tile: %s",
                   unit_instance_name(before->unit), unit_instance_name(after->unit),
-                  both->refusal.reason ? refusal_text(self->context->graph, &both->refusal)
-                  : isinf(both->choice.estimate.clocks)
+                  longer->refusal.reason ? refusal_text(self->context->graph, &longer->refusal)
+                  : isinf(longer->choice.estimate.clocks)
                       ? "together they do not fit in one"
                       : "their margins would cost more than they save");
+}
+
+/* The first depths, as many as save the most over running apart. One
+ * that gains nothing by itself may still lead to one that does. */
+static region_part choose_part(fuser *self, node **nodes, int count)
+{
+    region_part best = try_part(self, nodes, count_alike(self, nodes, count, true)), after = {0};
+    double apart = least_clocks(&best), saved = 0;
+    for (int taken = best.count, misses = 0; taken < count && misses < MAX_MISSES;) {
+        const int more = count_alike(self, nodes + taken, count - taken, true);
+        region_part next = try_part(self, nodes + taken, more);
+        region_part longer = try_part(self, nodes, taken += more);
+        const bool is_empty = !next.program && !next.refusal.reason && !misses;
+        apart += least_clocks(&next);
+        cells_free(next.program);
+        if (is_empty || apart - longer.choice.estimate.clocks >= saved) {
+            saved = MAX(saved, apart - longer.choice.estimate.clocks);
+            cells_free(best.program);
+            best = longer;
+            misses = 0;
+            continue;
+        }
+        after = misses++ ? after : longer;
+        misses += isinf(longer.choice.estimate.clocks) ? MAX_MISSES : 0;
+        cells_free(longer.program);
+    }
+    if (best.count < count)
+        note_cut(self, &best, &after);
+    return best;
 }
 
 static void fuse_region(fuser *self, node **nodes, int count, mr_error **error)
 {
     self->level = self->table[nodes[0]->id].level;
-    region_part part = try_part(self, nodes, count_alike(self, nodes, count, true));
-    for (int done = part.count; done < count;) {
-        const int more = count_alike(self, nodes + done, count - done, true);
-        region_part both = try_part(self, part.nodes, part.count + more);
-        region_part next = try_part(self, nodes + done, more);
-        const bool joins = both.choice.estimate.clocks <= least_clocks(&part) + least_clocks(&next);
-        if (joins || (!next.program && !next.refusal.reason)) {
-            cells_free(part.program);
-            cells_free(next.program);
-            part = both;
-        } else {
-            note_cut(self, &both, &next);
-            finish_part(self, &part, error);
-            cells_free(both.program);
-            cells_free(next.program);
-            /* It now loads what the last part has stored. */
-            part = try_part(self, nodes + done, more);
-        }
-        done += more;
+    for (int done = 0; done < count;) {
+        region_part part = choose_part(self, nodes + done, count - done);
+        finish_part(self, &part, error);
+        done += part.count;
     }
-    finish_part(self, &part, error);
 }
 
 /* The sort is stable, so nodes stay after their operands. */

@@ -56,20 +56,39 @@ static bool extends_whole(const cell_program *self, const cell_step *extension)
     return whole;
 }
 
-/* An extension holds all of its source, so the source need not be kept beside it. */
+/* Gives `into` the other's edges too, unless they differ along an axis. */
+static bool take_edges(cell_step *into, const cell_step *other)
+{
+    for (int axis = 0; axis < MR_MAX_RANK; axis++) {
+        if (into->edge[axis] != other->edge[axis] && into->edge[axis] != CELL_NO_EDGE &&
+            other->edge[axis] != CELL_NO_EDGE)
+            return false;
+    }
+    for (int axis = 0; axis < MR_MAX_RANK; axis++)
+        into->edge[axis] = MAX(into->edge[axis], other->edge[axis]);
+    return true;
+}
+
+/* An extension holds all of its source, so neither that nor another extension of it along other
+ * axes need be kept beside it. */
 static void read_from_extensions(cell_program *self)
 {
-    g_autofree int *extensions = g_new0(int, cells_count(self));
-    for (int number = cells_count(self) - 1; number > 0; number--) {
+    g_autofree int *better = g_new0(int, cells_count(self));
+    for (int number = 1; number < cells_count(self); number++) {
         const cell_step *step = cells_step(self, number);
-        if (step->kind == CELL_EXTEND && extends_whole(self, step))
-            extensions[step->reads->step] = number;
+        if (step->kind != CELL_EXTEND || !extends_whole(self, step))
+            continue;
+        int *first = &better[step->reads->step];
+        if (!*first)
+            *first = number;
+        else if (take_edges(cells_step(self, *first), step))
+            better[number] = *first;
     }
     for (int number = 0; number < cells_count(self); number++) {
         const cell_step *step = cells_step(self, number);
         for (int place = 0; step->kind != CELL_EXTEND && place < step->read_count; place++) {
             cell_read *read = &step->reads[place];
-            read->step = extensions[read->step] ? extensions[read->step] : read->step;
+            read->step = better[read->step] ? better[read->step] : read->step;
         }
     }
 }

@@ -76,6 +76,37 @@ static void print_edges_in_place(tile_printer *self, int number, tile_way way)
     print_line(self, "}");
 }
 
+/* A GPU chooses the zeros as it computes each cell. */
+static void print_zeros_in_place(tile_printer *self, int number)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const int across = self->kernel->tiling.axis[WAY_ACROSS];
+    const int lanes = step_block(self->kernel, number, WAY_ACROSS);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int axis = 0; step->kind == CELL_EXTEND && axis < self->program->rank; axis++) {
+        if (step->edge[axis] != MR_CONSTANT)
+            continue;
+        if (axis == across)
+            g_string_append_printf(lines,
+                                   "from = TILE_CLAMP(%1$" PRId64 " - at%3$d, 0, to), "
+                                   "to = TILE_CLAMP(%2$" PRId64 " - at%3$d, from, to); ",
+                                   step->first[axis], step->end[axis], axis);
+        else
+            g_string_append_printf(
+                lines, "if (%1$s < %2$" PRId64 " || %1$s >= %3$" PRId64 ") to = 0; ",
+                printer_cell(self, number, axis), step->first[axis], step->end[axis]);
+    }
+    if (lines->len == 0)
+        return;
+    const char *clear = TEXT("%s = MR_ZERO_%s;", printer_element(self, number, 0, "row", "lane"),
+                             mr_type_name(step->value->type));
+    print_line(self, "TILE_EACH(row, %d) {", step_block(self->kernel, number, WAY_DOWN));
+    print_line(self, "int from = 0, to = %d; %s", lanes, lines->str);
+    print_line(self, "for (int lane = 0; lane < from; lane++) %s", clear);
+    print_line(self, "for (int lane = to; lane < %d; lane++) %s", lanes, clear);
+    print_line(self, "}");
+}
+
 /* The part of a scratch address that finds, along one way, the cell that an element repeats. */
 static const char *scratch_part(tile_printer *self, int number, tile_way way, GString *touches)
 {
@@ -134,6 +165,8 @@ static void print_edges_through_scratch(tile_printer *self, int number)
 void print_plane_edges(tile_printer *self, int number)
 {
     bool folds = false;
+    if (self->target->is_cpu)
+        print_zeros_in_place(self, number);
     for (int way = 0; way < PLANE_WAYS; way++) {
         folds |= step_folds(self->kernel, number, way);
         if (self->target->is_cpu && step_folds(self->kernel, number, way))

@@ -28,6 +28,7 @@ static void print_place(tile_printer *self)
                    along->margin.before + (is_swept ? along->margin.after : 0), within);
     }
     print_line(self, "u32 turn = 0;");
+    print_line(self, "TILE_START;");
 }
 
 static void print_arrays(tile_printer *self)

@@ -10,8 +10,10 @@ static const char *shifted(tile_printer *self, const cell_read *read, tile_way w
                            const char *place)
 {
     const int axis = self->kernel->tiling.axis[way];
-    return axis < 0 || !read->offset[axis] ? place
-                                           : TEXT("%s + %" PRId64, place, read->offset[axis]);
+    if (axis < 0 || !read->offset[axis])
+        return place;
+    return TEXT("%s + %" PRId64 "%s", place, read->offset[axis],
+                way == WAY_ACROSS ? " * TILE_LANE" : "");
 }
 
 static bool is_literal(const cell_step *step)
@@ -87,7 +89,7 @@ static const char *extended(tile_printer *self, int number, const char *source)
     g_autoptr(GString) condition = g_string_new(NULL);
     for (int axis = 0; axis < self->program->rank; axis++) {
         const int64_t extent = step->end[axis] - step->first[axis];
-        if (step->edge[axis] != MR_CONSTANT || self->is_inner)
+        if (step->edge[axis] != MR_CONSTANT || self->is_inner || self->target->is_cpu)
             continue;
         /* Where the ends fall between blocks, one test serves all the lanes. */
         const bool is_blockwise = axis == self->kernel->tiling.axis[WAY_ACROSS] &&
