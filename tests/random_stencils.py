@@ -116,7 +116,9 @@ class Body:
         name, axis, self.shapes = self.source(), self.pick(self.axes), {}
         inner = self.taps(name, [2 * (a == axis) for a in self.ranks])
         ends = [
-            self.slice(name, tuple(end if a == axis else slice(0, n) for a, n in enumerate(self.shape)))
+            self.slice(
+                name, tuple(end if a == axis else slice(0, n) for a, n in enumerate(self.shape))
+            )
             for end in (slice(0, 1), slice(self.shape[axis] - 1, self.shape[axis]))
         ]
         parts = [ends[0], inner, ends[1]]
@@ -130,7 +132,10 @@ class Body:
                 (f"0.5 * {a} + 0.5 * {b}", lambda v: 0.5 * v[a] + 0.5 * v[b]),
                 (f"tanh({a}) + 0.1 * {b}", lambda v: np.tanh(v[a]) + 0.1 * v[b]),
                 (f"{a} * {p}field + 0.2", lambda v: v[a] * v[f"{p}field"] + 0.2),
-                (f"max({a}, {p}line) - 0.1 * {b}", lambda v: np.maximum(v[a], v[f"{p}line"]) - 0.1 * v[b]),
+                (
+                    f"max({a}, {p}line) - 0.1 * {b}",
+                    lambda v: np.maximum(v[a], v[f"{p}line"]) - 0.1 * v[b],
+                ),
                 (
                     f'{{type: kernel, in: {{x: {a}}}, formula: "return x / (1 + x * x);"}}',
                     lambda v: v[a] / (1 + v[a] ** 2),
@@ -176,7 +181,9 @@ def pipeline(seed):
     body.grow(rng.integers(2, 5))
     if rng.random() < 0.4:
         name, op = body.source(), body.pick(["sum", "max"])
-        total = body.add(f"{{type: reduce, in: {name}, op: {op}}}", lambda v: getattr(np, op)(v[name]))
+        total = body.add(
+            f"{{type: reduce, in: {name}, op: {op}}}", lambda v: getattr(np, op)(v[name])
+        )
         body.names.append(body.add(f"{name} / {total}", lambda v: v[name] / v[total]))
         body.grow(rng.integers(2))
     values = body.evaluate({name: x.astype("f8") for name, x in inputs.items()})
@@ -194,7 +201,9 @@ def loop(seed):
     body.grow(rng.integers(1, 3))
     last = body.names[-1]
     if rng.random() < 0.3:
-        drive = body.add(f"{{type: take, in: {p}signal, indices: n}}", lambda v: v[f"{p}signal"][v["n"]])
+        drive = body.add(
+            f"{{type: take, in: {p}signal, indices: n}}", lambda v: v[f"{p}signal"][v["n"]]
+        )
         last = body.add(
             f"0.9 * {last} + 0.1 * {drive} * cos(t) * {p}line",
             lambda v, u=last: 0.9 * v[u] + 0.1 * v[drive] * np.cos(v["t"]) * v[f"{p}line"],
@@ -205,7 +214,8 @@ def loop(seed):
         carry["old"], state["old"] = (f"{p}b", "now"), inputs[f"{p}b"].astype("f8")
     if rng.random() < 0.4:
         change = body.add(
-            f'{{type: reduce, in: "abs({last} - now)", op: mean}}', lambda v: abs(v[last] - v["now"]).mean()
+            f'{{type: reduce, in: "abs({last} - now)", op: mean}}',
+            lambda v: abs(v[last] - v["now"]).mean(),
         )
         carry["path"] = ("0.0", body.add(f"path + f32({change})", lambda v: v["path"] + v[change]))
         state["path"] = 0.0

@@ -1,0 +1,148 @@
+"""Maps and windows share tiles, however they are written, and loops of them run in strides."""
+
+import json
+import os
+
+import numpy as np
+import pytest
+import random_stencils
+from harness import close, millrace, run, workflow
+from scipy import ndimage
+
+CROSS = "[[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]"
+HEAT = f"next: {{type: correlate, in: u, weights: {CROSS}, mode: constant}}"
+SEEDS = int(os.environ.get("MILLRACE_SEEDS", 3))
+
+
+def planned(text, outputs, **shapes):
+    """The one stage of a plan, on files of which no data is written."""
+    for name, shape in shapes.items():
+        np.lib.format.open_memmap(f"{name}.npy", "w+", "f4", shape)
+        text += f"\n{name}: {{type: read, path: {name}.npy}}"
+    (stage,) = json.loads(millrace("plan", workflow(text, outputs), "--json").stdout)["stages"]
+    return stage
+
+
+def kernels(stage):
+    return [step["name"] for step in stage["steps"] if step["kind"] == "kernel"]
+
+
+def stride(stage):
+    return max(step.get("stride", 1) for step in stage["steps"])
+
+
+def loop(units, carry="", more="", count=240):
+    lines = ["run:", "  type: loop", f"  count: {count}", "  counter: n", f"  {more}"]
+    lines += [f"  carry: {{u: {{start: x, next: next}}, {carry}}}", "  units:"]
+    return "\n".join(lines + ["    " + line.strip() for line in units.splitlines()])
+
+
+def heat(u):
+    return ndimage.correlate(u, json.loads(CROSS), mode="constant")
+
+
+@pytest.mark.parametrize("kind", [random_stencils.pipeline, random_stencils.loop])
+def test_random_graphs(kind, either_plan):
+    texts, inputs, wanted = [], {}, {}
+    for seed in range(SEEDS):
+        text, more, right = kind(2 * seed + (either_plan == "gpu") + 2)
+        texts, inputs, wanted = [*texts, text], {**inputs, **more}, {**wanted, **right}
+    out = run("\n".join(texts), outputs=list(wanted), **inputs)
+    for name, want in wanted.items():
+        close(out[name], want, 1e-4, name)
+
+
+WAYS = {
+    "as a window": loop(HEAT),
+    "of a map": loop(HEAT.replace("in: u", "in: 2 * u")),
+    "with a reach of 3": loop("next: {type: gaussian, in: u, sigma: 0.75}"),
+    "with weights from a file": loop("next: {type: correlate, in: u, weights: w}"),
+    "with one more scalar": loop(HEAT, "t: {start: 0.0, next: t + 0.1}"),
+    "with a source": loop(HEAT.replace("in: u", "in: u + sin(n) * x")),
+    "until it settles": loop(
+        HEAT + "\nchange: {type: reduce, in: abs(next - u), op: max}", more="until: change < 1e-3"
+    ),
+    "with a print": loop(
+        HEAT
+        + "\ntop: {type: reduce, in: u, op: max}\nshow: {type: print, in: top, when: n % 100 == 0}"
+    ),
+    "by slices": loop(
+        """p: {type: pad, in: u, width: 1, mode: wrap}
+        a: {type: slice, in: p, at: ":-2, 1:-1"}
+        b: {type: slice, in: p, at: "1:-1, 2:"}
+        next: (a + b) / 2"""
+    ),
+    "with no reach": loop("next: u - 0.1 * u * u + x"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_loop_has_a_stride_however_it_is_written(way, either_plan):
+    assert stride(planned(WAYS[way], ["run.u"], x=(3001, 2503), w=(3, 3))) > 1
+
+
+def test_three_axes_on_a_gpu(monkeypatch):
+    monkeypatch.setenv("MILLRACE_PLAN_AS", "gpu")
+    star = ndimage.generate_binary_structure(3, 1) / 7
+    text = loop(f"next: {{type: correlate, in: u, weights: {star.tolist()}, mode: constant}}")
+    assert stride(planned(text, ["run.u"], x=(201, 203, 205))) > 1
+
+
+def test_a_pipeline_is_one_kernel(either_plan):
+    text = """smooth: {type: gaussian, in: x, sigma: 0.5}
+dx: {type: correlate, in: smooth, weights: [-1, 0, 1], mode: nearest}
+dy: {type: correlate, in: smooth, weights: [[-1], [0], [1]], mode: mirror}
+peak: {type: maximum, in: dx * dx + dy * dy, size: 3}"""
+    assert kernels(planned(text, ["peak", "dx"], x=(3001, 2503))) == ["tiles"]
+
+
+def test_the_plan_says_why_a_loop_has_no_stride():
+    text = loop("total: {type: reduce, in: u, op: sum}\nnext: u / total")
+    (note,) = planned(text, ["run.u"], x=(300, 200))["notes"]
+    assert note.startswith("'run' runs one pass at a time") and "whole of an array" in note
+
+
+def test_until_and_sinks_meet_the_exact_pass(rng, either_plan):
+    units = f"""{HEAT}
+        change: {{type: reduce, in: abs(next - u), op: max}}
+        save: {{type: write, in: next, path: u_%d.npy, number: n, when: n % 37 == 5}}"""
+    u = x = rng.random((70, 90))
+    states, changes = [], []
+    for _ in range(102):
+        states.append(heat(u))
+        changes.append(abs(states[-1] - u).max())
+        u = states[-1]
+    limit = (changes[-2] + changes[-1]) / 2
+    assert min(changes[:-1]) > limit
+    text = loop(units, more=f"until: change < {limit:.12f}", count=1000)
+    out = run(text, outputs="run.u run.passes", x=x)
+    assert out["run.passes"] == 102
+    close(out["run.u"], u)
+    for n in (5, 42, 79):
+        close(np.load(f"u_{n}.npy"), states[n])
+    assert stride(json.loads(millrace("plan", "case.yaml", "--json").stdout)["stages"][0]) > 1
+
+
+def test_users_code_never_meets_a_spoilt_cell(rng, either_plan):
+    """It would loop for ever on anything but whole numbers from 1 to 5."""
+    units = """top: {type: maximum, in: u, size: 3, mode: constant}
+        next: {type: kernel, in: {v: top}, formula: "f32 k = 1; while (k != v) k = k < 5 ? k + 1 : 1; return k < 5 ? k + 1 : 1;"}"""
+    want = x = rng.integers(1, 3, (45, 150)).astype("f4")
+    out = run(loop(units, count=12), outputs="run.u", x=x)
+    for _ in range(12):
+        want = ndimage.maximum_filter(want, 3, mode="constant") % 5 + 1
+    close(out["run.u"], want, 0)
+    assert out.report["launches"] < 12
+
+
+def test_a_check_does_not_fire_in_a_pass_that_never_runs(rng):
+    units = "drive: {type: take, in: signal, indices: n}\nnext: u + drive"
+    x, signal = rng.random(50, "f4"), rng.random(7, "f4")
+    out = run(loop(units, more="until: n == 6"), outputs="run.u", x=x, signal=signal)
+    close(out["run.u"], x + signal.sum())
+
+
+def test_a_check_in_a_stride_fails_the_run(rng):
+    units = "drive: {type: take, in: signal, indices: n}\nnext: u + drive"
+    file = workflow(loop(units, count=16), ["run.u"], x=rng.random(50), signal=rng.random(13))
+    assert "'run/drive'" in millrace("run", file, status=1).stderr
