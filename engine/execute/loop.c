@@ -2,7 +2,7 @@
 #include "engine/execute/loop_keeping.h"
 
 /* A batch has about this many commands, or passes, or else milliseconds of memory traffic. */
-enum { BATCH_COMMANDS = 256, BATCH_PASSES = 1 << 14, BATCH_MILLISECONDS = 20 };
+enum { BATCH_COMMANDS = 256, BATCH_PASSES = 2048, BATCH_MILLISECONDS = 20 };
 
 /* One way through a loop: by single passes, or by strides. */
 typedef struct {

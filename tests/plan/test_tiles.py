@@ -64,7 +64,8 @@ WAYS = {
     ),
     "with a print": loop(
         HEAT
-        + "\ntop: {type: reduce, in: u, op: max}\nshow: {type: print, in: top, when: n % 100 == 0}"
+        + "\ntop: {type: reduce, in: u, op: max}"
+        + "\nshow: {type: print, in: top, when: n % 100 == 0}"
     ),
     "by slices": loop(
         """p: {type: pad, in: u, width: 1, mode: wrap}
@@ -125,8 +126,9 @@ def test_until_and_sinks_meet_the_exact_pass(rng, either_plan):
 
 def test_users_code_never_meets_a_spoilt_cell(rng, either_plan):
     """It would loop for ever on anything but whole numbers from 1 to 5."""
-    units = """top: {type: maximum, in: u, size: 3, mode: constant}
-        next: {type: kernel, in: {v: top}, formula: "f32 k = 1; while (k != v) k = k < 5 ? k + 1 : 1; return k < 5 ? k + 1 : 1;"}"""
+    code = "f32 k = 1; while (k != v) k = k < 5 ? k + 1 : 1; return k < 5 ? k + 1 : 1;"
+    units = f"""top: {{type: maximum, in: u, size: 3, mode: constant}}
+        next: {{type: kernel, in: {{v: top}}, formula: "{code}"}}"""
     want = x = rng.integers(1, 3, (45, 150)).astype("f4")
     out = run(loop(units, count=12), outputs="run.u", x=x)
     for _ in range(12):

@@ -16,7 +16,9 @@
 enum { MAX_WRITTEN_PASSES = 32, MAX_WRITTEN_NODES = 64, MAX_WRITTEN_ELEMENTS = 1 };
 /* A guess of how many passes lie between two stops. */
 enum { USUAL_RUN = 100 };
-/* Longer launches would keep a run from being interrupted, and trip a display's watchdog. */
+/* Longer launches would keep a run from being interrupted, and trip a display's watchdog. The
+ * count bounds them too, since the cost of a user's code is only a guess. */
+enum { MAX_PASSES = 1024 };
 static const double longest_clocks = 3e7;
 
 typedef struct {
@@ -193,7 +195,7 @@ static tile_choice choose_stride(const strider *self, const cell_program *progra
 {
     const mr_target *target = &self->unit->lowering->traits->target;
     const int64_t count = self->loop->task->loop.count;
-    const int64_t most = MIN(count, self->scalars->len ? MAX_WRITTEN_PASSES : 1 << 20);
+    const int64_t most = MIN(count, self->scalars->len ? MAX_WRITTEN_PASSES : MAX_PASSES);
     tile_choice best = tile_choose(program, 1, target);
     const double single = MIN(best.estimate.clocks, cells_plain_clocks(program, target)) +
                           (self->scalars->len ? launch_clocks(target) : 0);
