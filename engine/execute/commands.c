@@ -65,13 +65,28 @@ static const device_command *list_complete(command_list *list)
     return commands;
 }
 
+static void swap_slots(executor *self, int first, int second)
+{
+    device_buffer *buffer = self->buffers[first];
+    self->buffers[first] = self->buffers[second];
+    self->buffers[second] = buffer;
+}
+
 void commands_swap(executor *self, const node *loop, int count)
 {
     for (int place = 0; place < count; place++) {
         const value_place *next = &self->plan->places[loop_next(loop, place)->id];
-        device_buffer *written = self->buffers[next->slot];
-        self->buffers[next->slot] = self->buffers[next->other_slot];
-        self->buffers[next->other_slot] = written;
+        swap_slots(self, next->slot, next->other_slot);
+    }
+}
+
+void commands_hand_over(executor *self, const node *loop)
+{
+    const value_place *places = self->plan->places;
+    for (int place = 0; place < loop->task->loop.carried_count; place++) {
+        const node *next = loop_next(loop, place);
+        if (next->role == COPY_HANDED)
+            swap_slots(self, places[next->id].slot, places[node_base(next->operands[0])->id].slot);
     }
 }
 
@@ -132,9 +147,12 @@ bool commands_queue(executor *self, step *const *steps, int count, const node *l
         g_hash_table_lookup_extended(self->recordings, key, NULL, (void **)&recording) &&
         (recording ||
          device_can_record(self->device, list_complete(&list), (int)list.commands->len));
-    for (int64_t pass = 0; pass < (recording ? passes % 2 : passes); pass++) {
-        if (pass > 0)
+    const bool is_single = loop && (count == 0 || steps[0]->root->loop == loop->task->loop.frame);
+    for (int64_t pass = 0; pass < passes; pass++) {
+        if (pass > 0 && !recording)
             add_pass(self, &list, steps, count);
+        if (is_single)
+            commands_hand_over(self, loop);
         commands_swap(self, loop, carried);
     }
     if (launches == 0)

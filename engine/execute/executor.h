@@ -77,5 +77,7 @@ static inline bool step_is_command(const step *work)
  * does so for several passes, and swaps its carried values after each. */
 bool commands_queue(executor *self, step *const *steps, int count, const node *loop, int64_t passes,
                     mr_error **error);
+/* Ends a single pass: gives each COPY_HANDED the memory of the carried value that it is. */
+void commands_hand_over(executor *self, const node *loop);
 /* Swaps the first `count` carried values of a loop with their next ones. */
 void commands_swap(executor *self, const node *loop, int count);

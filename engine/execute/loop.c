@@ -176,6 +176,7 @@ static bool run_attended_pass(looper *self, mr_error **error)
     if (!executor_run_steps(self->executor, self->step->body, error) || !fetch_until(self, error) ||
         !hosts_commit(self->executor->session, self->info->frame, error))
         return false;
+    commands_hand_over(self->executor, self->task);
     commands_swap(self->executor, self->task, self->info->carried_count);
     self->passes++;
     return self->passes % self->single.batch || keep_pace(self, error);

@@ -67,6 +67,13 @@ typedef struct {
     int64_t before;
 } pad_info;
 
+typedef enum {
+    COPY_PLAIN,
+    COPY_NEXT,    /* a loop's next value, which no kernel changes */
+    COPY_CONTROL, /* one that is made even in passes that the loop skips */
+    COPY_HANDED,  /* one that is another carried value, whose memory it takes without a kernel */
+} copy_role;
+
 struct mr_value {
     node_kind kind;
     int id; /* counts from 0 in its graph, for side tables */
@@ -99,8 +106,8 @@ struct mr_value {
         const char *message;      /* NODE_CHECK */
         const view_place *places; /* for each axis of the first operand */
         pad_info pad;
-        bool is_control; /* NODE_COPY: runs even in passes that a loop skips */
-        int port;        /* NODE_RESULT */
+        copy_role role; /* NODE_COPY */
+        int port;       /* NODE_RESULT */
         struct {
             const loop_frame *loop;
             int place;

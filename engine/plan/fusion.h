@@ -38,6 +38,7 @@ typedef struct {
     bool *needed; /* another step reads it */
     node **gates; /* its own gate, or the one gate of all that use it */
     group **homes;
+    node **stand_ins; /* a copy of it, which later kernels load in its place */
     GPtrArray *groups;
 } fusion;
 

@@ -53,7 +53,7 @@ static group *last_producer(const fusion *self, const node *value, const reach *
 
 static bool is_control(const node *value)
 {
-    return value->kind == NODE_COPY && value->is_control;
+    return value->kind == NODE_COPY && value->role == COPY_CONTROL;
 }
 
 static bool runs_with(const fusion *self, const group *host, const node *value)
@@ -225,15 +225,20 @@ static void found_group(fusion *self, node *root)
     g_ptr_array_add(self->groups, fresh);
 }
 
-static void place_joiner(fusion *self, group **readers, node *value)
+/* False if it `may_wait`, and has found no group. */
+static bool place_joiner(fusion *self, group **readers, node *value, bool may_wait)
 {
     const group outsider = {0};
     g_auto(reach) own = reach_new();
     reach_from(self, &outsider, value, &own);
-    if (!join_earlier(self, readers, value, &own))
+    if (!join_earlier(self, readers, value, &own)) {
+        if (may_wait)
+            return false;
         found_group(self, value);
+    }
     for (guint place = 0; place < own.loads->len; place++)
         readers[((node *)own.loads->pdata[place])->id] = self->homes[value->id];
+    return true;
 }
 
 static int by_position(const void *first, const void *second)
@@ -245,13 +250,19 @@ void fusion_form_groups(fusion *self)
 {
     self->groups = g_ptr_array_new_with_free_func(group_free);
     g_autofree group **readers = NODE_TABLE(group *, self->graph);
+    /* Only their loop uses next values, so they wait for its end, where they may share loads. */
+    GQueue waiting = G_QUEUE_INIT;
     for (guint place = 0; place < self->order->len; place++) {
         node *value = self->order->pdata[place];
         const bool is_map =
             node_is_pure(value) && value->kind != NODE_CONSTANT && self->stored[value->id];
-        if (is_map || value->kind == NODE_FOLD)
-            place_joiner(self, readers, value);
-        else if (node_is_task(value))
+        while (value->kind == NODE_LOOP && waiting.length)
+            place_joiner(self, readers, g_queue_pop_head(&waiting), false);
+        if (is_map || value->kind == NODE_FOLD) {
+            if (!place_joiner(self, readers, value,
+                              value->kind == NODE_COPY && value->role == COPY_NEXT))
+                g_queue_push_tail(&waiting, value);
+        } else if (node_is_task(value))
             found_group(self, value);
     }
     g_ptr_array_sort(self->groups, by_position);

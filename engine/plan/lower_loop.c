@@ -34,11 +34,11 @@ bool loop_runs_unattended(const node *loop)
     return true;
 }
 
-static node *control_copy(mr_unit *unit, node *value, const loop_frame *frame)
+static node *copy_as(mr_unit *unit, node *value, const loop_frame *frame, copy_role role)
 {
     node *copy = copy_new(unit, value, frame);
     if (copy)
-        copy->is_control = true;
+        copy->role = role;
     return copy;
 }
 
@@ -70,16 +70,25 @@ static void add_nexts(mr_unit *unit, const node *loop, int passes, int count, no
 {
     const loop_frame *frame = passes > 1 ? loop->task->loop.stride.frame : loop->task->loop.frame;
     node *(*next_of)(const node *, int) = passes > 1 ? loop_stride_next : loop_next;
-    for (int place = 0; place < count - (stops != NULL); place++)
-        g_ptr_array_add(operands, copy_new(unit, next_of(loop, place), frame));
+    g_autofree bool *is_taken = g_new0(bool, loop->task->loop.carried_count);
+    for (int place = 0; place < count - (stops != NULL); place++) {
+        /* A guarded loop must be able to undo the swaps of the passes that it skips. */
+        const node *next = node_base(next_of(loop, place));
+        const bool is_handed = !stops && passes == 1 && next->kind == NODE_CARRIED &&
+                               next->loop == frame && !is_taken[next->carried.place];
+        if (is_handed)
+            is_taken[next->carried.place] = true;
+        g_ptr_array_add(operands, copy_as(unit, next_of(loop, place), frame,
+                                          is_handed ? COPY_HANDED : COPY_NEXT));
+    }
     if (!stops)
         return;
     node *flag = loop_carried(unit, frame, count, operands->pdata[count]);
     node *goes_on = MR_EXPR(unit, "a and not b", flag, stops);
     node *counter = MR_EXPR(unit, "a + i64(b) * c", carried_counter(next_of(loop, count - 1)),
                             passes > 1 ? goes_on : flag, mr_literal_integer(unit, passes));
-    g_ptr_array_add(operands, control_copy(unit, counter, frame));
-    g_ptr_array_add(operands, control_copy(unit, goes_on, frame));
+    g_ptr_array_add(operands, copy_as(unit, counter, frame, COPY_CONTROL));
+    g_ptr_array_add(operands, copy_as(unit, goes_on, frame, COPY_CONTROL));
 }
 
 void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)

@@ -20,8 +20,9 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     g_autofree bool *needed = NODE_TABLE(bool, self->graph);
     g_autofree node **gates = NODE_TABLE(node *, self->graph);
     g_autofree group **homes = NODE_TABLE(group *, self->graph);
-    fusion fused = {self->graph, order,  &traits->target, !options->no_fuse,
-                    stored,      needed, gates,           homes};
+    g_autofree node **stand_ins = NODE_TABLE(node *, self->graph);
+    fusion fused = {self->graph, order, &traits->target, !options->no_fuse, stored,
+                    needed,      gates, homes,           stand_ins};
     fusion_share_gates(&fused);
     fusion_choose_stored(&fused);
     fusion_form_groups(&fused);

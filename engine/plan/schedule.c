@@ -60,11 +60,25 @@ static void find_loops(scheduler *self)
     }
 }
 
+/* A kernel that makes a value and a loop's copy of it need store only the copy. */
+static void find_stand_ins(fusion *fused)
+{
+    for (guint place = 0; place < fused->order->len; place++) {
+        node *copy = fused->order->pdata[place];
+        if (copy->kind != NODE_COPY || copy->role != COPY_NEXT)
+            continue;
+        const node *value = node_base(copy->operands[0]);
+        if (fused->homes[value->id] == fused->homes[copy->id])
+            fused->stand_ins[value->id] = copy;
+    }
+}
+
 static int find_guards(scheduler *self, const node *root, node *guards[2])
 {
     int count = 0;
     const node *loop = g_hash_table_lookup(self->loops, root->loop);
-    if (loop && loop->task->loop.is_guarded && !(root->kind == NODE_COPY && root->is_control))
+    if (loop && loop->task->loop.is_guarded &&
+        !(root->kind == NODE_COPY && root->role == COPY_CONTROL))
         guards[count++] =
             list_of(self->carried, root->loop, NULL)->pdata[loop->task->loop.carried_count - 1];
     if (self->fused->gates[root->id])
@@ -105,6 +119,13 @@ static step *kernel_step(scheduler *self, const group *host)
     return fresh;
 }
 
+static bool loop_needs(const node *loop, const node *operand)
+{
+    const loop_info *info = &loop->task->loop;
+    return !(info->stride.is_enough && operand->loop == info->frame) &&
+           !(operand->kind == NODE_COPY && operand->role == COPY_HANDED);
+}
+
 static step *task_step(scheduler *self, node *task)
 {
     step *fresh = step_new(task->kind == NODE_HOST   ? STEP_HOST
@@ -118,8 +139,7 @@ static step *task_step(scheduler *self, node *task)
     for (int place = 0; place < task->operand_count; place++) {
         node *operand = node_base(task->operands[place]);
         if (task->kind == NODE_LOOP && place >= task->task->loop.carried_count)
-            self->fused->needed[operand->id] |=
-                !task->task->loop.stride.is_enough || operand->loop != task->task->loop.frame;
+            self->fused->needed[operand->id] |= loop_needs(task, operand);
         else if (task->kind != NODE_HOST || !value_starts_on_host(operand))
             g_ptr_array_add(fresh->reads, operand);
     }
@@ -198,6 +218,7 @@ void plan_schedule(plan *self, fusion *fused)
     g_autofree bool *uploaded = NODE_TABLE(bool, self->graph);
     scheduler all = {self, fused, loops, carried, bodies};
     find_loops(&all);
+    find_stand_ins(fused);
     g_autoptr(GPtrArray) backwards = make_steps(&all);
     for (guint place = backwards->len; place-- > 0;) {
         step *next = backwards->pdata[place];

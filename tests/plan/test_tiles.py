@@ -148,3 +148,32 @@ def test_a_check_in_a_stride_fails_the_run(rng):
     units = "drive: {type: take, in: signal, indices: n}\nnext: u + drive"
     file = workflow(loop(units, count=16), ["run.u"], x=rng.random(50), signal=rng.random(13))
     assert "'run/drive'" in millrace("run", file, status=1).stderr
+
+
+@pytest.mark.parametrize("count", [0, 1, 6, 301])
+@pytest.mark.parametrize("sink", ["", "show: {type: print, in: n}"], ids=["queued", "attended"])
+def test_carried_values_are_handed_on_without_copies(rng, count, sink):
+    """The sort keeps the loop from a stride."""
+    carry = "a: {start: 2 * x, next: u}, b: {start: 3 * x, next: a}, c: {start: x, next: a}"
+    carry += ", same: {start: 4 * x, next: same}"
+    units = f"next: {{type: sort, in: (b + c + same + 3 * u) % 17}}\n{sink}"
+    x = rng.integers(0, 17, 12)
+    out = run(loop(units, carry, count=count), outputs="run.u run.a run.b run.c run.same", x=x)
+    u, a, b, c = x, 2 * x, 3 * x, x
+    for _ in range(count):
+        u, a, b, c = np.sort((b + c + 4 * x + 3 * u) % 17), u, a, a
+    for name, want in {"u": u, "a": a, "b": b, "c": c, "same": 4 * x}.items():
+        close(out[f"run.{name}"], want, name=name)
+
+
+def test_conjugate_gradients_cross_memory_ten_times_a_pass(monkeypatch):
+    monkeypatch.setenv("MILLRACE_PLAN_AS", "gpu")
+    carry = "r: {start: x, next: left}, p: {start: x, next: left + ll / rr * p}"
+    units = f"""q: {{type: correlate, in: p, weights: {CROSS}}}
+        pq: {{type: reduce, in: p * q, op: sum}}
+        left: r - rr / pq * q
+        ll: {{type: reduce, in: left * left, op: sum}}
+        next: u + rr / pq * p"""
+    stage = planned(loop(units, carry + ", rr: {start: 1.0, next: ll}"), ["run.u"], x=(2000, 2000))
+    moved = sum(step["bytes"] for step in stage["steps"] if "loop" in step)
+    assert round(moved / (2000 * 2000 * 4)) == 10

@@ -58,7 +58,7 @@ def test_the_copy_uses_only_its_own_files(prefix):
     assert str(prefix) in re.search(r"libmillrace\.so\.0 => .*", call("ldd", program))[0]
     listed = json.loads(call(program, "workflows", "--json"))
     assert all(Path(workflow["path"]).is_relative_to(prefix) for workflow in listed)
-    assert "backproject" in call(program, "check", "demo")
+    assert "fbp" in call(program, "check", "demo")
     assert "\\-\\-sweep" in (prefix / "share/man/man1/millrace.1").read_text()
     assert (prefix / "share/bash-completion/completions/millrace").is_file()
     assert (prefix / "share/millrace/workflow.schema.json").is_file()

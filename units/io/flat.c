@@ -168,7 +168,7 @@ bool flat_check_end(const file_reader *reader, GError **error)
     return spare == 0 ||
            file_fail(error,
                      "it has %" PRId64 " bytes more than the %s %s in its header; if more was "
-                                       "appended to it, save all of it again as one array",
+                     "appended to it, save all of it again as one array",
                      spare, mr_type_name(reader->type), mr_shape_text(reader->shape).text);
 }
 

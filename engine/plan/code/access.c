@@ -87,6 +87,9 @@ static void emit_move(emitter *self, node *value, const index_sum *flat, term el
 term emit_load(emitter *self, node *value, const index_sum *flat)
 {
     const mr_target *target = self->fusion->target;
+    node *copy = self->fusion->stand_ins[value->id];
+    if (copy && self->fusion->homes[copy->id] != self->group)
+        value = copy;
     const term raw = emit_declaration(self, storage_type(target, value->type), index_uses(flat));
     emit_move(self, value, flat, raw, false);
     const char *format = conversion(target, value->type, false);

@@ -22,7 +22,7 @@ static const struct {
     int near, far; /* bytes of the first cache, and the most that a tile may hold */
     double loop;   /* clocks to start one */
     int code;
-} cpu = {40000, 3, 48, 24 << 10, 384 << 10, 12, 400};
+} cpu = {40000, 5, 96, 24 << 10, 384 << 10, 12, 400};
 
 double launch_clocks(const mr_target *target)
 {
@@ -330,8 +330,9 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
     const double tiles = ceil((double)self->tiles / target->compute_units);
     const double slowness = all.held_bytes > cpu.near ? 1.5 : 1;
     /* A core waits for what it loads, and finds short runs in memory slowly. */
-    const double short_runs =
-        1 + 128.0 / self->tiling.block[WAY_ACROSS] * (self->program->rank > 1);
+    const bool cuts_rows =
+        self->program->rank > 1 && self->axes[self->tiling.axis[WAY_ACROSS]].count > 1;
+    const double short_runs = 1 + cuts_rows * 64.0 / self->tiling.block[WAY_ACROSS];
     estimate.clocks = cpu.launch + memory_clocks(target, all.bytes) * short_runs +
                       tiles * (slowness * (loop_turns(self) * each + once) + all.held_bytes / 32);
     return estimate;
@@ -346,8 +347,7 @@ tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *tar
  * each window of an input would read that input for itself. */
 double cells_plain_clocks(const cell_program *program, const mr_target *target)
 {
-    const tiling none = {{-1, -1, -1}, .repeats = 1};
-    g_autofree holding *held = tile_hold(program, &none, false);
+
     g_autofree int *taps = g_new0(int, cells_count(program));
     double bytes = 0, staged = 0, work = 0, launches = 0;
     for (int number = cells_count(program) - 1; number >= 0; number--) {
@@ -375,12 +375,14 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         launches += output_is_fold(output);
         stores |= !output_is_fold(output);
     }
-    const double lanes = target->is_cpu ? cpu.vector / 4 : 32 * gpu.issues;
+
     /* Every window but the last has a pass of its own, whose result is loaded again. */
     const double apart =
         program->windows ? program->window_bytes * (1 - 1.0 / program->windows) : 0;
     bytes += MAX(staged, 3 * apart);
+    const double moving = memory_clocks(target, bytes);
+    work /= target->compute_units;
     return MAX(launches + stores, program->windows) * launch_clocks(target) +
-           (target->is_cpu ? 1.3 : 1.1) *
-               overlapped(memory_clocks(target, bytes), work / lanes / target->compute_units);
+           1.1 * (target->is_cpu ? moving + work * 4 / cpu.vector
+                                 : overlapped(moving, work / 32 / gpu.issues));
 }

@@ -137,7 +137,7 @@ static void replace_outputs(fuser *self, mr_unit *unit, const region_part *part)
 /* Copies the part's nodes, of which only those outside a tile are used afterwards. */
 static void finish_part(fuser *self, region_part *part, mr_error **error)
 {
-    g_autoptr(cell_program) program = part->program;
+
     mr_unit unit = *self->context;
     for (int place = part->count - 1; place >= 0; place--) {
         const node *value = part->nodes[place];
@@ -148,6 +148,7 @@ static void finish_part(fuser *self, region_part *part, mr_error **error)
         replace_outputs(self, &unit, part);
     for (int place = 0; place < part->count; place++)
         rewrite_copy(self->copying, part->nodes[place]);
+    g_clear_pointer(&part->program, cells_free);
     if (unit.error)
         error_move(error, unit.error);
 }

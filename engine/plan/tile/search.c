@@ -28,31 +28,39 @@ static int64_t share_of(int64_t count, int64_t parts)
     return (count + parts - 1) / parts;
 }
 
-/* Runs that make the tiles fill the device once, or a few times, with none left over. */
-static void try_runs(search *self)
+/* Runs that make the tiles fill the device once, or a few times, with none left over. Gives the
+ * least time among them. */
+static double try_runs(search *self)
 {
     tiling *chosen = &self->kernel.tiling;
     const int axis = chosen->axis[WAY_SWEEP];
     chosen->run = MAX_RUN;
     const tile_estimate longest = try_tiling(self);
-    if (axis < 0 || isinf(longest.clocks))
-        return;
+    double least = longest.clocks;
+    if (axis < 0 || isinf(least))
+        return least;
     const tile_axis along = self->kernel.axes[axis];
     const int64_t planes = self->kernel.tiles / along.count;
     const int64_t room = (int64_t)longest.resident * self->target->compute_units;
     for (int64_t halves = 1; halves <= 16; halves *= 2) {
-        const int64_t runs = MAX(room * halves / 2 / planes, along.count);
-        chosen->run = share_of(along.extent, runs);
-        try_tiling(self);
+        const int64_t before = chosen->run;
+        chosen->run = share_of(along.extent, MAX(room * halves / 2 / planes, along.count));
+        if (chosen->run != before)
+            least = fmin(least, try_tiling(self).clocks);
     }
+    return least;
 }
 
+/* More turns take more registers, and gain only a little. */
 static void try_turns(search *self)
 {
     tiling *chosen = &self->kernel.tiling;
     const bool sweeps = chosen->axis[WAY_SWEEP] >= 0 && !self->target->is_cpu;
-    for (chosen->turns = 1; chosen->turns <= (sweeps ? MAX_TURNS : 1); chosen->turns++)
-        try_runs(self);
+    for (chosen->turns = 1; chosen->turns <= (sweeps ? MAX_TURNS : 1); chosen->turns++) {
+        const double least = try_runs(self);
+        if (isinf(least) || least > (1 + 2.0 / chosen->turns) * self->best.estimate.clocks)
+            return;
+    }
 }
 
 /* The cells that would take a way in one tile. */
@@ -107,7 +115,8 @@ static void try_gpu_blocks(search *self, int64_t width, int64_t height)
 /* One thread takes a whole tile, in loops that vectorise. */
 static void try_cpu_blocks(search *self, int64_t width, int64_t height)
 {
-    static const int lengths[] = {1, 16, 64, 128, 192, 256, 320, 384, 448, 512, 768, 1024};
+    static const int lengths[] = {1,   16,  32,  48,  64,  96,  128, 192,
+                                  256, 320, 384, 448, 512, 768, 1024};
     tiling *chosen = &self->kernel.tiling;
     chosen->threads[WAY_ACROSS] = chosen->threads[WAY_DOWN] = 1;
     for (size_t place = 0; place < G_N_ELEMENTS(lengths); place++) {
@@ -134,15 +143,19 @@ static void try_axes(search *self, const cell_program *program, int sweep, int d
         (self->target->is_cpu ? try_cpu_blocks : try_gpu_blocks)(self, width, height);
 }
 
-/* Those that reach, and the nearest other one that is long. */
+static unsigned axis_bit(int axis)
+{
+    return axis < 0 ? 0 : 1U << axis % MR_MAX_RANK;
+}
+
+/* But for the last axis: those that reach, and the nearest other one that is long. */
 static unsigned candidate_axes(const cell_program *program, unsigned reaching)
 {
     unsigned varying = 0;
     for (int number = 0; number < cells_count(program); number++)
         varying |= cells_step(program, number)->varies;
-    const unsigned outer = (1U << (program->rank - 1)) - 1;
-    const int nearest = g_bit_nth_msf(varying & outer & ~reaching, -1);
-    return (reaching & outer) | (nearest < 0 ? 0 : 1U << nearest);
+    const unsigned outer = axis_bit(program->rank - 1) - 1;
+    return (reaching & outer) | axis_bit(g_bit_nth_msf(varying & outer & ~reaching, -1));
 }
 
 tile_choice tile_choose(const cell_program *program, int passes, const mr_target *target)
@@ -155,9 +168,9 @@ tile_choice tile_choose(const cell_program *program, int passes, const mr_target
     g_autoptr(cell_program) unrolled = may_sweep ? cells_unroll(program, passes) : NULL;
     for (int sweep = -1; sweep < (may_sweep ? program->rank : 0); sweep++) {
         for (int down = -1; down < program->rank; down++) {
-            const unsigned chosen = (sweep < 0 ? 0 : 1U << sweep) | (down < 0 ? 0 : 1U << down);
+            const unsigned chosen = axis_bit(sweep) | axis_bit(down);
             if ((down < 0 || down > sweep) && !(chosen & ~candidates) &&
-                !(reaching & ~chosen & ~(1U << (program->rank - 1))))
+                !(reaching & ~chosen & ~axis_bit(program->rank - 1)))
                 try_axes(&self, sweep < 0 ? program : unrolled, sweep, down);
         }
     }
