@@ -127,7 +127,10 @@ def test_the_first_rank_cannot_write():
 def test_a_failed_job_resumes():
     at = np.arange(200_000) % 4
     file = workflow(TAKE, ["y"], t=X[0, :4], at=at)
-    damaged = rank_elsewhere(at=np.where(np.arange(at.size) < at.size // 2, at, 9))
+    # The damage lies between the sixteen samples by which ranks compare a file.
+    places = np.arange(at.size)
+    is_whole = (places < at.size // 2) | (places % (at.size // 16) // 1000 != 10)
+    damaged = rank_elsewhere(at=np.where(is_whole, at, 9))
     arguments = (file, *LIMIT, "--snapshot", "kept", "--resume", "--report", "r.json")
     launch(*arguments, ranks=[[], damaged], status=1)
     assert_untouched()

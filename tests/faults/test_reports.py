@@ -18,6 +18,7 @@ def test_each_file_is_whole_or_as_it_was():
         "LD_LIBRARY_PATH": STAND_INS,
         "LD_PRELOAD": STAND_INS / "libdisk.so.1",
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        "MILLRACE_SELF_TEST": 0,  # the stand-in card computes nothing
         "STAND_IN_LOG": "/dev/stderr",
         "STAND_IN_DISK": Path.cwd(),
         "XDG_CACHE_HOME": Path.cwd() / "cache",

@@ -45,6 +45,7 @@ typedef struct {
 
 #define ROWS(op, in) "{type: reduce, in: '" in "', op: " op ", axis: 1, keepdims: true}"
 #define BLUR(in) "{type: correlate, in: '" in "', weights: [[1, 2, 1], [3, 4, 5], [1, 2, 1]]}"
+#define MEDIAN(in) "{type: median, in: '" in "', size: 3}"
 
 static const example examples[] = {
     {"maps-join", "a: x + y, b: sqrt(a) * a, out: b - x", 1, .arrays = 3, .unfused = 3},
@@ -72,9 +73,12 @@ static const example examples[] = {
      .arrays = 2},
     {"rows-that-need-other-rows",
      "m: " ROWS("max", "x") ", t: {type: transpose, in: m}, out: x - t", 2, .arrays = 2},
+    {"windows-share-tiles", "a: " BLUR("x") ", b: " BLUR("a * y") ", out: " BLUR("b"), 1,
+     .arrays = 3},
     {"buffers-are-reused",
-     "a: " BLUR("x") ", b: " BLUR("a") ", c: " BLUR("b") ", d: " BLUR("c") ", out: " BLUR("d"), 5,
-     .arrays = 2},
+     "a: " MEDIAN("x") ", b: " MEDIAN("a") ", c: " MEDIAN("b") ", d: " MEDIAN("c") ", out: " MEDIAN(
+         "d"),
+     5, .arrays = 2},
     {"carried-values-swap", "out: {type: loop, count: 99, carry: {u: {start: x, next: u * u + 1}}}",
      0, 1, .arrays = 3},
     {"unchanging-work-is-hoisted",
@@ -82,7 +86,7 @@ static const example examples[] = {
      "units: {a: " BLUR("y") ", b: sqrt(a)}}",
      1, 1, .arrays = 4},
     {"a-gate-covers-what-only-it-needs",
-     "m: {type: slice, in: y, at: '0, 0'}, a: " BLUR("x") ", b: " BLUR(
+     "m: {type: slice, in: y, at: '0, 0'}, a: " MEDIAN("x") ", b: " BLUR(
          "a") ", out: m, "
               "w: {type: print, in: b, when: m > 0}",
      3, .arrays = 2, .gated = 2},
@@ -166,7 +170,7 @@ static void test_example(const void *data)
 
 static void test_maths_keeps_its_vectors_on_a_cpu(void)
 {
-    mr_workflow *workflow = load("a: " BLUR("log(x)") ", out: tanh(a)");
+    mr_workflow *workflow = load("a: " MEDIAN("log(x)") ", out: tanh(a)");
     g_autofree char *source = NULL;
     g_assert_cmpint(measure(workflow, &gpu, false, &source).kernels, ==, 1);
     g_assert_cmpint(measure(workflow, &cpu, false, &source).kernels, ==, 3);

@@ -177,3 +177,64 @@ def test_conjugate_gradients_cross_memory_ten_times_a_pass(monkeypatch):
     stage = planned(loop(units, carry + ", rr: {start: 1.0, next: ll}"), ["run.u"], x=(2000, 2000))
     moved = sum(step["bytes"] for step in stage["steps"] if "loop" in step)
     assert round(moved / (2000 * 2000 * 4)) == 10
+
+
+SHIFTS = """p: {type: pad, in: u, width: 1, mode: %s}
+    a: {type: slice, in: p, at: ":-2, 1:-1"}
+    b: {type: slice, in: p, at: "1:-1, 2:"}
+    next: %s"""
+OTHER_KINDS = {
+    "bytes": ("u1", loop("next: {type: minimum, in: u8(u * 7 % 251), size: 3}", count=9)),
+    "flags": ("?", loop(SHIFTS % ("wrap", "a != b"), count=9)),
+    "halves": ("f2", loop(SHIFTS % ("mirror", "f16((a + b) / 2)"), count=9)),
+    "complex": ("c8", loop(SHIFTS % ("constant", "(a - b) * complex(0.1, 0.5)"), count=9)),
+    "long": ("i8", loop(SHIFTS % ("nearest", "(3 * a + b + n) % 1000003"), count=9)),
+    "a place of an extreme": (
+        "f4",
+        loop(
+            HEAT + "\nwhere_: {type: reduce, in: next, op: argmax}",
+            "path: {start: 0, next: path + where_}",
+            count=9,
+        ).replace("run:", "inner:")
+        + "\nrun: {type: loop, count: 1, carry: {u: {start: inner.u + inner.path, next: u}}}",
+    ),
+    "a frame for each pass": (
+        "f4",
+        "frames: {type: random, shape: [9, 33, 70]}\n"
+        + loop(
+            HEAT.replace("in: u", "in: u + frame")
+            + "\nframe: {type: take, in: frames, indices: n}",
+            count=9,
+        ),
+    ),
+    "nested and gated": (
+        "f4",
+        loop(
+            "next: {type: loop, count: 5, when: n != 1, carry: {v: {start: u, next: w}}, units: "
+            f"{{w: {{type: correlate, in: v + n, weights: {CROSS}}}}}}}",
+            count=3,
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+def test_other_types_and_structures_match_single_units(rng, monkeypatch, kind):
+    monkeypatch.setenv("MILLRACE_PLAN_AS", ["cpu", "gpu"][list(OTHER_KINDS).index(kind) % 2])
+    dtype, text = OTHER_KINDS[kind]
+    x = (rng.integers(0, 200, (33, 70)) * rng.integers(0, 2, (33, 70))).astype(dtype)
+    fused, single = (run(text, *more, outputs="run.u", x=x) for more in ([], ["--no-fuse"]))
+    close(fused["run.u"], single["run.u"])
+    assert fused.report["launches"] < single.report["launches"] / 2
+
+
+def test_tiles_stream(rng, either_plan):
+    text = """smooth: {type: gaussian, in: x, sigma: 0.6, mode: mirror}
+        top: {type: maximum, in: smooth, size: 3}
+        total: {type: reduce, in: top - smooth, op: sum}""".replace("  ", "")
+    x = rng.random((700, 131), "f4")
+    out = run(text, "--memory", "300K", outputs="top total", x=x)
+    smooth = ndimage.gaussian_filter(x.astype("f8"), 0.6, mode="mirror")
+    close(out["top"], ndimage.maximum_filter(smooth, 3))
+    close(out["total"], (ndimage.maximum_filter(smooth, 3) - smooth).sum())
+    assert out.report["chunks"] > 2

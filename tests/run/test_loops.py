@@ -185,4 +185,4 @@ def test_memory_and_launches_follow_the_passes():
     text = "params: {n: 1}\nunits:\n  l: {type: loop, count: $n, carry: {u: {start: x, next: -u}}}"
     few, many = (run(text, "--set", f"n={n}", x=np.ones(99, "f4")).report for n in (3, 3003))
     assert many["peak_device_bytes"] == few["peak_device_bytes"]
-    assert many["launches"] - few["launches"] == 3000 and many["compiled"] == 0
+    assert few["launches"] < many["launches"] < 10 and many["compiled"] == 0

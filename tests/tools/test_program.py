@@ -158,7 +158,7 @@ def test_installed_workflows_go_by_name():
     assert all(w["description"] for w in listed)
     assert re.search(r"^scan +required", millrace("workflows", "reconstruct").stdout, re.M)
     os.mkdir("demo")
-    assert "backproject" in millrace("check", "demo").stdout
+    assert "fbp" in millrace("check", "demo").stdout
 
 
 def completions(*words):

@@ -77,6 +77,15 @@ def test_every_layout_gives_the_same_scan():
         close(angles, np.radians(DEGREES), 1e-6, each)
 
 
+def test_flats_may_be_numbered_among_the_projections():
+    for number in (0, 1, 2, 3, 4, 5, 66, 67, 68):
+        tiff(f"flat_{number:04}.tif", FLATS[0] - 10)
+    ((transmission,),) = read(
+        [f"path: {tiff('p.tif', COUNTS - 10)}, flats: flat_*.tif"], "transmission"
+    )
+    close(transmission, CLEAR, 1e-5)
+
+
 def test_whole_turns_and_wide_samples_are_recognised(rng):
     # The degrees, centre and radius; then the size of the slices, and what lies beyond them.
     scans = [

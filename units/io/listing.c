@@ -144,7 +144,7 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
     if (listing->paths->len == 0)
         return file_fail(error, "it has no file of a %s format, only %s",
                          fallback ? fallback->name : "known", names);
-    return sort_by_numbers(listing->paths, NULL);
+    return sort_by_numbers(listing->paths, true, NULL);
 }
 
 static bool list_path(file_listing *listing, const char *path, const file_format *fallback,

@@ -233,7 +233,7 @@ static bool check_grid(const file_name *names, guint count, guint field, GError 
     return check_steps(names, count, stride, field, error);
 }
 
-static bool check_series(const GArray *list, GError **error)
+static bool check_series(const GArray *list, bool allows_gaps, GError **error)
 {
     const file_name *names = (file_name *)list->data;
     guint most;
@@ -249,6 +249,8 @@ static bool check_series(const GArray *list, GError **error)
         if (same_numbers(name - 1, name))
             return file_fail(error, "'%s' and '%s' have the same number; remove one" GO_ON,
                              name[-1].path, name->path);
+    if (allows_gaps)
+        return true;
     /* A number that counts all the files settles it, wherever it stands. */
     for (guint field = 0; most > 1 && field < names->numbers->len; field++)
         if (evident_step(names, list->len, 1, field) == 1)
@@ -272,7 +274,7 @@ static bool only_count(const GArray *list)
     return true;
 }
 
-bool sort_by_numbers(GPtrArray *paths, GError **error)
+bool sort_by_numbers(GPtrArray *paths, bool allows_gaps, GError **error)
 {
     /* In scan1.9 and scan1.10, the point is no decimal point. */
     g_autoptr(GArray) names = sorted_names(paths, false);
@@ -283,5 +285,5 @@ bool sort_by_numbers(GPtrArray *paths, GError **error)
     }
     for (guint place = 0; place < paths->len; place++)
         paths->pdata[place] = g_array_index(names, file_name, place).path;
-    return is_counted || !error || check_series(names, error);
+    return is_counted || !error || check_series(names, allows_gaps, error);
 }

@@ -188,7 +188,8 @@ static bool add_files(file_series *series, file_listing *listing, GError **error
     if (!add_each_file(series, listing, added, kinds, error))
         return false;
     g_autoptr(GPtrArray) sorted = g_ptr_array_copy(added, NULL, NULL);
-    if (!series->options.is_irregular && !sort_by_numbers(sorted, error))
+    if (!series->options.is_irregular &&
+        !sort_by_numbers(sorted, series->options.allows_gaps, error))
         return false;
     if (series->options.key && series->shape.extent[0] == 0)
         g_ptr_array_add(series->warnings,

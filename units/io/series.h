@@ -7,6 +7,7 @@ typedef struct {
     read_options file; /* its texts must outlast the series */
     bool is_raw;       /* a type is given */
     bool is_irregular; /* the names need not make up an unbroken series */
+    bool allows_gaps;  /* they must be alike, but numbers may be missing */
     const char *key;   /* NULL, or the dataset that says which frames to keep */
     double key_value;
 } series_options;

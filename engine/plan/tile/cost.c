@@ -369,9 +369,8 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
     for (guint place = 0; place < program->outputs->len; place++) {
         const cell_output *output = cells_output(program, place);
         const cell_step *step = cells_step(program, output->steps[0]);
-        const bool follows_window = cells_reaching_axes(program) != 0;
-        bytes += step_bytes_moved(program, step) *
-                 (output_is_fold(output) ? follows_window || program->outputs->len > 1 : 1);
+
+        bytes += step_bytes_moved(program, step);
         launches += output_is_fold(output);
         stores |= !output_is_fold(output);
     }

@@ -61,15 +61,6 @@ static void add_output(const fuser *self, node *value, GPtrArray *outputs)
         g_ptr_array_add(outputs, value);
 }
 
-static bool has_stores(const cell_program *program)
-{
-    for (guint place = 0; place < program->outputs->len; place++) {
-        if (!output_is_fold(cells_output(program, place)))
-            return true;
-    }
-    return false;
-}
-
 static cell_program *extract_part(fuser *self, region_part *part)
 {
     g_autoptr(GPtrArray) outputs = g_ptr_array_new();
@@ -95,12 +86,8 @@ static region_part try_part(fuser *self, node **nodes, int count)
     if (!part.program)
         return part;
     part.plain_clocks = cells_plain_clocks(part.program, target);
-    /* Maps alone, and folds alone, have kernels of their own. */
-    bool has_folds = false;
-    for (int place = 0; place < count; place++)
-        has_folds |= nodes[place]->kind == NODE_FOLD;
-    if ((cells_reaching_axes(part.program) || (has_folds && has_stores(part.program))) &&
-        tile_has_room(part.program))
+    /* Maps and folds alone have kernels of their own. */
+    if (cells_reaching_axes(part.program) && tile_has_room(part.program))
         part.choice = tile_choose(part.program, 1, target);
     return part;
 }

@@ -30,7 +30,7 @@ static const tile_kernel *schedule(mr_unit *unit, const cell_program *program,
 
 bool tile_has_room(const cell_program *program)
 {
-    int count = 0;
+    int count = 1;
     for (int number = 0; number < cells_count(program); number++) {
         const cell_kind kind = cells_step(program, number)->kind;
         count += kind == CELL_LOAD || kind == CELL_LOOKUP;
@@ -77,6 +77,11 @@ node **tile_launch(mr_unit *unit, const cell_program *program, const tile_choice
     node **values = g_new0(node *, 2 * program->outputs->len);
     mr_kernel *launch = kernel_of_tiles(unit, kernel, kernel->tiles, threads);
     add_loads(unit, launch, kernel, find, data);
+    /* A constant of one element would be written into the source. */
+    if (tile_reads_repeats(kernel))
+        mr_kernel_load(
+            launch, "repeats",
+            mr_constant(unit, &(mr_array){MR_I32, MR_SHAPE(2), (int32_t[2]){choice->passes}}));
     for (guint place = 0; place < kernel->program->outputs->len; place++) {
         const cell_output *output = cells_output(kernel->program, place);
         const bool folds = output_is_fold(output);

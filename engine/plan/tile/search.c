@@ -5,6 +5,8 @@
 
 /* A fold adds up a sweep's planes one after another, so this bounds its rounding errors. */
 enum { MAX_RUN = 1024, MAX_UNROLLED_PASSES = 16, MAX_TURNS = 6 };
+/* Passes that reach nothing get one tiling, so that another count compiles nothing. */
+enum { USUAL_REPEATS = 64 };
 
 typedef struct {
     const mr_target *target;
@@ -158,10 +160,25 @@ static unsigned candidate_axes(const cell_program *program, unsigned reaching)
     return (reaching & outer) | axis_bit(g_bit_nth_msf(varying & outer & ~reaching, -1));
 }
 
+static tile_choice with_repeats(const cell_program *program, tile_choice choice, int passes,
+                                const mr_target *target)
+{
+    if (isinf(choice.estimate.clocks))
+        return choice;
+    choice.passes = choice.tiling.repeats = passes;
+    g_autofree holding *held = tile_hold(program, &choice.tiling, target->is_cpu);
+    tile_kernel kernel = {program, choice.tiling, held, !target->is_cpu};
+    tile_place(&kernel);
+    choice.estimate = tile_estimate_kernel(&kernel, target);
+    return choice;
+}
+
 tile_choice tile_choose(const cell_program *program, int passes, const mr_target *target)
 {
-    search self = {target, .trial = {passes}, .best = {.estimate = {INFINITY}}};
     const unsigned reaching = cells_reaching_axes(program);
+    if (!reaching && passes > 1 && passes != USUAL_REPEATS)
+        return with_repeats(program, tile_choose(program, USUAL_REPEATS, target), passes, target);
+    search self = {target, .trial = {passes}, .best = {.estimate = {INFINITY}}};
     const unsigned candidates = candidate_axes(program, reaching);
     const bool may_sweep = candidates && passes <= (reaching ? MAX_UNROLLED_PASSES : 1) &&
                            passes * cells_count(program) <= CELL_MAX_STEPS;

@@ -89,6 +89,12 @@ static inline int64_t step_lead(const tile_kernel *self, int number)
                : 0;
 }
 
+/* Whether the kernel reads its number of repeats from memory, and so serves a loop of any count. */
+static inline bool tile_reads_repeats(const tile_kernel *self)
+{
+    return self->tiling.repeats > 1 && !cells_reaching_axes(self->program);
+}
+
 /* Whether a step's blocks start where vectors of its elements do. */
 bool step_is_aligned(const tile_kernel *self, int number);
 /* Whether a CPU computes it by a maths function for vectors. */

@@ -162,6 +162,8 @@ static series_options options_for(mr_unit *unit, const char *dataset, const char
     return (series_options){.file.dataset = dataset,
                             .key = key,
                             .key_value = kind,
+                            /* They are averaged, and are often numbered among the projections. */
+                            .allows_gaps = kind == FLAT || kind == DARK,
                             .is_irregular = mr_flag(unit, "irregular")};
 }
 

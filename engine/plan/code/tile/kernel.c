@@ -27,6 +27,8 @@ static void print_place(tile_printer *self)
         print_line(self, "mr_index at%1$d = tile%1$d - %2$" PRId64 "%3$s;", axis,
                    along->margin.before + (is_swept ? along->margin.after : 0), within);
     }
+    print_line(self, "const int repeats = %s;",
+               tile_reads_repeats(self->kernel) ? "load_repeats(0)" : TEXT("%d", chosen->repeats));
     print_line(self, "u32 turn = 0;");
     print_line(self, "TILE_START;");
 }
@@ -203,7 +205,7 @@ static void print_repeats(tile_printer *self)
     const bool is_short = !self->target->is_cpu && cells_count(self->program) <= 32 &&
                           !cells_reaching_axes(self->program);
     print_line(self, "_Pragma(\"unroll %d\")", is_short ? 4 : 1);
-    print_line(self, "for (; turn < %d; turn++) {", self->kernel->tiling.repeats);
+    print_line(self, "for (; turn < repeats; turn++) {");
     print_steps(self, false);
     print_outputs(self, -1, true, print_fold_start);
     print_outputs(self, -1, true, print_fold);

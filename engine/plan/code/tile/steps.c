@@ -61,8 +61,8 @@ static const char *only_where_right(tile_printer *self, int number, const char *
 {
     const cell_step *step = cells_step(self->program, number);
     const int repeats = self->kernel->tiling.repeats;
-    const char *left = self->kernel->held[number].is_steady ? TEXT("%d", repeats - 1)
-                                                            : TEXT("(%d - (int)turn)", repeats - 1);
+    const char *left =
+        self->kernel->held[number].is_steady ? "(repeats - 1)" : "(repeats - 1 - (int)turn)";
     g_autoptr(GString) condition = g_string_new(NULL);
     for (int axis = 0; axis < self->program->rank; axis++) {
         const tile_axis *along = &self->kernel->axes[axis];
