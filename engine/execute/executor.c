@@ -117,15 +117,26 @@ bool executor_load(executor *self, const plan *next, mr_error **error)
     return false;
 }
 
+/* Waits even if a copy could not be queued, since others may still use the caller's stack. */
+static bool wait_after(executor *self, bool queued, GError **cause)
+{
+    return self->device->call->finish(self->queue, queued ? cause : NULL) && queued;
+}
+
+static bool finish_copy(executor *self, bool queued, GError **cause, mr_error **error)
+{
+    return queued ? executor_finish(self, error)
+                  : executor_check(self, wait_after(self, false, cause), cause, error);
+}
+
 bool executor_finish(executor *self, mr_error **error)
 {
     const device_functions *call = self->device->call;
     g_autoptr(GError) cause = NULL;
     int32_t fault = 0;
-    const bool done =
-        (!self->plan->has_checks ||
-         call->download(self->queue, &fault, self->buffers[0], sizeof fault, &cause)) &&
-        call->finish(self->queue, &cause);
+    const bool queued = !self->plan->has_checks ||
+                        call->download(self->queue, &fault, self->buffers[0], sizeof fault, &cause);
+    const bool done = wait_after(self, queued, &cause);
     if (!executor_check(self, done, &cause, error) || fault <= 0 ||
         (guint)fault > self->plan->graph->nodes->len)
         return done;
@@ -141,7 +152,7 @@ bool executor_fetch(executor *self, const node *value, void *into, mr_error **er
     g_autoptr(GError) cause = NULL;
     const bool queued = self->device->call->download(self->queue, into, *executor_slot(self, value),
                                                      node_bytes(value), &cause);
-    return executor_check(self, queued, &cause, error) && executor_finish(self, error);
+    return finish_copy(self, queued, &cause, error);
 }
 
 bool executor_put(executor *self, const node *value, const void *from, mr_error **error)
@@ -149,7 +160,7 @@ bool executor_put(executor *self, const node *value, const void *from, mr_error 
     g_autoptr(GError) cause = NULL;
     const bool queued = self->device->call->upload(self->queue, *executor_slot(self, value), from,
                                                    node_bytes(value), &cause);
-    return executor_check(self, queued, &cause, error) && executor_finish(self, error);
+    return finish_copy(self, queued, &cause, error);
 }
 
 static bool upload(executor *self, const step *work, mr_error **error)
