@@ -154,11 +154,14 @@ static bool try_turns(looper *self, pace *way, int64_t turns, bool *stopped, mr_
  * comes next depends only on the carried values, and a resumed run repeats an unbroken one. */
 static bool run_guarded_batch(looper *self, mr_error **error)
 {
-    const bool strides = turns_left(self, &self->stride);
+    const int64_t leading = self->info->stride.lead_in - self->passes;
+    const bool strides = leading <= 0 && turns_left(self, &self->stride);
     bool stopped = !strides;
     if (strides && !try_turns(self, &self->stride, self->stride.guess, &stopped, error))
         return false;
-    const int64_t singles = strides ? self->stride.passes : self->single.guess;
+    const int64_t singles = strides       ? self->stride.passes
+                            : leading > 0 ? MIN(leading, self->single.batch)
+                                          : self->single.guess;
     if (stopped && !try_turns(self, &self->single, singles, &stopped, error))
         return false;
     if (!stopped)

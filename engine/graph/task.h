@@ -77,6 +77,7 @@ typedef struct {
 typedef struct {
     const loop_frame *frame; /* or NULL if there is none */
     int passes;
+    int lead_in;    /* the single passes that come first, in case the loop ends early */
     bool is_enough; /* no single pass will ever run */
 } loop_stride;
 

@@ -19,10 +19,11 @@ static const struct {
 static const struct {
     double launch, bytes;
     double vector; /* bytes that one instruction computes */
+    double maths;  /* how much slower than that a maths function is */
     int near, far; /* bytes of the first cache, and the most that a tile may hold */
     double loop;   /* clocks to start one */
     int code;
-} cpu = {40000, 5, 96, 24 << 10, 384 << 10, 12, 400};
+} cpu = {40000, 5, 96, 10, 24 << 10, 384 << 10, 12, 400};
 
 double launch_clocks(const mr_target *target)
 {
@@ -73,6 +74,15 @@ static double step_work(const cell_step *step)
     /* About every other sum or product contracts with its neighbour. */
     const double cost = node_cost(value);
     return cost == 1 && value->kind == NODE_OPERATION ? 0.8 * words(step) : cost;
+}
+
+/* Clocks of a CPU for one cell. Its maths functions are long, and nothing complex vectorises. */
+static double cpu_work(const cell_step *step)
+{
+    const bool is_scalar = step->kind == CELL_COMPUTE && step->read_count &&
+                           mr_type_is_complex(step->value->operands[0]->type);
+    const double slowness = is_scalar || step_needs_vectors(step) ? cpu.maths : 1;
+    return slowness * step_work(step) / 2 / words(step) * MAX(element_bytes(step), 4) / cpu.vector;
 }
 
 /* What one thread does in one turn of the kernel's loop, or outside it. */
@@ -320,10 +330,11 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
     for (int number = 0; number < cells_count(self->program); number++) {
         const cell_step *step = cells_step(self->program, number);
         const bool is_held = step_is_held(self, number);
-        double work = step_work(step) / words(step) / 2 + is_held;
+        double moves = is_held;
         for (int place = 0; place < step->read_count; place++)
-            work += 0.5 * step_is_held(self, step->reads[place].step);
-        work *= block_cells(self, number) * MAX(element_bytes(step), 4) / cpu.vector;
+            moves += 0.5 * step_is_held(self, step->reads[place].step);
+        double work = block_cells(self, number) *
+                      (cpu_work(step) + moves * MAX(element_bytes(step), 4) / cpu.vector);
         work += is_held * cpu.loop * step_block(self, number, WAY_DOWN);
         *(self->held[number].is_steady ? &once : &each) += work;
     }
@@ -347,7 +358,6 @@ tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *tar
  * each window of an input would read that input for itself. */
 double cells_plain_clocks(const cell_program *program, const mr_target *target)
 {
-
     g_autofree int *taps = g_new0(int, cells_count(program));
     double bytes = 0, staged = 0, work = 0, launches = 0;
     for (int number = cells_count(program) - 1; number >= 0; number--) {
@@ -356,7 +366,9 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const double moved = step_bytes_moved(program, step);
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
-        work += cells * (step_work(step) + (step->kind == CELL_EXTEND ? 2 * taps[number] : 0));
+        const double tests = step->kind == CELL_EXTEND ? 2 * taps[number] : 0;
+        work += cells * (target->is_cpu ? cpu_work(step) + 4 * tests / cpu.vector
+                                        : step_work(step) + tests);
         bytes += step->kind == CELL_LOAD ? moved : 0;
         staged += taps[number] > 1 && !is_loaded ? 2 * moved : 0;
         launches += taps[number] > 1 && !is_loaded;
@@ -382,6 +394,6 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
     const double moving = memory_clocks(target, bytes);
     work /= target->compute_units;
     return MAX(launches + stores, program->windows) * launch_clocks(target) +
-           1.1 * (target->is_cpu ? moving + work * 4 / cpu.vector
-                                 : overlapped(moving, work / 32 / gpu.issues));
+           (target->is_cpu ? (program->windows ? 2.5 : 1.8) * moving + 1.5 * work
+                           : 1.1 * overlapped(moving, work / 32 / gpu.issues));
 }

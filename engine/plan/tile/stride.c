@@ -191,7 +191,7 @@ static int64_t next_passes(int64_t passes, int64_t count)
 }
 
 /* Gives one pass if strides gain nothing. */
-static tile_choice choose_stride(const strider *self, const cell_program *program)
+static tile_choice choose_stride(const strider *self, const cell_program *program, int *lead_in)
 {
     const mr_target *target = &self->unit->lowering->traits->target;
     const int64_t count = self->loop->task->loop.count;
@@ -209,6 +209,8 @@ static tile_choice choose_stride(const strider *self, const cell_program *progra
         if (loop_clocks(self, &next, single) < least) {
             least = loop_clocks(self, &next, single);
             best = next;
+            /* Until the loop has done a few strides' work, to drop one would cost too much. */
+            *lead_in = loop_until(self->loop) ? (int)ceil(3 * next.estimate.clocks / single) : 0;
         }
     }
     return best;
@@ -267,7 +269,8 @@ static node *write_pass(const strider *self, node *const *results, int pass, nod
     return stops;
 }
 
-static void add_stride(strider *self, const cell_program *program, const tile_choice *choice)
+static void add_stride(strider *self, const cell_program *program, const tile_choice *choice,
+                       int lead_in)
 {
     mr_unit *unit = self->unit;
     const loop_frame *frame = graph_copy_bytes(unit->graph, self->frame, sizeof(loop_frame));
@@ -290,8 +293,8 @@ static void add_stride(strider *self, const cell_program *program, const tile_ch
     const bool is_enough = !self->stops->len && !unit->lowering->may_resume &&
                            self->loop->task->loop.count % choice->passes == 0;
     if (!mr_failed(unit))
-        loop_add_stride(unit->graph, self->loop, (loop_stride){frame, choice->passes, is_enough},
-                        nexts, stops);
+        loop_add_stride(unit->graph, self->loop,
+                        (loop_stride){frame, choice->passes, lead_in, is_enough}, nexts, stops);
 }
 
 void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
@@ -311,9 +314,10 @@ void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
     for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
         g_ptr_array_add(stops, loop->operands[place]->gate);
     g_autoptr(cell_program) program = extract_body(&self);
-    const tile_choice choice = program ? choose_stride(&self, program) : (tile_choice){1};
+    int lead_in = 0;
+    const tile_choice choice = program ? choose_stride(&self, program, &lead_in) : (tile_choice){1};
     if (choice.passes > 1)
-        add_stride(&self, program, &choice);
+        add_stride(&self, program, &choice, lead_in);
     else
         lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),
                       program ? "more would not be faster"

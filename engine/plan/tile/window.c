@@ -5,16 +5,34 @@
 /* Larger windows are faster in the loops of their own kernels. */
 enum { MAX_TAPS = 128 };
 
-static bool tap_counts(const window_info *window, int64_t tap)
+/* False if it is known only while running. A constant may have been reshaped, or repeated. */
+static bool known_weight(const node *task, int64_t tap, double *weight)
 {
-    return !window->weights.data || mr_array_real(&window->weights, tap) != 0;
+    const mr_array *weights = &task->task->device.window->weights;
+    if (!weights->data) {
+        node *base = node_base(task->operands[1]);
+        if (base->kind == NODE_VIEW && node_count(base->operands[0]) == 1)
+            base = node_base(base->operands[0]);
+        if (base->kind != NODE_CONSTANT)
+            return false;
+        weights = &base->constant->array;
+    }
+    *weight = mr_array_real(weights, mr_shape_count(weights->shape) > 1 ? tap : 0);
+    return true;
 }
 
-static int64_t count_taps(const window_info *window)
+static bool tap_counts(const node *task, int64_t tap)
 {
+    double weight = 0;
+    return task->task->device.window->folding || !known_weight(task, tap, &weight) || weight != 0;
+}
+
+static int64_t count_taps(const node *task)
+{
+    const int64_t size = mr_shape_count(task->task->device.window->size);
     int64_t count = 0;
-    for (int64_t tap = 0; tap < mr_shape_count(window->size) && count <= MAX_TAPS; tap++)
-        count += tap_counts(window, tap);
+    for (int64_t tap = 0; tap < size && count <= MAX_TAPS; tap++)
+        count += tap_counts(task, tap);
     return count;
 }
 
@@ -37,7 +55,7 @@ bool node_is_window(const node *value)
         window->size.rank != in->shape.rank ||
         !(window->folding ? window->folding->count == 1 : has_weights(value, window)))
         return false;
-    const int64_t taps = count_taps(window);
+    const int64_t taps = count_taps(value);
     return taps > 0 && taps <= MAX_TAPS;
 }
 
@@ -68,8 +86,9 @@ static node *take_tap(mr_unit *unit, const node *task, int64_t tap, node *total,
         return total ? formula_plain(unit, type, body, MR_VALUES(total, element)) : element;
     }
     total = total ? total : number_in(unit, type, 0);
-    if (window->weights.data) {
-        node *weight = number_in(unit, type, mr_array_real(&window->weights, tap));
+    double known = 0;
+    if (known_weight(task, tap, &known)) {
+        node *weight = number_in(unit, type, known);
         return formula_plain(unit, type, "return mr_fma(a, b, c);",
                              MR_VALUES(weight, element, total));
     }
@@ -91,7 +110,7 @@ node *window_as_maps(graph *owner, const node *task)
                          extent - 1 - extent / 2);
     }
     for (int64_t tap = 0; tap < mr_shape_count(window->size); tap++) {
-        if (tap_counts(window, tap))
+        if (tap_counts(task, tap))
             total = take_tap(&unit, task, tap, total,
                              tap_slice(&unit, padded, shape, window->size, tap));
     }
