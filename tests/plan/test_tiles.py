@@ -1,17 +1,16 @@
 """Maps and windows share tiles, however they are written, and loops of them run in strides."""
 
 import json
-import os
 
 import numpy as np
 import pytest
 import random_stencils
 from harness import close, millrace, run, workflow
+from random_graphs import seeds
 from scipy import ndimage
 
 CROSS = "[[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]"
 HEAT = f"next: {{type: correlate, in: u, weights: {CROSS}, mode: constant}}"
-SEEDS = int(os.environ.get("MILLRACE_SEEDS", 3))
 
 
 def planned(text, outputs, **shapes):
@@ -44,7 +43,7 @@ def heat(u):
 @pytest.mark.parametrize("kind", [random_stencils.pipeline, random_stencils.loop])
 def test_random_graphs(kind, either_plan):
     texts, inputs, wanted = [], {}, {}
-    for seed in range(SEEDS):
+    for seed in seeds(3):
         text, more, right = kind(2 * seed + (either_plan == "gpu") + 2)
         texts, inputs, wanted = [*texts, text], {**inputs, **more}, {**wanted, **right}
     out = run("\n".join(texts), outputs=list(wanted), **inputs)
@@ -95,6 +94,25 @@ dx: {type: correlate, in: smooth, weights: [-1, 0, 1], mode: nearest}
 dy: {type: correlate, in: smooth, weights: [[-1], [0], [1]], mode: mirror}
 peak: {type: maximum, in: dx * dx + dy * dy, size: 3}"""
     assert kernels(planned(text, ["peak", "dx"], x=(3001, 2503))) == ["tiles"]
+
+
+def test_one_array_with_every_edge_mode(rng, either_plan):
+    modes = ["reflect", "constant", "mirror", "nearest"]
+    weights, x = rng.random((3, 5)).round(2), rng.random((37, 70), "f4")
+    text = "".join(
+        f"{m}_: {{type: correlate, in: 2 * x, weights: {weights.tolist()}, mode: {m}}}\n"
+        for m in modes
+    )
+    out = run(
+        text + "all: " + " + ".join(f"{n + 1} * {m}_" for n, m in enumerate(modes)),
+        outputs="all",
+        x=x,
+    )
+    close(
+        out["all"],
+        sum((n + 1) * ndimage.correlate(2 * x, weights, mode=m) for n, m in enumerate(modes)),
+    )
+    assert out.report["launches"] == 1
 
 
 def test_the_plan_says_why_a_loop_has_no_stride():

@@ -32,8 +32,10 @@ typedef struct {
     node *value;     /* that it stands for */
     unsigned varies; /* a bit for each axis along which it does. Only those have a range */
     int64_t first[MR_MAX_RANK], end[MR_MAX_RANK]; /* the cells that are its elements */
-    int edge[MR_MAX_RANK]; /* of an extension: an mr_edge but MR_WRAP, or CELL_NO_EDGE */
-    bool is_carried;       /* a load that the next pass takes from an output */
+    /* What it has beyond them: an mr_edge but MR_WRAP, or CELL_NO_EDGE for nothing of use. An
+     * extension makes that, a load finds it, and any other step gets it from what it reads. */
+    int edge[MR_MAX_RANK];
+    bool is_carried; /* a load that the next pass takes from an output */
     int read_count;
     cell_read *reads;
 } cell_step;
@@ -117,6 +119,8 @@ unsigned cells_reaching_axes(const cell_program *self);
 
 /* ---- Rewrites, each in a file of its own */
 
+/* Has loads apply the edge modes that they can. It comes before alignment. */
+void cells_push_edges(cell_program *self);
 /* Moves each step on the grid so that as many reads as possible have no offset. */
 void cells_align(cell_program *self);
 /* Joins trailing axes that no step tells apart. */

@@ -63,12 +63,6 @@ static double step_work(const cell_step *step)
     const node *value = step->value;
     if (step->kind == CELL_LOOKUP)
         return 4 + 4 * step->read_count;
-    if (step->kind == CELL_EXTEND) {
-        bool selects = false;
-        for (int axis = 0; axis < MR_MAX_RANK; axis++)
-            selects |= step->edge[axis] == MR_CONSTANT;
-        return selects * words(step);
-    }
     if (step->kind != CELL_COMPUTE || value->kind == NODE_CONSTANT)
         return 0;
     /* About every other sum or product contracts with its neighbour. */
@@ -94,6 +88,7 @@ typedef struct {
 
 typedef struct {
     effort each, once;
+    effort edges; /* what a turn takes besides, in the copy of the loop that minds them */
     double registers, passing; /* that stay in use; the most that one step uses for a moment */
     double bytes, held_bytes;
     int loops;
@@ -188,15 +183,51 @@ static void add_trade(const tile_kernel *self, const mr_target *target, int numb
     into->passing = MAX(into->passing, MIN(halo, 2.0 * cells + 8) + cells * size);
 }
 
-/* The share of tiles that lie at an end of the plane. */
-static double edge_share(const tile_kernel *self, int number)
+/* The share of the tiles' turns that lie at an end of the grid. */
+static double edge_share(const tile_kernel *self)
 {
     double inner = 1;
-    for (int way = 0; way < PLANE_WAYS; way++) {
-        if (step_folds(self, number, way))
-            inner *= MAX(1 - 2.0 / (double)self->axes[self->tiling.axis[way]].count, 0);
+    for (int way = 0; way < WAY_COUNT; way++) {
+        const int axis = self->tiling.axis[way];
+        const tile_axis *along = &self->axes[MAX(axis, 0)];
+        const double lost = (double)(along->margin.before + along->margin.after);
+        if (axis >= 0)
+            inner *= MAX(1 - (way == WAY_SWEEP
+                                  ? (2 * lost + 3 * self->tiling.turns) / (double)along->extent
+                                  : 2.0 / (double)along->count),
+                         0);
     }
     return 1 - inner;
+}
+
+static void add_edges(const tile_kernel *self, int number, tally *into)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const holding *held = &self->held[number];
+    effort *when = held->is_steady ? &into->once : &into->edges;
+    const double size = block_cells(self, number) * words(step);
+    const int across = self->tiling.axis[WAY_ACROSS], lanes = step_block(self, number, WAY_ACROSS);
+    const bool is_ragged =
+        !step_is_aligned(self, number) || (step->end[across] - step->first[across]) % lanes;
+    bool has_zeros = false;
+    for (int axis = 0; axis < self->program->rank; axis++)
+        has_zeros |= step->edge[axis] == MR_CONSTANT;
+    /* A test for each lane outnumbers the predicates, and is made again each time. */
+    if (has_zeros)
+        when->instructions += 3 + size * (is_ragged && lanes > 1 ? 2 : 1);
+    if (step->kind == CELL_LOAD && (is_ragged || step->edge[across] != CELL_NO_EDGE)) {
+        when->instructions += 4 * step_block(self, number, WAY_DOWN);
+        into->registers += 2 * lanes;
+    }
+    if (folds_in_plane(self, number)) {
+        when->instructions += 4 + 3 * size;
+        when->transfers += 2 * size;
+        when->waits += 2 * gpu.sync;
+    }
+    /* Planes that a branch may replace cannot stay in their registers. */
+    if (step_folds(self, number, WAY_SWEEP))
+        when->instructions += 4 + size * (held->planes - 1);
+    into->registers += step->kind == CELL_EXTEND;
 }
 
 static void add_held(const tile_kernel *self, const mr_target *target, int number, tally *into)
@@ -218,12 +249,7 @@ static void add_held(const tile_kernel *self, const mr_target *target, int numbe
         when->instructions += size * (held->planes - 1) / self->tiling.turns;
     if (holding_has_halo(held))
         add_trade(self, target, number, into);
-    if (folds_in_plane(self, number)) {
-        const double share = sqrt(edge_share(self, number));
-        when->instructions += 3 * size * share;
-        when->transfers += 2 * size * share;
-        when->waits += 2 * gpu.sync * share;
-    }
+    add_edges(self, number, into);
     into->held_bytes += (double)held->planes * block_cells(self, number) * element_bytes(step);
     into->loops += !held->is_steady;
 }
@@ -292,7 +318,14 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     const int threads = tile_threads(&self->tiling);
     int64_t shared = 0;
     const int64_t traded = tile_shared_bytes(self, target, &shared);
-    const double registers = MIN(gpu.spare + all.registers + all.passing, gpu.file);
+    const double registers =
+        MIN(gpu.spare * (1 + 0.4 * self->tiling.splits) + all.registers + all.passing, gpu.file);
+    const double turn = all.each.instructions * (1 + self->tiling.splits) + all.edges.instructions;
+    /* The tiles at the edges end last, so they count for more than their share. */
+    const double minded = self->tiling.splits ? MIN(edge_share(self) + 0.3, 1) : 1;
+    all.each = (effort){all.each.instructions + minded * all.edges.instructions,
+                        all.each.transfers + minded * all.edges.transfers,
+                        all.each.waits + minded * all.edges.waits};
     tile_estimate estimate = {INFINITY, .registers = 8 * (int)ceil(registers / 8)};
     /* Each quarter of a compute unit has registers of its own. */
     const int warps = gpu.file / 4 / 32 / estimate.registers * 4;
@@ -302,7 +335,7 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     /* Nothing tells how many registers other makers' GPUs have. */
     if (estimate.registers > (target->warp ? gpu.registers : gpu.registers / 2) ||
         estimate.resident < 1 || shared + traded > target->local_bytes ||
-        all.each.instructions * self->tiling.turns + all.once.instructions > gpu.code)
+        turn * self->tiling.turns + all.once.instructions > gpu.code)
         return estimate;
 
     const double turns = loop_turns(self);
@@ -315,9 +348,11 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
         turns * MAX(gpu.alone * all.each.instructions + all.each.waits + (traded ? gpu.sync : 0),
                     loading) +
         gpu.alone * all.once.instructions + all.once.waits;
+    /* Longer code takes longer to compile and to fetch, so it has to gain something. */
+    const double length = 1 + 0.08 * turn * self->tiling.turns / gpu.code;
     estimate.clocks =
-        gpu.launch + overlapped(overlapped(busy, ceil(tiles / estimate.resident) * alone),
-                                memory_clocks(target, all.bytes));
+        gpu.launch + length * overlapped(overlapped(busy, ceil(tiles / estimate.resident) * alone),
+                                         memory_clocks(target, all.bytes));
     return estimate;
 }
 
@@ -354,6 +389,15 @@ tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *tar
     return (target->is_cpu ? estimate_cpu : estimate_gpu)(self, target, add_up(self, target));
 }
 
+static bool has_edges(const cell_program *program, const cell_step *step)
+{
+    for (int axis = 0; axis < program->rank; axis++) {
+        if (step->edge[axis] != CELL_NO_EDGE)
+            return true;
+    }
+    return false;
+}
+
 /* Each computed step that is read at an offset would be stored and loaded again, and each fold and
  * each window of an input would read that input for itself. */
 double cells_plain_clocks(const cell_program *program, const mr_target *target)
@@ -366,7 +410,7 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const double moved = step_bytes_moved(program, step);
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
-        const double tests = step->kind == CELL_EXTEND ? 2 * taps[number] : 0;
+        const double tests = has_edges(program, step) ? 2 * taps[number] : 0;
         work += cells * (target->is_cpu ? cpu_work(step) + 4 * tests / cpu.vector
                                         : step_work(step) + tests);
         bytes += step->kind == CELL_LOAD ? moved : 0;

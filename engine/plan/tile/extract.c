@@ -75,6 +75,8 @@ static unsigned long_axes(const extractor *self, const node *value)
 static reference add_step(extractor *self, cell_step step)
 {
     reference whole = {0};
+    for (int axis = 0; axis < MR_MAX_RANK; axis++)
+        step.edge[axis] = CELL_NO_EDGE;
     for (int axis = 0; axis < self->program->rank; axis++)
         whole.end[axis] = step.end[axis] = extent_on(self, step.value, axis);
     whole.read.step = cells_add(self->program, &step);
@@ -369,7 +371,9 @@ cell_program *cells_extract(const cell_request *request, cell_refusal *refusal)
     if (!wraps_throughout(&self))
         return NULL;
     link_carried(&self);
-    cell_program *needed = cells_unroll(program, 1);
+    g_autoptr(cell_program) pushed = cells_unroll(program, 1);
+    cells_push_edges(pushed);
+    cell_program *needed = cells_unroll(pushed, 1);
     cells_align(needed);
     cells_join_axes(needed);
     return needed;

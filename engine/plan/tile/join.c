@@ -11,8 +11,8 @@ static int64_t plain_extent(const cell_program *self, int axis)
         if (!step_varies(step, axis))
             continue;
         if (step->kind == CELL_LOOKUP || step->first[axis] != 0 ||
-            (step->kind == CELL_EXTEND && step->edge[axis] != CELL_NO_EDGE) ||
-            (extent > 1 && step->end[axis] != extent) || step->end[axis] == 1)
+            step->edge[axis] != CELL_NO_EDGE || (extent > 1 && step->end[axis] != extent) ||
+            step->end[axis] == 1)
             return 0;
         extent = step->end[axis];
     }

@@ -53,13 +53,24 @@ static double try_runs(search *self)
     return least;
 }
 
+/* Only NVIDIA's compilers are trusted with barriers in code that some groups skip. */
+static double try_splits(search *self)
+{
+    tiling *chosen = &self->kernel.tiling;
+    const bool has_loop = chosen->axis[WAY_SWEEP] >= 0 || chosen->repeats > 1;
+    chosen->splits = false;
+    const double whole = try_runs(self);
+    chosen->splits = self->target->warp && has_loop && whole < 2 * self->best.estimate.clocks;
+    return chosen->splits ? fmin(whole, try_runs(self)) : whole;
+}
+
 /* More turns take more registers, and gain only a little. */
 static void try_turns(search *self)
 {
     tiling *chosen = &self->kernel.tiling;
     const bool sweeps = chosen->axis[WAY_SWEEP] >= 0 && !self->target->is_cpu;
     for (chosen->turns = 1; chosen->turns <= (sweeps ? MAX_TURNS : 1); chosen->turns++) {
-        const double least = try_runs(self);
+        const double least = try_splits(self);
         if (isinf(least) || least > (1 + 2.0 / chosen->turns) * self->best.estimate.clocks)
             return;
     }

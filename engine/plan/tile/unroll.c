@@ -49,10 +49,14 @@ static bool extends_whole(const cell_program *self, const cell_step *extension)
 {
     const cell_step *source = cells_step(self, extension->reads->step);
     bool whole = source->varies == extension->varies && source->kind != CELL_EXTEND;
-    for (int axis = 0; axis < self->rank; axis++)
-        whole &= !step_varies(source, axis) || (extension->reads->offset[axis] == 0 &&
+    for (int axis = 0; axis < self->rank; axis++) {
+        /* Readers may count on what the source itself has beyond its ends. */
+        const bool replaces =
+            source->edge[axis] != CELL_NO_EDGE && extension->edge[axis] != CELL_NO_EDGE;
+        whole &= !step_varies(source, axis) || (!replaces && extension->reads->offset[axis] == 0 &&
                                                 source->first[axis] == extension->first[axis] &&
                                                 source->end[axis] == extension->end[axis]);
+    }
     return whole;
 }
 

@@ -55,7 +55,8 @@ static void print_row_load(tile_printer *self, int number, const char *row, cons
             self, "for (int lane = from; lane < to; lane++) (%s)[lane] = load_in%d(%sleft + lane);",
             into, number, row);
         print_line(self, "for (int lane = to; lane < %d; lane++) %s", lanes, single);
-    } else if (has_whole_blocks(self, number)) {
+    } else if (has_whole_blocks(self, number) &&
+               (self->is_inner || cells_step(self->program, number)->edge[axis] == CELL_NO_EDGE)) {
         print_line(self, "load_in%d_wide(%s, %s%s / %d * %d);", number, into, row,
                    printer_index(self, number, axis, TEXT("at%d", axis)), lanes, lanes);
     } else {

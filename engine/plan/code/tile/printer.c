@@ -65,6 +65,8 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
         TEXT("%s - %" PRId64, cell ? cell : printer_cell(self, number, axis), step->first[axis]);
     if (self->is_inner)
         return TEXT("(%s)", index);
+    if (edge_folds(step->edge[axis]))
+        index = TEXT("mr_edge_near(%s, %" PRId64 ", %d)", index, extent, step->edge[axis]);
     if (!self->program->period[axis])
         return TEXT("TILE_CLAMP(%s, 0, %" PRId64 ")", index, extent - 1);
     const int64_t lowest =

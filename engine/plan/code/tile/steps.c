@@ -75,7 +75,7 @@ static const char *only_where_right(tile_printer *self, int number, const char *
             TEXT("tile%d - %" PRId64 " - %s * %" PRId64, axis, need.before, left, growth.before),
             TEXT("tile%d + %" PRId64 " + %s * %" PRId64, axis, along->kept + need.after, left,
                  growth.after));
-        if (!self->program->period[axis])
+        if (!self->program->period[axis] && step->edge[axis] == CELL_NO_EDGE)
             add_own_range(self, condition, number, axis);
     }
     return condition->len
