@@ -44,6 +44,7 @@ sources += files(
   'tile/regions.c',
   'tile/search.c',
   'tile/stride.c',
+  'tile/tally.c',
   'tile/tiling.c',
   'tile/unroll.c',
   'tile/window.c',

@@ -2,19 +2,18 @@
  * constants describe a large GPU and a server's core. They have only to rank schedules. */
 #include "engine/plan/tile/cost.h"
 
-#include "engine/plan/code/operations.h"
+#include "engine/plan/tile/tally.h"
 
 #include <math.h>
 
 static const struct {
-    double launch, bytes;       /* clocks; to or from memory in a clock, for each compute unit */
-    double issues;              /* of a warp's instructions in a clock */
-    double alone;               /* clocks for each instruction of a warp that runs alone */
-    double memory, trade, sync; /* clocks of waiting */
-    int file, groups, threads;  /* registers, groups and threads that a compute unit holds */
-    int registers, spare;       /* the most for a thread, and those that any kernel uses */
-    int code;                   /* the most instructions, which bounds the time to compile */
-} gpu = {3000, 12.5, 4, 2, 900, 30, 40, 65536, 32, 2048, 232, 26, 5000};
+    double launch, bytes;      /* clocks; to or from memory in a clock, for each compute unit */
+    double issues;             /* of a warp's instructions in a clock */
+    double alone;              /* clocks for each instruction of a warp that runs alone */
+    int file, groups, threads; /* registers, groups and threads that a compute unit holds */
+    int registers, spare;      /* the most for a thread, and those that any kernel uses */
+    int code;                  /* the most instructions, which bounds the time to compile */
+} gpu = {3000, 12.5, 4, 2, 65536, 32, 2048, 232, 26, 5000};
 
 static const struct {
     double launch, bytes;
@@ -41,146 +40,14 @@ static double overlapped(double a, double b)
     return cbrt(a * a * a + b * b * b);
 }
 
-static int element_bytes(const cell_step *step)
-{
-    return (int)mr_type_size(register_type(step->value->type));
-}
-
-static int words(const cell_step *step)
-{
-    return (element_bytes(step) + 3) / 4;
-}
-
-static double step_bytes_moved(const cell_program *program, const cell_step *step)
-{
-    return (double)mr_shape_count(step_shape(program, step)) *
-           (double)mr_type_size(step->value->type);
-}
-
-/* Instructions for one cell. */
-static double step_work(const cell_step *step)
-{
-    const node *value = step->value;
-    if (step->kind == CELL_LOOKUP)
-        return 4 + 4 * step->read_count;
-    if (step->kind != CELL_COMPUTE || value->kind == NODE_CONSTANT)
-        return 0;
-    /* About every other sum or product contracts with its neighbour. */
-    const double cost = node_cost(value);
-    return cost == 1 && value->kind == NODE_OPERATION ? 0.8 * words(step) : cost;
-}
-
 /* Clocks of a CPU for one cell. Its maths functions are long, and nothing complex vectorises. */
 static double cpu_work(const cell_step *step)
 {
     const bool is_scalar = step->kind == CELL_COMPUTE && step->read_count &&
                            mr_type_is_complex(step->value->operands[0]->type);
     const double slowness = is_scalar || step_needs_vectors(step) ? cpu.maths : 1;
-    return slowness * step_work(step) / 2 / words(step) * MAX(element_bytes(step), 4) / cpu.vector;
-}
-
-/* What one thread does in one turn of the kernel's loop, or outside it. */
-typedef struct {
-    double instructions;
-    double transfers; /* of a warp, through the cache or shared memory */
-    double waits;     /* clocks */
-} effort;
-
-typedef struct {
-    effort each, once;
-    effort edges; /* what a turn takes besides, in the copy of the loop that minds them */
-    double registers, passing; /* that stay in use; the most that one step uses for a moment */
-    double bytes, held_bytes;
-    int loops;
-} tally;
-
-static int block_cells(const tile_kernel *self, int number)
-{
-    return step_block(self, number, WAY_ACROSS) * step_block(self, number, WAY_DOWN);
-}
-
-/* The cells of a step's halo that come by shuffles, and through shared memory. */
-static void count_halo(const tile_kernel *self, const mr_target *target, int number,
-                       int64_t counts[2])
-{
-    const holding *held = &self->held[number];
-    const int64_t beside = held->halo[WAY_ACROSS].before + held->halo[WAY_ACROSS].after;
-    const int64_t above = held->halo[WAY_DOWN].before + held->halo[WAY_DOWN].after;
-    counts[0] = counts[1] = 0;
-    counts[!halo_is_shuffled(self, target, number, 0)] +=
-        beside * step_block(self, number, WAY_DOWN);
-    counts[!halo_is_shuffled(self, target, number, -1)] +=
-        above * (step_block(self, number, WAY_ACROSS) + held->has_corners * beside);
-}
-
-static bool folds_in_plane(const tile_kernel *self, int number)
-{
-    return step_folds(self, number, WAY_ACROSS) || step_folds(self, number, WAY_DOWN);
-}
-
-int64_t tile_shared_bytes(const tile_kernel *self, const mr_target *target, int64_t *besides)
-{
-    const int threads = tile_threads(&self->tiling);
-    int64_t bytes = 0, scratch[MR_C128 + 1] = {0};
-    *besides = 0;
-    for (int number = 0; number < cells_count(self->program); number++) {
-        const cell_step *step = cells_step(self->program, number);
-        const holding *held = &self->held[number];
-        const int64_t cells = block_cells(self, number);
-        int64_t counts[2];
-        count_halo(self, target, number, counts);
-        /* Threads at the rim read past the others' cells. */
-        const int64_t rim = (held->halo[WAY_DOWN].before + held->halo[WAY_DOWN].after + 2) *
-                                self->tiling.threads[WAY_ACROSS] +
-                            held->halo[WAY_ACROSS].before + held->halo[WAY_ACROSS].after;
-        if (counts[1])
-            *(held->is_steady ? besides : &bytes) +=
-                (MIN(counts[1], cells) * threads + rim) * element_bytes(step);
-        if (folds_in_plane(self, number))
-            scratch[step->value->type] = (int64_t)self->tiling.block[WAY_ACROSS] *
-                                         self->tiling.block[WAY_DOWN] * threads *
-                                         element_bytes(step);
-    }
-    for (size_t type = 0; type < G_N_ELEMENTS(scratch); type++)
-        *besides += scratch[type];
-    for (guint place = 0; place < self->program->outputs->len && !target->warp; place++) {
-        const cell_output *output = cells_output(self->program, place);
-        for (int part = 0; output_is_fold(output) && !output->pass && part < 2; part++)
-            *besides += threads * (int64_t)MAX(mr_type_size(output->value->results[0]->type), 8);
-    }
-    return bytes;
-}
-
-/* A warp whose threads each move a run of elements one by one touches every line many times. */
-static void add_access(const tile_kernel *self, int number, bool stores, effort *into)
-{
-    const cell_step *step = cells_step(self->program, number);
-    const int axis = self->tiling.axis[WAY_ACROSS];
-    const int lanes = step_block(self, number, WAY_ACROSS);
-    const double size = (double)mr_type_size(step->value->type);
-    const int64_t length = step->varies == 1U << axis ? lanes : step->end[axis] - step->first[axis];
-    const double packed =
-        step_is_aligned(self, number) ? MIN((double)common_divisor(length, lanes), 16 / size) : 1;
-    const double moves = lanes / MAX(packed, 1), rows = step_block(self, number, WAY_DOWN);
-    into->instructions += rows * (6 + moves);
-    into->transfers += rows * moves * MAX(lanes * size / 4, 1) * (stores ? 3 : 1);
-}
-
-static void add_trade(const tile_kernel *self, const mr_target *target, int number, tally *into)
-{
-    const holding *held = &self->held[number];
-    effort *when = held->is_steady ? &into->once : &into->each;
-    const int size = words(cells_step(self->program, number)), cells = block_cells(self, number);
-    int64_t counts[2];
-    count_halo(self, target, number, counts);
-    const double halo = (double)(counts[0] + counts[1]) * size;
-    const double moves = halo + (double)MIN(counts[1], cells) * size;
-    when->instructions += moves;
-    when->transfers += moves;
-    if (held->first_halo == 0)
-        when->waits += gpu.trade + (counts[1] ? gpu.sync : 0);
-    into->registers += halo * (held->is_steady ? 1 : held->last_halo - held->first_halo);
-    into->passing = MAX(into->passing, MIN(halo, 2.0 * cells + 8) + cells * size);
+    return slowness * step_work(step) / 2 / step_words(step) * MAX(step_element_bytes(step), 4) /
+           cpu.vector;
 }
 
 /* The share of the tiles' turns that lie at an end of the grid. */
@@ -198,104 +65,6 @@ static double edge_share(const tile_kernel *self)
                          0);
     }
     return 1 - inner;
-}
-
-static void add_edges(const tile_kernel *self, int number, tally *into)
-{
-    const cell_step *step = cells_step(self->program, number);
-    const holding *held = &self->held[number];
-    effort *when = held->is_steady ? &into->once : &into->edges;
-    const double size = block_cells(self, number) * words(step);
-    const int across = self->tiling.axis[WAY_ACROSS], lanes = step_block(self, number, WAY_ACROSS);
-    const bool is_ragged =
-        !step_is_aligned(self, number) || (step->end[across] - step->first[across]) % lanes;
-    bool has_zeros = false;
-    for (int axis = 0; axis < self->program->rank; axis++)
-        has_zeros |= step->edge[axis] == MR_CONSTANT;
-    /* A test for each lane outnumbers the predicates, and is made again each time. */
-    if (has_zeros)
-        when->instructions += 3 + size * (is_ragged && lanes > 1 ? 2 : 1);
-    if (step->kind == CELL_LOAD && (is_ragged || step->edge[across] != CELL_NO_EDGE)) {
-        when->instructions += 4 * step_block(self, number, WAY_DOWN);
-        into->registers += 2 * lanes;
-    }
-    if (folds_in_plane(self, number)) {
-        when->instructions += 4 + 3 * size;
-        when->transfers += 2 * size;
-        when->waits += 2 * gpu.sync;
-    }
-    /* Planes that a branch may replace cannot stay in their registers. */
-    if (step_folds(self, number, WAY_SWEEP))
-        when->instructions += 4 + size * (held->planes - 1);
-    into->registers += step->kind == CELL_EXTEND;
-}
-
-static void add_held(const tile_kernel *self, const mr_target *target, int number, tally *into)
-{
-    const cell_step *step = cells_step(self->program, number);
-    const holding *held = &self->held[number];
-    effort *when = held->is_steady ? &into->once : &into->each;
-    const double size = block_cells(self, number) * words(step);
-    const bool repeats = self->tiling.repeats > 1;
-    if (step->kind == CELL_LOAD) {
-        add_access(self, number, false, repeats ? &into->once : when);
-        into->registers += size * (held->is_steady || repeats ? 1 : self->tiling.turns);
-    }
-    into->registers += size * (held->planes - 1);
-    into->passing = MAX(into->passing, 2 * size);
-    /* Planes move down their registers, unless the turns bring them back to where they were. */
-    if (held->planes > 2 && self->tiling.turns % held->planes &&
-        self->tiling.turns % (held->planes - 1))
-        when->instructions += size * (held->planes - 1) / self->tiling.turns;
-    if (holding_has_halo(held))
-        add_trade(self, target, number, into);
-    add_edges(self, number, into);
-    into->held_bytes += (double)held->planes * block_cells(self, number) * element_bytes(step);
-    into->loops += !held->is_steady;
-}
-
-/* Neighbouring tiles load each other's margins, of which the cache saves about half. */
-static double overlap(const tile_kernel *self)
-{
-    double share = 1;
-    for (int axis = 0; axis < self->program->rank; axis++) {
-        const tile_axis *along = &self->axes[axis];
-        const double lost = (double)(along->margin.before + along->margin.after);
-        const double missed = axis == self->tiling.axis[WAY_SWEEP] ? 1 : 0.4;
-        share *= 1 + missed * lost * (double)(along->count - 1) / (double)along->extent;
-    }
-    return share;
-}
-
-static tally add_up(const tile_kernel *self, const mr_target *target)
-{
-    const cell_program *program = self->program;
-    tally all = {.once = {40, 0, gpu.memory}, .each = {4}};
-    for (int number = 0; number < cells_count(program); number++) {
-        const cell_step *step = cells_step(program, number);
-        const holding *held = &self->held[number];
-        (held->is_steady ? &all.once : &all.each)->instructions +=
-            step_work(step) * block_cells(self, number);
-        if (step->kind == CELL_LOAD)
-            all.bytes += step_bytes_moved(program, step) * overlap(self);
-        if (step_is_held(self, number))
-            add_held(self, target, number, &all);
-    }
-    for (guint place = 0; place < program->outputs->len; place++) {
-        const cell_output *output = cells_output(program, place);
-        const int number = output->steps[0];
-        effort *when = self->held[number].is_steady ? &all.once : &all.each;
-        if (output_is_fold(output)) {
-            when->instructions += 3 * block_cells(self, number) * output_step_count(output);
-            (self->tiling.repeats > 1 ? when : &all.once)->instructions += 25;
-            (self->tiling.repeats > 1 ? when : &all.once)->waits += 5 * gpu.trade;
-            all.registers += 2 * output_step_count(output);
-        } else {
-            add_access(self, number, true, self->tiling.repeats > 1 ? &all.once : when);
-            all.bytes += step_bytes_moved(program, cells_step(program, number));
-        }
-    }
-    return all;
 }
 
 static double loop_turns(const tile_kernel *self)
@@ -343,11 +112,12 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     const double tiles = ceil((double)self->tiles / target->compute_units);
     const double busy =
         tiles * threads / 32 * (turns * busy_clocks(all.each) + busy_clocks(all.once));
-    const double loading = self->tiling.axis[WAY_SWEEP] < 0 ? 0 : gpu.memory / self->tiling.turns;
-    const double alone =
-        turns * MAX(gpu.alone * all.each.instructions + all.each.waits + (traded ? gpu.sync : 0),
-                    loading) +
-        gpu.alone * all.once.instructions + all.once.waits;
+    const double loading =
+        self->tiling.axis[WAY_SWEEP] < 0 ? 0 : MEMORY_CLOCKS / self->tiling.turns;
+    const double alone = turns * MAX(gpu.alone * all.each.instructions + all.each.waits +
+                                         (traded ? BARRIER_CLOCKS : 0),
+                                     loading) +
+                         gpu.alone * all.once.instructions + all.once.waits;
     /* Longer code takes longer to compile and to fetch, so it has to gain something. */
     const double length = 1 + 0.08 * turn * self->tiling.turns / gpu.code;
     estimate.clocks =
@@ -368,8 +138,8 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
         double moves = is_held;
         for (int place = 0; place < step->read_count; place++)
             moves += 0.5 * step_is_held(self, step->reads[place].step);
-        double work = block_cells(self, number) *
-                      (cpu_work(step) + moves * MAX(element_bytes(step), 4) / cpu.vector);
+        double work = step_block_cells(self, number) *
+                      (cpu_work(step) + moves * MAX(step_element_bytes(step), 4) / cpu.vector);
         work += is_held * cpu.loop * step_block(self, number, WAY_DOWN);
         *(self->held[number].is_steady ? &once : &each) += work;
     }
@@ -386,7 +156,7 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
 
 tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *target)
 {
-    return (target->is_cpu ? estimate_cpu : estimate_gpu)(self, target, add_up(self, target));
+    return (target->is_cpu ? estimate_cpu : estimate_gpu)(self, target, tile_tally(self, target));
 }
 
 static bool has_edges(const cell_program *program, const cell_step *step)

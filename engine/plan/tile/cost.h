@@ -11,8 +11,6 @@ typedef struct {
 
 /* `self` has been placed. */
 tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *target);
-/* The shared memory of one turn of its loop, and the shared memory that it needs besides. */
-int64_t tile_shared_bytes(const tile_kernel *self, const mr_target *target, int64_t *besides);
 /* Of a program run by the kernels that its units and maps would get without tiles. */
 double cells_plain_clocks(const cell_program *program, const mr_target *target);
 double launch_clocks(const mr_target *target);

@@ -1,6 +1,7 @@
 /* Prints a tiled kernel's frame: where its tile lies, its loop, and the order of its steps. */
 #include "engine/plan/code/tile/printer.h"
 #include "engine/plan/tile/cost.h"
+#include "engine/plan/tile/tally.h"
 
 #include "kernels/tile.h"
 
