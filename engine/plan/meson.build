@@ -40,6 +40,7 @@ sources += files(
   'tile/fuse.c',
   'tile/join.c',
   'tile/launch.c',
+  'tile/parts.c',
   'tile/push.c',
   'tile/regions.c',
   'tile/search.c',

@@ -246,6 +246,23 @@ def test_other_types_and_structures_match_single_units(rng, monkeypatch, kind):
     assert fused.report["launches"] < single.report["launches"] / 2
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_loops_run_in_parts(rng, dtype):
+    units = f"""around: {{type: correlate, in: u, weights: {CROSS}, mode: constant}}
+        next: where(abs(old) < 5, 0.3 * exp(-u * conj(u)) + 0.4 * around * x - 0.1 * real(u), -u)
+        sum_: {{type: reduce, in: next, op: sum}}"""
+    carry = "old: {start: x, next: u}, total: {start: 0 * x0, next: total + sum_}"
+    text = 'x0: {type: slice, in: x, at: "0, 0"}\n' + loop(units, carry, count=24)
+    u = old = x = (rng.random((40, 50)) + 1j * rng.random((40, 50))).astype(dtype)
+    out, total = run(text, outputs="run.u run.old run.total", x=x), 0
+    for _ in range(24):
+        u, old = 0.3 * np.exp(-u * u.conj()) + 0.4 * heat(u) * x - 0.1 * u.real, u
+        total += u.sum()
+    for name, want in {"u": u, "old": old, "total": total}.items():
+        close(out[f"run.{name}"], want, name=name)
+    assert stride(json.loads(millrace("plan", "case.yaml", "--json").stdout)["stages"][0]) > 1
+
+
 def test_tiles_stream(rng, either_plan):
     text = """smooth: {type: gaussian, in: x, sigma: 0.6, mode: mirror}
         top: {type: maximum, in: smooth, size: 3}

@@ -124,7 +124,7 @@ static bool resolve_step(extractor *self, node *value, cell_step step, int first
 {
     g_autofree cell_read *reads = g_new(cell_read, value->operand_count + 1);
     for (int place = first; place < value->operand_count; place++) {
-        reference operand;
+        reference operand = {0};
         cell_read *read = &reads[step.read_count++];
         if (!resolve_operand(self, value, value->operands[place], &operand) ||
             !to_read(self, value, &operand, read))
@@ -304,7 +304,7 @@ static bool add_output(extractor *self, node *value, int number)
     cell_output output = {value, number, .carried = -1};
     for (int place = 0; place < output_step_count(&output); place++) {
         node *part = output_is_fold(&output) ? value->operands[place] : value;
-        reference found;
+        reference found = {0};
         cell_read read;
         if (!resolve(self, output_is_fold(&output) ? value : NULL, part, &found) ||
             !to_read(self, part, &found, &read))

@@ -8,6 +8,7 @@
 #include "engine/plan/lower.h"
 #include "engine/plan/tile/extract.h"
 #include "engine/plan/tile/launch.h"
+#include "engine/plan/tile/parts.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,6 +32,7 @@ typedef struct {
     GPtrArray *stops;   /* bool scalars */
     GPtrArray *scalars; /* the nodes to write out, operands first */
     GPtrArray *outputs, *replaced; /* of the kernel, and their NODE_CARRIEDs */
+    bool is_split;                 /* the kernel has the parts of complex values */
     cell_refusal refusal;
     node **starts; /* of a stride, by place */
 } strider;
@@ -137,7 +139,9 @@ static bool divide_work(strider *self)
 
 static bool is_inside(G_GNUC_UNUSED const node *user, const node *operand, void *data)
 {
-    return operand->loop == ((const strider *)data)->frame;
+    const strider *self = data;
+    return operand->loop == self->frame &&
+           !(self->is_split && g_ptr_array_find(self->replaced, operand, NULL));
 }
 
 static bool can_run_ahead(strider *self, const cell_program *program)
@@ -154,15 +158,23 @@ static bool can_run_ahead(strider *self, const cell_program *program)
 
 static cell_program *extract_body(strider *self)
 {
-    const cell_request request = {self->unit->graph, is_inside, self, self->outputs,
-                                  self->replaced};
     if (!loop_runs_unattended(self->loop)) {
         refuse(self, self->loop, "each pass needs the host, or holds a loop");
         return NULL;
     }
     if (!divide_work(self))
         return NULL;
-
+    g_autoptr(GPtrArray) outputs = g_ptr_array_copy(self->outputs, NULL, NULL);
+    for (int place = 0; place < self->taken && self->unit->lowering->traits->target.is_cpu; place++)
+        self->is_split |=
+            !self->is_late[place] && mr_type_is_complex(loop_start(self->loop, place)->type);
+    if (self->is_split)
+        split_complex(self->unit, self->frame, outputs, self->replaced);
+    if (mr_failed(self->unit)) {
+        refuse(self, self->loop, "it has failed");
+        return NULL;
+    }
+    const cell_request request = {self->unit->graph, is_inside, self, outputs, self->replaced};
     cell_program *program = cells_extract(&request, &self->refusal);
     if (program && !can_run_ahead(self, program))
         g_clear_pointer(&program, cells_free);
@@ -216,10 +228,15 @@ static tile_choice choose_stride(const strider *self, const cell_program *progra
     return best;
 }
 
-static node *find_start(G_GNUC_UNUSED mr_unit *unit, node *value, void *data)
+static node *find_start(mr_unit *unit, node *value, void *data)
 {
     const strider *self = data;
-    return value->loop == self->frame ? self->starts[value->carried.place] : value;
+    if (value->loop != self->frame)
+        return value;
+    if (value->kind == NODE_CARRIED)
+        return self->starts[value->carried.place];
+    return MR_EXPR(unit, value->operation == OP_REAL ? "real(a)" : "imag(a)",
+                   find_start(unit, value->operands[0], data));
 }
 
 static node *written(const strider *self, node *const *copies, node *value)
@@ -284,9 +301,13 @@ static void add_stride(strider *self, const cell_program *program, const tile_ch
     node *stops = mr_cast(unit, mr_literal_integer(unit, 0), MR_BOOL);
     for (int pass = 0; pass < (self->scalars->len ? choice->passes : 1); pass++)
         stops = write_pass(self, results, pass, nexts, stops);
-    for (int place = 0, early = 0; place < self->taken; place++) {
-        if (!self->is_late[place])
-            nexts[place] = results[2 * (size_t)early++];
+    for (size_t place = 0, early = 0, more = self->outputs->len; (int)place < self->taken;
+         place++) {
+        if (self->is_late[place])
+            continue;
+        nexts[place] = results[2 * early++];
+        if (self->is_split && mr_type_is_complex(self->starts[place]->type))
+            nexts[place] = MR_EXPR(unit, "complex(a, b)", nexts[place], results[2 * more++]);
     }
     nexts[self->count - 1] = MR_EXPR(unit, "a + b", self->starts[self->count - 1],
                                      mr_literal_integer(unit, choice->passes));
