@@ -125,13 +125,13 @@ def test_the_first_rank_cannot_write():
 
 
 def test_a_failed_job_resumes():
-    at = np.arange(200_000) % 4
+    places = np.arange(1_600_000)
+    at = places % 4
     file = workflow(TAKE, ["y"], t=X[0, :4], at=at)
-    # The damage lies between the sixteen samples by which ranks compare a file.
-    places = np.arange(at.size)
-    is_whole = (places < at.size // 2) | (places % (at.size // 16) // 1000 != 10)
+    # Each later chunk is damaged, but not in the sixteen samples by which ranks compare a file.
+    is_whole = (places < at.size // 2) | ((places + 100) % (at.size // 16) < 8400)
     damaged = rank_elsewhere(at=np.where(is_whole, at, 9))
-    arguments = (file, *LIMIT, "--snapshot", "kept", "--resume", "--report", "r.json")
+    arguments = (file, "--memory", "1600K", "--snapshot", "kept", "--resume", "--report", "r.json")
     launch(*arguments, ranks=[[], damaged], status=1)
     assert_untouched()
     assert "resumes with" in launch(*arguments, ranks=2)[1]
