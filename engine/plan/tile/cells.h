@@ -96,6 +96,11 @@ static inline bool step_varies(const cell_step *step, int axis)
     return axis >= 0 && step->varies >> axis & 1;
 }
 
+static inline bool step_is_literal(const cell_step *step)
+{
+    return step->kind == CELL_COMPUTE && step->value->kind == NODE_CONSTANT;
+}
+
 /* Whether cells beyond the ends repeat cells near them. */
 static inline bool edge_folds(int edge)
 {

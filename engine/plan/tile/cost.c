@@ -95,15 +95,16 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     all.each = (effort){all.each.instructions + minded * all.edges.instructions,
                         all.each.transfers + minded * all.edges.transfers,
                         all.each.waits + minded * all.edges.waits};
-    tile_estimate estimate = {INFINITY, .registers = 8 * (int)ceil(registers / 8)};
+    const int allotted = 8 * (int)ceil(registers / 8);
+    tile_estimate estimate = {INFINITY};
     /* Each quarter of a compute unit has registers of its own. */
-    const int warps = gpu.file / 4 / 32 / estimate.registers * 4;
+    const int warps = gpu.file / 4 / 32 / allotted * 4;
     estimate.resident = MIN(MIN(32 * warps, gpu.threads) / threads, gpu.groups);
     estimate.resident =
         (int)MIN(estimate.resident, 4 * target->local_bytes / MAX(shared + 2 * traded, 1));
     /* Nothing tells how many registers other makers' GPUs have. */
-    if (estimate.registers > (target->warp ? gpu.registers : gpu.registers / 2) ||
-        estimate.resident < 1 || shared + traded > target->local_bytes ||
+    if (allotted > (target->warp ? gpu.registers : gpu.registers / 2) || estimate.resident < 1 ||
+        shared + traded > target->local_bytes ||
         turn * self->tiling.turns + all.once.instructions > gpu.code)
         return estimate;
 

@@ -6,7 +6,6 @@
 typedef struct {
     double clocks; /* of one launch; infinite if the kernel does not fit */
     int resident;  /* groups that one compute unit runs at once */
-    int registers; /* of each thread */
 } tile_estimate;
 
 /* `self` has been placed. */
@@ -16,8 +15,7 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target);
 double launch_clocks(const mr_target *target);
 
 typedef struct {
-    int passes;
-    bool is_unrolled; /* the passes are written out for a sweep, and are not `repeats` */
+    int passes; /* written out for a sweep, and else its `repeats` */
     tiling tiling;
     tile_estimate estimate;
 } tile_choice;

@@ -10,9 +10,8 @@ static int64_t plain_extent(const cell_program *self, int axis)
         const cell_step *step = cells_step(self, number);
         if (!step_varies(step, axis))
             continue;
-        if (step->kind == CELL_LOOKUP || step->first[axis] != 0 ||
-            step->edge[axis] != CELL_NO_EDGE || (extent > 1 && step->end[axis] != extent) ||
-            step->end[axis] == 1)
+        if (step->first[axis] != 0 || step->edge[axis] != CELL_NO_EDGE ||
+            (extent > 1 && step->end[axis] != extent) || step->end[axis] == 1)
             return 0;
         extent = step->end[axis];
     }

@@ -20,10 +20,8 @@ static const tile_kernel *schedule(mr_unit *unit, const cell_program *program,
                                    const tile_choice *choice, const mr_target *target)
 {
     owned_kernel *self = graph_allocate(unit->graph, sizeof *self, release);
-    self->program = cells_unroll(program, choice->is_unrolled ? choice->passes : 1);
-    self->kernel = (tile_kernel){self->program, choice->tiling,
-                                 tile_hold(self->program, &choice->tiling, target->is_cpu),
-                                 .aligns_margins = !target->is_cpu};
+    self->program = cells_unroll(program, choice->tiling.axis[WAY_SWEEP] >= 0 ? choice->passes : 1);
+    self->kernel = tile_hold(self->program, choice->tiling, target);
     tile_place(&self->kernel);
     return &self->kernel;
 }

@@ -1,6 +1,8 @@
 /* Tries the tilings that suit a program and a device, and keeps the fastest. */
 #include "engine/plan/tile/cost.h"
 
+#include "engine/plan/code/code.h"
+
 #include <math.h>
 
 /* A fold adds up a sweep's planes one after another, so this bounds its rounding errors. */
@@ -25,11 +27,6 @@ static tile_estimate try_tiling(search *self)
     return self->trial.estimate;
 }
 
-static int64_t share_of(int64_t count, int64_t parts)
-{
-    return (count + parts - 1) / parts;
-}
-
 /* Runs that make the tiles fill the device once, or a few times, with none left over. Gives the
  * least time among them. */
 static double try_runs(search *self)
@@ -46,7 +43,7 @@ static double try_runs(search *self)
     const int64_t room = (int64_t)longest.resident * self->target->compute_units;
     for (int64_t halves = 1; halves <= 16; halves *= 2) {
         const int64_t before = chosen->run;
-        chosen->run = share_of(along.extent, MAX(room * halves / 2 / planes, along.count));
+        chosen->run = divide_up(along.extent, MAX(MAX(room * halves / 2 / planes, 1), along.count));
         if (chosen->run != before)
             least = fmin(least, try_tiling(self).clocks);
     }
@@ -143,17 +140,13 @@ static void try_cpu_blocks(search *self, int64_t width, int64_t height)
 
 static void try_axes(search *self, const cell_program *program, int sweep, int down)
 {
-    const bool is_unrolled = sweep >= 0;
-    self->trial.is_unrolled = is_unrolled;
-    self->kernel = (tile_kernel){
-        program,
-        {{program->rank - 1, down, sweep}, .repeats = is_unrolled ? 1 : self->trial.passes}};
-    g_autofree holding *held = tile_hold(program, &self->kernel.tiling, self->target->is_cpu);
-    self->kernel.held = held;
-    self->kernel.aligns_margins = !self->target->is_cpu;
+    const tiling axes = {{program->rank - 1, down, sweep},
+                         .repeats = sweep < 0 ? self->trial.passes : 1};
+    self->kernel = tile_hold(program, axes, self->target);
     const int64_t width = whole_way(self, WAY_ACROSS), height = whole_way(self, WAY_DOWN);
     if (width && height)
         (self->target->is_cpu ? try_cpu_blocks : try_gpu_blocks)(self, width, height);
+    g_free(self->kernel.held);
 }
 
 static unsigned axis_bit(int axis)
@@ -177,10 +170,10 @@ static tile_choice with_repeats(const cell_program *program, tile_choice choice,
     if (isinf(choice.estimate.clocks))
         return choice;
     choice.passes = choice.tiling.repeats = passes;
-    g_autofree holding *held = tile_hold(program, &choice.tiling, target->is_cpu);
-    tile_kernel kernel = {program, choice.tiling, held, !target->is_cpu};
+    tile_kernel kernel = tile_hold(program, choice.tiling, target);
     tile_place(&kernel);
     choice.estimate = tile_estimate_kernel(&kernel, target);
+    g_free(kernel.held);
     return choice;
 }
 

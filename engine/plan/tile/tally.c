@@ -58,7 +58,7 @@ static bool folds_in_plane(const tile_kernel *self, int number)
 int64_t tile_shared_bytes(const tile_kernel *self, const mr_target *target, int64_t *besides)
 {
     const int threads = tile_threads(&self->tiling);
-    int64_t bytes = 0, scratch[MR_C128 + 1] = {0};
+    int64_t bytes = 0, scratch[MR_TYPE_COUNT] = {0};
     *besides = 0;
     for (int number = 0; number < cells_count(self->program); number++) {
         const cell_step *step = cells_step(self->program, number);
@@ -192,6 +192,7 @@ static double overlap(const tile_kernel *self)
 tally tile_tally(const tile_kernel *self, const mr_target *target)
 {
     const cell_program *program = self->program;
+    const double reloads = overlap(self);
     tally all = {.once = {40, 0, MEMORY_CLOCKS}, .each = {4}};
     for (int number = 0; number < cells_count(program); number++) {
         const cell_step *step = cells_step(program, number);
@@ -199,7 +200,7 @@ tally tile_tally(const tile_kernel *self, const mr_target *target)
         (held->is_steady ? &all.once : &all.each)->instructions +=
             step_work(step) * step_block_cells(self, number);
         if (step->kind == CELL_LOAD)
-            all.bytes += step_bytes_moved(program, step) * overlap(self);
+            all.bytes += step_bytes_moved(program, step) * reloads;
         if (step_is_held(self, number))
             add_held(self, target, number, &all);
     }

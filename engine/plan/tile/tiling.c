@@ -1,6 +1,7 @@
 /* Infers from a tiling what each step keeps, and where the tiles lie. */
 #include "engine/plan/tile/tiling.h"
 
+#include "engine/plan/code/code.h"
 #include "engine/plan/code/operations.h"
 
 enum { NO_HOLDER = -1 };
@@ -111,7 +112,7 @@ static void note_read(const tile_kernel *self, int reader, const cell_read *read
     source->last_halo = MAX(source->last_halo, plane);
 }
 
-holding *tile_hold(const cell_program *program, const tiling *chosen, bool is_cpu)
+tile_kernel tile_hold(const cell_program *program, tiling chosen, const mr_target *target)
 {
     holding *held = g_new(holding, cells_count(program));
     for (int number = 0; number < cells_count(program); number++)
@@ -122,15 +123,15 @@ holding *tile_hold(const cell_program *program, const tiling *chosen, bool is_cp
             held[output->steps[part]].holder = output->steps[part];
     }
     infer_needs(program, held);
-    find_steady(program, chosen, held);
-    choose_holders(program, is_cpu, held);
-    const tile_kernel partial = {program, *chosen, held};
+    find_steady(program, &chosen, held);
+    choose_holders(program, target->is_cpu, held);
+    const tile_kernel kernel = {program, chosen, held, .aligns_margins = !target->is_cpu};
     for (int number = 0; number < cells_count(program); number++) {
         const cell_step *step = cells_step(program, number);
         for (int place = 0; place < step->read_count; place++)
-            note_read(&partial, number, &step->reads[place]);
+            note_read(&kernel, number, &step->reads[place]);
     }
-    return held;
+    return kernel;
 }
 
 static int64_t round_down(int64_t number, int64_t multiple)
@@ -184,7 +185,7 @@ bool tile_place(tile_kernel *self)
         }
         if (along.kept < 1 || lost >= FAR)
             return false;
-        along.count = (along.extent + along.kept - 1) / along.kept;
+        along.count = divide_up(along.extent, along.kept);
         tiles *= (double)along.count;
         self->axes[axis] = along;
     }

@@ -50,8 +50,9 @@ typedef struct tile_kernel {
     int64_t tiles;
 } tile_kernel;
 
-/* To be freed. It depends only on the tiling's axes, and on whether it repeats. */
-holding *tile_hold(const cell_program *program, const tiling *chosen, bool is_cpu);
+/* A kernel that is yet to be placed. Its `held` is to be freed, and depends only on the tiling's
+ * axes and on whether it repeats. */
+tile_kernel tile_hold(const cell_program *program, tiling chosen, const mr_target *target);
 /* Fills in the axes and the count of tiles. False if the margins leave nothing. */
 bool tile_place(tile_kernel *self);
 
@@ -74,6 +75,13 @@ static inline bool step_goes(const tile_kernel *self, int number, tile_way way)
 static inline int step_block(const tile_kernel *self, int number, tile_way way)
 {
     return step_goes(self, number, way) ? self->tiling.block[way] : 1;
+}
+
+/* The same with its halo. */
+static inline int64_t step_room(const tile_kernel *self, int number, tile_way way)
+{
+    const margins halo = self->held[number].halo[way];
+    return step_block(self, number, way) + halo.before + halo.after;
 }
 
 static inline bool holding_has_halo(const holding *self)

@@ -38,18 +38,13 @@ static void print_arrays(tile_printer *self)
 {
     for (int number = 0; number < cells_count(self->program); number++) {
         const holding *held = &self->kernel->held[number];
-        const margins *halo = held->halo;
-        const cell_step *step = cells_step(self->program, number);
         if (!step_is_held(self->kernel, number) ||
-            (step->kind == CELL_COMPUTE && step->value->kind == NODE_CONSTANT))
+            step_is_literal(cells_step(self->program, number)))
             continue;
         /* What is read before it is written starts as zeros, which no CPU is slow to compute. */
         print_line(self, "%s v%d[%d][%" PRId64 "][%" PRId64 "]%s;", printer_type(self, number),
-                   number, held->planes,
-                   step_block(self->kernel, number, WAY_DOWN) + halo[WAY_DOWN].before +
-                       halo[WAY_DOWN].after,
-                   step_block(self->kernel, number, WAY_ACROSS) + halo[WAY_ACROSS].before +
-                       halo[WAY_ACROSS].after,
+                   number, held->planes, step_room(self->kernel, number, WAY_DOWN),
+                   step_room(self->kernel, number, WAY_ACROSS),
                    held->planes > 1 || holding_has_halo(held) ? " = {0}" : "");
     }
 }

@@ -79,10 +79,8 @@ void print_plane_copy(tile_printer *self, int number, int to, int from)
 {
     const margins *halo = self->kernel->held[number].halo;
     print_line(self, "TILE_EACH(i, %" PRId64 ") TILE_EACH(j, %" PRId64 ") {",
-               step_block(self->kernel, number, WAY_DOWN) + halo[WAY_DOWN].before +
-                   halo[WAY_DOWN].after,
-               step_block(self->kernel, number, WAY_ACROSS) + halo[WAY_ACROSS].before +
-                   halo[WAY_ACROSS].after);
+               step_room(self->kernel, number, WAY_DOWN),
+               step_room(self->kernel, number, WAY_ACROSS));
     const char *row = TEXT("i - %" PRId64, halo[WAY_DOWN].before);
     const char *lane = TEXT("j - %" PRId64, halo[WAY_ACROSS].before);
     print_line(self, "%s = %s;", printer_element(self, number, to, row, lane),

@@ -16,11 +16,6 @@ static const char *shifted(tile_printer *self, const cell_read *read, tile_way w
                 way == WAY_ACROSS ? " * TILE_LANE" : "");
 }
 
-static bool is_literal(const cell_step *step)
-{
-    return step->kind == CELL_COMPUTE && step->value->kind == NODE_CONSTANT;
-}
-
 static const char *literal(tile_printer *self, const cell_step *step)
 {
     g_autofree char *text = literal_text(&step->value->constant->array, 0);
@@ -31,7 +26,7 @@ static const char *read_text(tile_printer *self, int reader, const cell_read *re
                              const char *lane)
 {
     const tile_kernel *kernel = self->kernel;
-    if (is_literal(cells_step(self->program, read->step)))
+    if (step_is_literal(cells_step(self->program, read->step)))
         return literal(self, cells_step(self->program, read->step));
     if (!step_is_held(kernel, read->step))
         return TEXT("t%d", read->step);
@@ -175,7 +170,7 @@ static void print_vector_call(tile_printer *self, int number)
 void print_computed(tile_printer *self, int number)
 {
     const holding *held = self->kernel->held;
-    if (is_literal(cells_step(self->program, number)))
+    if (step_is_literal(cells_step(self->program, number)))
         return;
     for (int inner = 0; inner <= number; inner++) {
         const cell_step *step = cells_step(self->program, inner);
@@ -189,7 +184,7 @@ void print_computed(tile_printer *self, int number)
     }
     print_each_cell(self, number);
     for (int inner = 0; inner < number; inner++) {
-        if (held[inner].holder == number && !is_literal(cells_step(self->program, inner)))
+        if (held[inner].holder == number && !step_is_literal(cells_step(self->program, inner)))
             print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
                        step_text(self, inner));
     }
