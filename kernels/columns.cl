@@ -28,7 +28,7 @@ MR_FUNCTION mr_index column_of(strip_place at, int strip)
     }
 
 #if TEAM > 1
-#define SHARE(fold) MR_SHARED fold##_state fold##_shared[BATCH * MR_THREADS];
+#define SHARE(fold) MR_SHARED_ARRAY(fold##_state, fold##_shared, BATCH *MR_THREADS);
 #else
 #define SHARE(fold) MR_LOCAL fold##_state *const fold##_shared = 0;
 #endif
@@ -52,7 +52,8 @@ MR_KERNEL
                       mr_thread() / ACROSS};
     if (OUTER % ROWS && at.line > OUTER - ROWS)
         at.line = OUTER - ROWS;
-    at.steps = at.left >= WIDTH ? 0 : at.first + SPAN < HEIGHT ? SPAN : HEIGHT - at.first;
+    const bool is_spare = at.left >= WIDTH || (MR_THREADS > ACROSS * TEAM && at.member >= TEAM);
+    at.steps = is_spare ? 0 : at.first + SPAN < HEIGHT ? SPAN : HEIGHT - at.first;
     at.strips = at.left + STRIP <= WIDTH ? STRIPS : (WIDTH % STRIP + LANES - 1) / LANES;
 
     known_folds known[STRIPS];

@@ -78,11 +78,11 @@ typedef struct {
     mr_index part, batch, top, left;
 } corner;
 
-MR_FUNCTION corner find_cell(u32 cell)
+MR_FUNCTION corner find_cell(mr_index group, u32 cell)
 {
     const mr_index tiles_down = CEILING(M, ROWS), tiles_across = CEILING(N, COLUMNS);
-    const mr_index stack = mr_group() / (tiles_down * tiles_across);
-    const mr_index tile = mr_group() % (tiles_down * tiles_across);
+    const mr_index stack = group / (tiles_down * tiles_across);
+    const mr_index tile = group % (tiles_down * tiles_across);
     const corner found = {
         stack / CEILING(BATCH, STACK),
         stack % CEILING(BATCH, STACK) * STACK + (int)(cell / (DOWN * ACROSS)),
@@ -94,13 +94,13 @@ MR_FUNCTION corner find_cell(u32 cell)
 
 MR_KERNEL
 {
-    MR_SHARED element partial[THREAD_ROWS * PLANE] MR_ALIGNED(16);
+    MR_SHARED_ARRAY(element, partial, THREAD_ROWS * PLANE);
 
     /* Neighbouring threads read neighbours in memory: RUN lanes along K, and then the cells. */
     const u32 thread = mr_thread();
     const u32 cell = thread / RUN % CELLS, lane = thread / (RUN * CELLS) * RUN + thread % RUN;
     if (lane < LANES) {
-        const corner own = find_cell(cell);
+        const corner own = find_cell(mr_group(), cell);
         sum_cell(MR_PASS, partial + lane * LINE + cell * THREAD_COLUMNS,
                  LESSER(own.batch, BATCH - 1), own.top, own.left,
                  own.part * SPAN + (int)lane * STEP);
@@ -111,7 +111,7 @@ MR_KERNEL
     for (int turn = 0; turn < CEILING(THREAD_ROWS * LINE, MR_THREADS * C_WIDTH); turn++) {
         const u32 at = (turn * MR_THREADS + thread) * C_WIDTH;
         const int y = at / LINE, x = at % THREAD_COLUMNS;
-        const corner own = find_cell(at % LINE / THREAD_COLUMNS);
+        const corner own = find_cell(mr_group(), at % LINE / THREAD_COLUMNS);
         if (y < THREAD_ROWS && own.batch < BATCH && own.top + y < M && own.left + x < N) {
             element sums[C_WIDTH];
             MR_UNROLL

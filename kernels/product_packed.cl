@@ -84,9 +84,9 @@ MR_FUNCTION void clear(MR_LOCAL element *slab, int count)
 
 MR_KERNEL
 {
-    MR_SHARED element lefts[LEFT_SIZE] MR_ALIGNED(128);
-    MR_SHARED element panel[DEPTH * REALS * PANEL] MR_ALIGNED(128);
-    MR_SHARED element sums[ROWS * COLUMNS] MR_ALIGNED(128);
+    MR_SHARED_ARRAY(element, lefts, LEFT_SIZE);
+    MR_SHARED_ARRAY(element, panel, DEPTH * REALS * PANEL);
+    MR_SHARED_ARRAY(element, sums, ROWS * COLUMNS);
 
     const mr_index tiles_down = CEILING(M, ROWS), tiles_across = CEILING(N, COLUMNS);
     const mr_index matrix = mr_group() / (tiles_down * tiles_across);

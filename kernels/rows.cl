@@ -31,7 +31,8 @@ typedef struct {
     }
 
 #if TEAM > (MR_WARP ? MR_WARP : 1)
-#define SHARE(fold) MR_SHARED fold##_state fold##_shared[MR_THREADS / (MR_WARP ? MR_WARP : 1)];
+#define SHARE(fold)                                                                                \
+    MR_SHARED_ARRAY(fold##_state, fold##_shared, MR_THREADS / (MR_WARP ? MR_WARP : 1));
 #else
 #define SHARE(fold) MR_LOCAL fold##_state *const fold##_shared = 0;
 #endif

@@ -184,3 +184,11 @@ void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times)
     if (binding)
         binding->rereads = times;
 }
+
+void mr_kernel_may_merge(mr_kernel *kernel, int64_t shared_bytes)
+{
+    if (!kernel)
+        return;
+    kernel->task.info->kernel.may_merge = shared_bytes >= 0;
+    kernel->task.info->kernel.shared_bytes = shared_bytes;
+}

@@ -107,6 +107,8 @@ typedef struct {
     const struct tile_kernel *tiles; /* the schedule that it is printed from, in place of source */
     int64_t groups;
     int threads;
+    bool may_merge;
+    int64_t shared_bytes; /* if it may merge */
     GString *constants, *includes;
     int binding_count;
     kernel_binding *bindings;

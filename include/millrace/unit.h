@@ -376,6 +376,15 @@ MR_API mr_value *mr_kernel_store(mr_kernel *kernel, const char *name, mr_type ty
 MR_API void mr_kernel_widen(mr_kernel *kernel, const char *name, int width);
 /* Says how often each element is loaded, so that costly maps are not computed that often. */
 MR_API void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times);
+/* Lets the engine run the kernel's groups inside a launch of its own, to save a loop launches. The
+ * kernel promises that:
+ * - its time follows its loads and stores, and running a group twice does no harm;
+ * - it asks for its group only where MR_BUFFERS is at hand;
+ * - all that it shares is declared by MR_SHARED_ARRAY, and takes `shared_bytes` at most if each
+ *   array is rounded up to 128 bytes;
+ * - if it has barriers, it shares something, all its groups reach the same ones, and it is still
+ *   right when MR_THREADS is rounded up to a power of two. */
+MR_API void mr_kernel_may_merge(mr_kernel *kernel, int64_t shared_bytes);
 
 /* For atomics and scattered writes: NAME is a plain pointer to a copy of `value`, which the kernel
  * may read and change. Gives the contents afterwards. Nothing fuses into these writes. */

@@ -1,6 +1,11 @@
 /* The part of the kernel dialect that every backend shares. It follows the backend's prelude. */
 #define mr_global() (mr_group() * MR_THREADS + mr_thread())
 
+/* A shared array that the engine can place elsewhere, when it merges kernels. */
+#define MR_SHARED_ALIGNMENT (MR_CPU ? 128 : 16)
+#define MR_SHARED_ARRAY(type, name, count)                                                         \
+    MR_SHARED type name[count] MR_ALIGNED(MR_SHARED_ALIGNMENT)
+
 /* Goes after `struct`, in the state of a fold. */
 #ifdef MR_PADDED_STRUCTS
 #define MR_STATE __attribute__((packed))

@@ -41,6 +41,7 @@ typedef struct {
     int64_t reach_rows, reach_columns; /* of the results that one load serves */
     int64_t tiles;                     /* groups for each part of k */
     int threads;
+    int64_t merged_bytes; /* of shared memory, if the kernel may merge with others. Else 0 */
     int64_t depth; /* a part is a multiple of this */
     int64_t parts;
     int a_width, b_width, c_width; /* 0 if the kernel moves single elements */

@@ -66,6 +66,7 @@ product_layout product_packed(const product *self)
         if (tile.depth > MAX(tile.rows, tile.columns) || !shrink(self, &tile))
             tile.depth /= 2;
     }
+    tile.merged_bytes = count_local(self, &tile);
     tile.reach_rows = tile.rows;
     tile.reach_columns = tile.columns;
     tile.tiles = product_count_tiles(self, &tile);

@@ -165,6 +165,7 @@ product_layout product_direct(const product *self)
 
     const int64_t results = stack * tile.rows * tile.columns;
     tile.depth = flight * lanes * step;
+    tile.merged_bytes = divide_up((lanes | 1) * results * bytes, 128) * 128;
     tile.threads = (int)MIN(threads, divide_up(MAX(cells * lanes, results), 32) * 32);
     tile.a_width = self->a.along_k ? step : widest(self->m, MIN(most, tile.thread_rows));
     tile.b_width = self->b.along_k ? step : widest(self->n, MIN(most, tile.thread_columns));

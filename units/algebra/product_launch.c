@@ -63,6 +63,8 @@ mr_value *product_launch(const product *self, const product_layout *layout)
     mr_kernel_define(kernel, "SPAN", span);
     mr_kernel_define(kernel, "RAGGED_K", parts * span != self->k);
     mr_kernel_include(kernel, product_source);
+    if (layout->merged_bytes)
+        mr_kernel_may_merge(kernel, layout->merged_bytes);
     load(kernel, "a", self->a.value, layout->a_width, divide_up(self->n, layout->reach_columns));
     load(kernel, "b", self->b.value, layout->b_width, divide_up(self->m, layout->reach_rows));
 
