@@ -68,7 +68,9 @@ mr_value *mr_checked(mr_unit *unit, mr_value *value, mr_value *condition, const 
 {
     condition = mr_cast(unit, condition, MR_BOOL);
     const mr_array *known = mr_value_known(condition);
-    if (known && known->shape.rank == 0 && mr_array_real(known, 0) != 0)
+    const bool adds_no_axes =
+        known && (known->shape.rank == 0 || mr_shape_equal(known->shape, mr_value_shape(value)));
+    if (adds_no_axes && !memchr(known->data, 0, mr_array_bytes(known)))
         return value;
     /* A closed gate's value may still be computed, and then dropped. */
     if (unit->gate)

@@ -40,6 +40,7 @@ sources += files(
   'tile/fuse.c',
   'tile/join.c',
   'tile/launch.c',
+  'tile/layers.c',
   'tile/parts.c',
   'tile/push.c',
   'tile/regions.c',

@@ -40,6 +40,13 @@ typedef struct {
     cell_read *reads;
 } cell_step;
 
+/* Where an output is stored, if it is one layer of a stack. */
+typedef struct {
+    int first;        /* the number of the output that is the stack's first layer */
+    int index, count; /* which is 0 if it is no layer */
+    bool is_inner;    /* layers lie along the last axis, and not the first */
+} cell_layer;
+
 /* A value to store, or a fold over all the axes. Its steps are copies of its own. */
 typedef struct {
     node *value; /* or the NODE_FOLD */
@@ -47,6 +54,7 @@ typedef struct {
     int pass;
     int steps[2];
     int carried; /* the load that it replaces in the next pass, or -1 */
+    cell_layer layer;
 } cell_output;
 
 typedef struct {
@@ -84,6 +92,11 @@ static inline cell_output *cells_output(const cell_program *self, guint place)
 static inline bool output_is_fold(const cell_output *output)
 {
     return output->value->kind == NODE_FOLD;
+}
+
+static inline bool output_is_interleaved(const cell_output *output)
+{
+    return output->layer.count && output->layer.is_inner;
 }
 
 static inline int output_step_count(const cell_output *output)

@@ -34,7 +34,9 @@ bool tile_has_room(const cell_program *program)
         count += kind == CELL_LOAD || kind == CELL_LOOKUP;
     }
     for (guint place = 0; place < program->outputs->len; place++)
-        count += output_step_count(cells_output(program, place));
+        count += cells_output(program, place)->layer.index
+                     ? 0
+                     : output_step_count(cells_output(program, place));
     return count <= KERNEL_MAX_BINDINGS;
 }
 
@@ -64,6 +66,18 @@ static void add_loads(mr_unit *unit, mr_kernel *launch, const tile_kernel *kerne
     }
 }
 
+/* Gives a shape the axis along which layers lie. */
+static mr_shape stacked(mr_shape shape, const cell_layer *layer)
+{
+    if (layer->count == 0)
+        return shape;
+    const int axis = layer->is_inner ? shape.rank : 0;
+    memmove(shape.extent + axis + 1, shape.extent + axis, (shape.rank - axis) * sizeof(int64_t));
+    shape.extent[axis] = layer->count;
+    shape.rank++;
+    return shape;
+}
+
 node **tile_launch(mr_unit *unit, const cell_program *program, const tile_choice *choice,
                    load_finder *find, void *data)
 {
@@ -84,20 +98,20 @@ node **tile_launch(mr_unit *unit, const cell_program *program, const tile_choice
         const cell_output *output = cells_output(kernel->program, place);
         const bool folds = output_is_fold(output);
         node **own = &values[2 * (size_t)output->number];
-        if (own[0])
+        if (own[0] || output->layer.index)
             continue;
         for (int part = 0; part < output_step_count(output); part++) {
             const cell_step *step = cells_step(kernel->program, output->steps[part]);
             const char *name = mr_format(unit, "out%d_%d", output->number, part);
-            own[part] = mr_kernel_store(launch, name, step->value->type,
-                                        folds ? parts : step_shape(kernel->program, step));
-            if (!folds)
+            const mr_shape shape = stacked(step_shape(kernel->program, step), &output->layer);
+            own[part] = mr_kernel_store(launch, name, step->value->type, folds ? parts : shape);
+            if (!folds && !output_is_interleaved(output))
                 widen(launch, name, kernel, output->steps[0]);
         }
         if (folds)
             fold_values(unit, &output->value->task->fold.folding, 2, own);
         else
-            own[0] = mr_reshape(unit, own[0], output->value->shape);
+            own[0] = mr_reshape(unit, own[0], stacked(output->value->shape, &output->layer));
     }
     return values;
 }

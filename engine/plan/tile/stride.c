@@ -8,6 +8,7 @@
 #include "engine/plan/lower.h"
 #include "engine/plan/tile/extract.h"
 #include "engine/plan/tile/launch.h"
+#include "engine/plan/tile/layers.h"
 #include "engine/plan/tile/parts.h"
 
 #include <inttypes.h>
@@ -33,6 +34,7 @@ typedef struct {
     GPtrArray *scalars; /* the nodes to write out, operands first */
     GPtrArray *outputs, *replaced; /* of the kernel, and their NODE_CARRIEDs */
     bool is_split;                 /* the kernel has the parts of complex values */
+    bool has_layers;               /* it has those of stacks */
     cell_refusal refusal;
     node **starts; /* of a stride, by place */
 } strider;
@@ -42,7 +44,7 @@ static bool is_total_result(const node *value)
     return value->kind == NODE_RESULT && node_is_total(value->operands[0]);
 }
 
-/* Whether any node that `value` comes from, in the same pass, is a fold or is carried late. */
+/* Whether any node that `value` comes from, in the same pass, is a total or is carried late. */
 static bool comes_late(const strider *self, const node *value, GHashTable *seen)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
@@ -52,7 +54,7 @@ static bool comes_late(const strider *self, const node *value, GHashTable *seen)
         if (next->loop != self->frame || !g_hash_table_add(seen, (void *)next))
             continue;
 
-        if (next->kind == NODE_FOLD ||
+        if (node_is_total(next) ||
             (next->kind == NODE_CARRIED && self->is_late[next->carried.place]))
             return true;
         for (int place = 0; place < next->operand_count; place++)
@@ -140,8 +142,7 @@ static bool divide_work(strider *self)
 static bool is_inside(G_GNUC_UNUSED const node *user, const node *operand, void *data)
 {
     const strider *self = data;
-    return operand->loop == self->frame &&
-           !(self->is_split && g_ptr_array_find(self->replaced, operand, NULL));
+    return operand->loop == self->frame && !g_ptr_array_find(self->replaced, operand, NULL);
 }
 
 static bool can_run_ahead(strider *self, const cell_program *program)
@@ -154,6 +155,17 @@ static bool can_run_ahead(strider *self, const cell_program *program)
             return refuse(self, step->value, "it could fail in a pass that is not to run");
     }
     return tile_has_room(program) || refuse(self, self->loop, "it has too many arrays");
+}
+
+static cell_program *extract_outputs(strider *self, const GPtrArray *outputs, const GArray *layers)
+{
+    const cell_request request = {self->unit->graph, is_inside, self, outputs, self->replaced};
+    cell_program *program = cells_extract(&request, &self->refusal);
+    for (guint place = 0; program && layers && place < layers->len; place++)
+        cells_output(program, place)->layer = g_array_index(layers, cell_layer, place);
+    if (program && !can_run_ahead(self, program))
+        g_clear_pointer(&program, cells_free);
+    return program;
 }
 
 static cell_program *extract_body(strider *self)
@@ -174,11 +186,12 @@ static cell_program *extract_body(strider *self)
         refuse(self, self->loop, "it has failed");
         return NULL;
     }
-    const cell_request request = {self->unit->graph, is_inside, self, outputs, self->replaced};
-    cell_program *program = cells_extract(&request, &self->refusal);
-    if (program && !can_run_ahead(self, program))
-        g_clear_pointer(&program, cells_free);
-    return program;
+    cell_program *program = extract_outputs(self, outputs, NULL);
+    if (program || self->is_split)
+        return program;
+    g_autoptr(GArray) layers = split_layers(self->unit, self->frame, outputs, self->replaced);
+    self->has_layers = layers;
+    return layers ? extract_outputs(self, outputs, layers) : NULL;
 }
 
 static double loop_clocks(const strider *self, const tile_choice *stride, double single)
@@ -235,8 +248,12 @@ static node *find_start(mr_unit *unit, node *value, void *data)
         return value;
     if (value->kind == NODE_CARRIED)
         return self->starts[value->carried.place];
-    return MR_EXPR(unit, value->operation == OP_REAL ? "real(a)" : "imag(a)",
-                   find_start(unit, value->operands[0], data));
+    /* A part or a layer of one. */
+    node pattern = *value;
+    pattern.operands = (node *[]){find_start(unit, value->operands[0], data)};
+    pattern.loop = NULL;
+    pattern.loop_depths = 0;
+    return node_new(unit, &pattern);
 }
 
 static node *written(const strider *self, node *const *copies, node *value)
@@ -337,7 +354,9 @@ void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
     g_autoptr(cell_program) program = extract_body(&self);
     int lead_in = 0;
     const tile_choice choice = program ? choose_stride(&self, program, &lead_in) : (tile_choice){1};
-    if (choice.passes > 1)
+    /* Even one pass gains by layers, which its other kernels would gather from the stack. */
+    if (choice.passes > 1 ||
+        (program && self.has_layers && !stops->len && !isinf(choice.estimate.clocks)))
         add_stride(&self, program, &choice, lead_in);
     else
         lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),

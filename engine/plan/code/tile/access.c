@@ -191,11 +191,19 @@ void print_store(tile_printer *self, const cell_output *output)
         TEXT("at%d - %" PRId64, axis, cells_step(self->program, number)->first[axis]);
     const char *column =
         step_goes(self->kernel, number, WAY_ACROSS) ? TEXT("%s + lane, ", left) : "";
+    const cell_layer *layer = &output->layer;
+    const bool is_inner = output_is_interleaved(output);
+    const char *name = TEXT("store_out%d_0", layer->count ? layer->first : output->number);
+    const char *index = layer->count ? TEXT("%d, ", layer->index) : "";
+    const char *outer = TEXT("%s%s", is_inner ? "" : index, row);
+    const char *single = TEXT("%s(%s%s%s%s);", name, outer, column, is_inner ? index : "",
+                              printer_element(self, number, 0, "row", "lane"));
     print_kept_lanes(self, number,
-                     TEXT("store_out%d_0_wide(%s%s, &%s);", output->number, row, left,
-                          printer_element(self, number, 0, "row", "0")),
-                     TEXT("store_out%d_0(%s%s%s);", output->number, row, column,
-                          printer_element(self, number, 0, "row", "lane")));
+                     is_inner ? TEXT("TILE_EACH(lane, %d) %s",
+                                     step_block(self->kernel, number, WAY_ACROSS), single)
+                              : TEXT("%s_wide(%s%s, &%s);", name, outer, left,
+                                     printer_element(self, number, 0, "row", "0")),
+                     single);
 }
 
 static const char *total_name(tile_printer *self, const cell_output *output)
