@@ -80,6 +80,12 @@
 #define mr_floor_divide_u64(a, b) ((b) ? (a) / (b) : 0)
 #define mr_modulo_u64(a, b) ((b) ? (a) % (b) : 0)
 
+/* As in NumPy, a count outside 0 to 63 shifts every bit out. */
+#define mr_shift_left_u64(a, b) ((u64)(b) < 64 ? (u64)(a) << (b) : (u64)0)
+#define mr_shift_left_i64(a, b) ((i64)mr_shift_left_u64(a, b))
+#define mr_shift_right_u64(a, b) ((b) < 64 ? (a) >> (b) : (u64)0)
+#define mr_shift_right_i64(a, b) ((a) >> ((u64)(b) < 64 ? (b) : 63))
+
 MR_FUNCTION i64 mr_floor_divide_i64(i64 a, i64 b)
 {
     if (b == 0 || b == -1)

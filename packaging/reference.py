@@ -125,7 +125,8 @@ def schema(program: str) -> str:
             "millrace": {"description": "The format's version.", "const": 1},
             "description": {"type": "string"},
             "params": {"description": "Parameters and their defaults.", "type": ["object", "null"]},
-            "plugins": {"description": "Libraries of custom units.", **NAMES},
+            "plugins": {"description": "Libraries and YAML files of custom units.", **NAMES},
+            "attributes": {"description": "The table of a unit type.", "type": "object"},
             "inputs": {"description": "Data that the caller gives.", **NAMES},
             "outputs": {
                 "description": "What the caller may read: names, or a mapping to expressions.",

@@ -4,15 +4,24 @@ sources += files(
   'basic/generate.c',
   'basic/rearrange.c',
   'basic/reduce.c',
+  'basic/require.c',
   'basic/slice.c',
   'basic/take.c',
   'custom/kernel.c',
   'custom/user_code.c',
   'builtin.c',
   'common.c',
+  'functions.c',
+)
+# Units that are written in YAML. Each folder adds its own.
+unit_files = files(
+  'basic/outer.yaml',
 )
 subdir('algebra')
 subdir('io')
 subdir('imaging')
 subdir('fourier')
 subdir('tomography')
+
+sources += custom_target(input: unit_files, output: 'builtin_files.c',
+  command: [find_program('embed'), '@OUTPUT@', '@INPUT@'])

@@ -1,9 +1,12 @@
 /* Keeping the terms of an expression, and turning them into nodes. */
 #include "engine/expr/expression.h"
 
+#include "engine/expr/index.h"
+
 static bool has_name(const term *self)
 {
-    return self->kind == TERM_NAME || self->kind == TERM_PARAMETER;
+    return self->kind == TERM_NAME || self->kind == TERM_PARAMETER || self->kind == TERM_INDEX ||
+           self->kind == TERM_UNIT;
 }
 
 static void clear_term(void *memory)
@@ -12,6 +15,10 @@ static void clear_term(void *memory)
     if (has_name(self)) {
         g_free((char *)self->name);
         g_free((char *)self->port);
+    }
+    if (self->kind == TERM_UNIT) {
+        g_array_unref(self->call->arguments);
+        g_free(self->call);
     }
 }
 
@@ -45,6 +52,8 @@ static node *evaluate_term(mr_unit *unit, const term *self, node *const *operand
     case TERM_LIST: return function_list(unit, self->count, operands);
     case TERM_CALL:
     case TERM_LINK: return function_call(unit, self->function, self->count, operands);
+    case TERM_INDEX: return index_apply(unit, operands[0], self->name, operands + 1);
+    case TERM_TEXT: mr_fail(unit, "text in quotes can only be an argument of a unit"); return NULL;
     default: return look_up(unit, self, user);
     }
 }
@@ -71,6 +80,38 @@ node *expression_evaluate(mr_unit *unit, const expression *self, term_lookup loo
     return value;
 }
 
+static const char *advice_on(const char *name)
+{
+    static const char *const advice[][2] = {
+        {"astype", "; each type's name is a cast, as in f32(x)"},
+        {"float", "; write f32(x) or f64(x)"},
+        {"float32", "; write f32(x)"},
+        {"float64", "; write f64(x)"},
+        {"int", "; i64(x) rounds, and i64(trunc(x)) does not"},
+        {"array", "; a list is an array already"},
+    };
+    for (size_t place = 0; place < G_N_ELEMENTS(advice); place++)
+        if (strcmp(name, advice[place][0]) == 0)
+            return advice[place][1];
+    return NULL;
+}
+
+void expression_refuse_call(mr_unit *unit, const term *call, nearest_name *search)
+{
+    const function *called = function_find(call->name);
+    const GArray *given = call->call->arguments;
+    const position outer = unit->where;
+    unit->where = call->where;
+    function_offer_names(search);
+    const char *advice = advice_on(call->name);
+    if (!called)
+        mr_fail(unit, "there is no function '%s'%s", call->name,
+                advice ? advice : nearest_hint(search).text);
+    else if (function_accepts(unit, called, (int)given->len))
+        mr_fail(unit, "%s() takes no keywords", call->name);
+    unit->where = outer;
+}
+
 typedef struct {
     const char *text;
     int count;
@@ -82,10 +123,16 @@ static node *look_up_placeholder(mr_unit *unit, const term *name, void *user)
     const placeholders *given = user;
     const int place = name->name[0] - 'a';
     element constant;
-    if (name->kind == TERM_NAME && !name->port) {
+    const function *property = name->port ? function_find_property(name->port) : NULL;
+    if (name->kind == TERM_UNIT) {
+        expression_refuse_call(unit, name, &(nearest_name){.wanted = name->name});
+        return NULL;
+    }
+    if (name->kind == TERM_NAME && (!name->port || property)) {
         if (!name->name[1] && place >= 0 && place < given->count)
-            return given->values[place];
-        if (expression_constant(name->name, &constant))
+            return property ? function_call(unit, property, 1, &given->values[place])
+                            : given->values[place];
+        if (!property && expression_constant(name->name, &constant))
             return constant_scalar(unit, constant);
     }
     mr_fail(unit, "'%s' is none of the %d values of the expression '%s'", name->name, given->count,

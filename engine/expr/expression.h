@@ -12,8 +12,28 @@ typedef enum {
     TERM_PARAMETER,
     TERM_LIST,
     TERM_CALL,
-    TERM_LINK, /* a comparison in a chain, which leaves its right operand for the next */
+    TERM_LINK,  /* a comparison in a chain, which leaves its right operand for the next */
+    TERM_INDEX, /* its name is the subscripts: see index.h */
+    TERM_UNIT,  /* a call of what is no function, and so may be a unit */
+    TERM_TEXT,  /* in quotes, which only a unit takes */
 } term_kind;
+
+/* An argument of a unit stays a part of the text, since only the unit's table says what it is. */
+typedef struct {
+    const char *text; /* within any quotes. It is not copied, and does not end with a zero */
+    size_t length;
+    position where;
+    const char *keyword; /* likewise, or NULL */
+    position keyword_where;
+    bool is_quoted, is_none;
+    GArray *items; /* of a list or a tuple, and else NULL */
+} argument;
+
+typedef struct {
+    GArray *arguments;
+    bool is_verbatim;
+    int height; /* 1, and more for each level of calls among its arguments */
+} unit_call;
 
 typedef struct {
     term_kind kind;
@@ -24,6 +44,7 @@ typedef struct {
         struct {
             const char *name, *port; /* the port may be NULL */
             void *target;            /* for whoever looks the name up */
+            unit_call *call;         /* of a TERM_UNIT, which owns it */
         };
         const function *function;
     };
@@ -42,9 +63,11 @@ bool expression_parse(mr_unit *unit, expression *self, const char *text, positio
                       bool is_verbatim);
 bool expression_add(mr_unit *unit, expression *self, term added);
 
-/* Gives the value of a TERM_NAME or a TERM_PARAMETER, or fails the unit. */
+/* Gives the value of a TERM_NAME, a TERM_PARAMETER or a TERM_UNIT, or fails the unit. */
 typedef node *(*term_lookup)(mr_unit *unit, const term *name, void *user);
 node *expression_evaluate(mr_unit *unit, const expression *self, term_lookup look_up, void *user);
+/* Fails on a TERM_UNIT that is no unit. `search` has been offered the names of those there are. */
+void expression_refuse_call(mr_unit *unit, const term *call, nearest_name *search);
 
 /* Reads the number at the start of `text`, without a sign. Gives its length, or 0 for none. */
 size_t expression_number(const char *text, element *number);

@@ -32,6 +32,11 @@ static int64_t on_integers(operation op, int64_t a, int64_t b)
     case OP_AND: return a && b;
     case OP_OR: return a || b;
     case OP_NOT: return !a;
+    case OP_BIT_AND: return a & b;
+    case OP_BIT_OR: return a | b;
+    case OP_BIT_XOR: return a ^ b;
+    case OP_SHIFT_LEFT: return y < 64 ? (int64_t)(x << y) : 0;
+    case OP_SHIFT_RIGHT: return a >> MIN(y, 63);
     default: return a;
     }
 }
@@ -42,6 +47,7 @@ static int64_t on_unsigned(operation op, uint64_t a, uint64_t b)
     switch (op) {
     case OP_FLOOR_DIVIDE: return b ? (int64_t)(a / b) : 0;
     case OP_MODULO: return b ? (int64_t)(a % b) : 0;
+    case OP_SHIFT_RIGHT: return b < 64 ? (int64_t)(a >> b) : 0;
     case OP_ABS: return (int64_t)a;
     case OP_MIN: return (int64_t)MIN(a, b);
     case OP_MAX: return (int64_t)MAX(a, b);
@@ -71,11 +77,12 @@ static double floor_divide(double a, double b)
 static double complex on_reals(operation op, double a, double b)
 {
     static double (*const of_one[OP_COUNT])(double) = {
-        [OP_ABS] = fabs,  [OP_SQRT] = sqrt,       [OP_EXP] = exp,   [OP_LOG] = log,
-        [OP_LOG2] = log2, [OP_LOG10] = log10,     [OP_SIN] = sin,   [OP_COS] = cos,
-        [OP_TAN] = tan,   [OP_ASIN] = asin,       [OP_ACOS] = acos, [OP_ATAN] = atan,
-        [OP_SINH] = sinh, [OP_COSH] = cosh,       [OP_TANH] = tanh, [OP_FLOOR] = floor,
-        [OP_CEIL] = ceil, [OP_ROUND] = nearbyint,
+        [OP_ABS] = fabs,    [OP_SQRT] = sqrt,       [OP_EXP] = exp,     [OP_LOG] = log,
+        [OP_LOG2] = log2,   [OP_LOG10] = log10,     [OP_SIN] = sin,     [OP_COS] = cos,
+        [OP_TAN] = tan,     [OP_ASIN] = asin,       [OP_ACOS] = acos,   [OP_ATAN] = atan,
+        [OP_SINH] = sinh,   [OP_COSH] = cosh,       [OP_TANH] = tanh,   [OP_FLOOR] = floor,
+        [OP_CEIL] = ceil,   [OP_ROUND] = nearbyint, [OP_ERF] = erf,     [OP_ERFC] = erfc,
+        [OP_LOG1P] = log1p, [OP_EXPM1] = expm1,     [OP_TRUNC] = trunc,
     };
     switch (op) {
     case OP_NEGATE: return -a;

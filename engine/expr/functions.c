@@ -20,6 +20,7 @@ struct function {
     bool takes_complex;
     /* If set, makes the result in place of `op`. */
     node *(*rewrite)(mr_unit *unit, const function *self, node *const *operands);
+    const char *text; /* or else an expression in a and b that does */
 };
 
 static mr_type computing_type(const function *self, node *const *operands)
@@ -170,6 +171,84 @@ static node *make_size(mr_unit *unit, G_GNUC_UNUSED const function *self, node *
     return mr_literal_integer(unit, shape.extent[axis]);
 }
 
+static node *make_shape(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    const mr_shape shape = operands[0]->shape;
+    if (operands[0]->length)
+        mr_fail(unit, "this array's length is known only while running, so write size(x, axis)");
+    node *made = constant_begin(unit, MR_I64, MR_SHAPE(shape.rank), true);
+    if (made)
+        memcpy(constant_elements(made)->data, shape.extent, shape.rank * sizeof(int64_t));
+    return made ? constant_finish(made) : NULL;
+}
+
+static node *make_rank(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    return mr_literal_integer(unit, operands[0]->shape.rank);
+}
+
+static node *make_count(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    const mr_shape shape = operands[0]->shape;
+    return call_on_two(unit, "*", mr_length(unit, operands[0]),
+                       mr_literal_integer(unit, mr_shape_span(shape, 1, shape.rank)));
+}
+
+static node *make_reversal(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    int axes[MR_MAX_RANK] = {0};
+    for (int axis = 0; axis < operands[0]->shape.rank; axis++)
+        axes[axis] = operands[0]->shape.rank - 1 - axis;
+    return mr_transpose(unit, operands[0], axes);
+}
+
+static node *make_sign(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
+{
+    return MR_EXPR(
+        unit, is_never_negative(operands[0]) ? "min(a, 1)" : "where(a > 0, 1, where(a < 0, -1, a))",
+        operands[0]);
+}
+
+static bool are_integers(mr_unit *unit, const function *self, node *const *operands)
+{
+    if (!mr_type_is_integer(common_type(self->count, operands)))
+        mr_fail(unit, "'%s' takes integers or bools%s", self->name,
+                *self->name == '^' ? "; a power is written **"
+                : strchr("&|", *self->name)
+                    ? "; it binds tighter than a comparison, so write (a > 0) & (b > 0)"
+                    : "");
+    return !mr_failed(unit);
+}
+
+static node *make_bitwise(mr_unit *unit, const function *self, node *const *operands)
+{
+    const char *logical = self->op == OP_BIT_AND   ? "a and b"
+                          : self->op == OP_BIT_OR  ? "a or b"
+                          : self->op == OP_BIT_XOR ? "a != b"
+                                                   : NULL;
+    if (logical && operands[0]->type == MR_BOOL && operands[1]->type == MR_BOOL)
+        return mr_expr(unit, logical, 2, operands);
+    return are_integers(unit, self, operands) ? operate(unit, self, operands) : NULL;
+}
+
+/* An unsigned integer has only its own bits to turn over. */
+static node *make_complement(mr_unit *unit, const function *self, node *const *operands)
+{
+    const mr_type type = operands[0]->type;
+    if (type == MR_BOOL)
+        return MR_EXPR(unit, "not a", operands[0]);
+    if (!are_integers(unit, self, operands))
+        return NULL;
+    const int spare = *mr_type_name(type) == 'u' ? 64 - 8 * (int)mr_type_size(type) : 0;
+    const element ones =
+        element_integer(type == MR_U64 ? MR_U64 : MR_I64, (int64_t)(UINT64_MAX >> spare));
+    return call_on_two(unit, "^", operands[0], constant_scalar(unit, ones));
+}
+
+#define MEANS(name, count, expression)                                                             \
+    {                                                                                              \
+        name, count, .takes_complex = true, .text = expression                                     \
+    }
 #define CAST(name)                                                                                 \
     {                                                                                              \
         name, 1, OP_CAST, .takes_complex = true, .rewrite = make_cast                              \
@@ -227,6 +306,38 @@ static const function functions[] = {
     {"angle", 1, OP_ANGLE, IN_COMPLEX, GIVES_REAL, true},
     {"complex", 2, OP_COMPLEX, IN_INEXACT, GIVES_COMPLEX},
     {"size", 2, .takes_complex = true, .rewrite = make_size},
+    {"&", 2, OP_BIT_AND, IN_COMMON, .rewrite = make_bitwise},
+    {"|", 2, OP_BIT_OR, IN_COMMON, .rewrite = make_bitwise},
+    {"^", 2, OP_BIT_XOR, IN_COMMON, .rewrite = make_bitwise},
+    {"<<", 2, OP_SHIFT_LEFT, IN_COMMON, .rewrite = make_bitwise},
+    {">>", 2, OP_SHIFT_RIGHT, IN_COMMON, .rewrite = make_bitwise},
+    {"~", 1, .rewrite = make_complement},
+    {"erf", 1, OP_ERF, IN_INEXACT},
+    {"erfc", 1, OP_ERFC, IN_INEXACT},
+    {"log1p", 1, OP_LOG1P, IN_INEXACT},
+    {"expm1", 1, OP_EXPM1, IN_INEXACT},
+    {"trunc", 1, OP_TRUNC, IN_INEXACT, .rewrite = unless_whole},
+    {"sign", 1, .rewrite = make_sign},
+    {".T", 1, .takes_complex = true, .rewrite = make_reversal},
+    {".shape", 1, .takes_complex = true, .rewrite = make_shape},
+    {".ndim", 1, .takes_complex = true, .rewrite = make_rank},
+    {".size", 1, .takes_complex = true, .rewrite = make_count},
+    MEANS(".real", 1, "real(a)"),
+    MEANS(".imag", 1, "imag(a)"),
+    MEANS("len", 1, "size(a, 0)"),
+    MEANS("minimum", 2, "min(a, b)"),
+    MEANS("maximum", 2, "max(a, b)"),
+    MEANS("square", 1, "a * a"),
+    MEANS("power", 2, "a ** b"),
+    MEANS("mod", 2, "a % b"),
+    MEANS("isinf", 1, "not isfinite(a) and not isnan(a)"),
+    MEANS("sinc", 1, "where(a == 0, 1, sin(pi * a) / (pi * a))"),
+    MEANS("arcsin", 1, "asin(a)"),
+    MEANS("arccos", 1, "acos(a)"),
+    MEANS("arctan", 1, "atan(a)"),
+    MEANS("arctan2", 2, "atan2(a, b)"),
+    MEANS("deg2rad", 1, "radians(a)"),
+    MEANS("rad2deg", 1, "degrees(a)"),
     CAST("bool"),
     CAST("u8"),
     CAST("i8"),
@@ -251,19 +362,29 @@ const function *function_find(const char *name)
     return NULL;
 }
 
+const function *function_find_property(const char *name)
+{
+    g_autofree char *dotted = g_strconcat(".", name, NULL);
+    return function_find(dotted);
+}
+
+int function_count(const function *self)
+{
+    return self->count;
+}
+
 void function_offer_names(nearest_name *search)
 {
     for (size_t place = 0; place < G_N_ELEMENTS(functions); place++)
-        nearest_offer(search, functions[place].name);
+        if (g_ascii_isalpha(*functions[place].name))
+            nearest_offer(search, functions[place].name);
 }
 
 bool function_accepts(mr_unit *unit, const function *self, int count)
 {
-    const bool means_reduce = count == 1 && (self->op == OP_MIN || self->op == OP_MAX);
     if (count != self->count)
-        mr_fail(unit, "%s() takes %d argument%s, not %d%s", self->name, self->count,
-                self->count == 1 ? "" : "s", count,
-                means_reduce ? "; for that of a whole array, use a `reduce` unit" : "");
+        mr_fail(unit, "%s() takes %d argument%s, not %d", self->name, self->count,
+                self->count == 1 ? "" : "s", count);
     return count == self->count;
 }
 
@@ -285,6 +406,8 @@ node *function_call(mr_unit *unit, const function *self, int count, node *const 
         taken[place] = has_wide ? whole_power_take(unit, operands[place]) : operands[place];
     if (mr_failed(unit))
         return NULL;
+    if (self->text)
+        return mr_expr(unit, self->text, count, taken);
     node *result = (self->rewrite ? self->rewrite : operate)(unit, self, taken);
     whole_power_note(result, self->op, count, taken);
     return result;

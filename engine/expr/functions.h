@@ -8,6 +8,9 @@ typedef struct function function;
 
 /* By its name or its sign, where "neg" is the minus of one operand. NULL if there is none. */
 const function *function_find(const char *name);
+/* What follows a value after a dot, such as T. NULL if there is none. */
+const function *function_find_property(const char *name);
+int function_count(const function *self); /* of its operands */
 void function_offer_names(nearest_name *search);
 /* Fails the unit if the function does not take so many operands. */
 bool function_accepts(mr_unit *unit, const function *self, int count);

@@ -3,7 +3,10 @@ sources += files(
   'expression.c',
   'fold.c',
   'functions.c',
+  'index.c',
   'integers.c',
   'parse.c',
+  'postfix.c',
   'promotion.c',
+  'words.c',
 )

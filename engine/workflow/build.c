@@ -88,8 +88,11 @@ static void build_unit(mr_unit *unit, entry *self)
     const structural_type *structural = structural_find(self->instance->type);
     if (!decide_gate(unit, self))
         return;
+    /* What the unit hands on when its gate is closed must not wait behind that gate. */
+    unit->gate = self->instance->outer_gate;
     const bool is_prepared = structural && structural->prepare ? structural->prepare(unit, self)
                                                                : prepare_from_table(unit, self);
+    unit->gate = self->instance->inner_gate;
     if (is_prepared && !self->instance->is_off && entry_settle(unit, self))
         define(unit, self, structural);
 }
@@ -114,15 +117,21 @@ static void build_entry(mr_unit *unit, entry *self)
     g_ptr_array_add(owner->workflow->units, instance);
 }
 
+bool entry_build(mr_unit *unit, entry *self)
+{
+    mr_unit inner = *unit;
+    inner.instance = self->instance;
+    inner.where = (position){0};
+    inner.has_claimed = false;
+    build_entry(&inner, self);
+    unit->error = inner.error;
+    return !mr_failed(unit);
+}
+
 bool scope_build(mr_unit *unit, const scope *self)
 {
     g_autoptr(GPtrArray) order = scope_order(unit, self);
-    for (guint place = 0; order && place < order->len && !mr_failed(unit); place++) {
-        entry *each = order->pdata[place];
-        mr_unit inner = *unit;
-        inner.instance = each->instance;
-        build_entry(&inner, each);
-        unit->error = inner.error;
-    }
+    for (guint place = 0; order && place < order->len && !mr_failed(unit); place++)
+        entry_build(unit, order->pdata[place]);
     return !mr_failed(unit);
 }

@@ -34,31 +34,36 @@ static bool fail_without_type(mr_unit *unit, const tree *spec)
     return unit_fail_at(unit, spec->where, "it has no `type`");
 }
 
-static bool find_type(mr_unit *unit, entry *self)
+void entry_set_type(mr_unit *unit, entry *self, const mr_unit_type *type, const char *name)
 {
     static const mr_attribute none[] = {{NULL}};
-    const loader *owner = self->scope->loader;
+    self->instance->is_unchecked = !type;
+    if (!type) {
+        const mr_unit_type unknown = {mr_format(unit, "%s", name), NULL, none, .runs_code = true};
+        type = graph_copy_bytes(unit->graph, &unknown, sizeof unknown);
+    }
+    self->instance->type = type;
+    self->instance->runs_code =
+        type->runs_code ||
+        (type->define && g_hash_table_contains(self->scope->loader->registry->origins, type));
+}
+
+static bool find_type(mr_unit *unit, entry *self)
+{
     if (self->spec->is_null)
         return unit_fail_at(unit, self->instance->where,
                             "it needs an expression, or a `type` and attributes indented below it");
     if (self->spec->kind != TREE_MAPPING)
-        return true;
+        return call_take_whole(unit, self);
     const tree *named = tree_get(self->spec, "type");
     if (!named || named->is_null)
         return named ? unit_fail_at(unit, named->where, "`type` has no value")
                      : fail_without_type(unit, self->spec);
     const char *name = parameters_print(unit, self->scope->inclusion->parameters, named);
-    const mr_unit_type *type = name ? registry_find(owner->registry, name) : NULL;
-    if (name && !type && owner->workflow->is_partial) {
-        const mr_unit_type unknown = {.name = name, .attributes = none, .runs_code = true};
-        type = graph_copy_bytes(unit->graph, &unknown, sizeof unknown);
-        self->instance->is_unchecked = true;
-    }
-    if (!type)
+    const mr_unit_type *type = name ? scope_find_type(self->scope, name) : NULL;
+    if (!name || (!type && !self->scope->loader->workflow->is_partial))
         return name && fail_on_type(unit, self, named, name);
-    self->instance->type = type;
-    self->instance->runs_code =
-        type->runs_code || g_hash_table_contains(owner->registry->origins, type);
+    entry_set_type(unit, self, type, name);
     return true;
 }
 
@@ -195,10 +200,8 @@ static bool declare_common(mr_unit *unit, entry *self)
     return !mr_failed(unit);
 }
 
-static bool declare_entry(mr_unit *unit, entry *self)
+bool entry_declare(mr_unit *unit, entry *self)
 {
-    if (!find_type(unit, self))
-        return false;
     if (self->instance->is_unchecked)
         return true;
     const structural_type *structural = structural_find(self->instance->type);
@@ -225,7 +228,8 @@ bool scope_declare(mr_unit *unit, scope *self, const tree *units)
         entry *each = self->entries->pdata[place];
         mr_unit inner = *unit;
         inner.instance = each->instance;
-        declare_entry(&inner, each);
+        if (find_type(&inner, each))
+            entry_declare(&inner, each);
         unit->error = inner.error;
     }
     return !mr_failed(unit);

@@ -47,8 +47,9 @@ static bool check_version(const tree *version, mr_error **error)
 
 static bool check_keys(const tree *root, mr_error **error)
 {
-    static const char *const known[] = {"millrace", "description", "params", "inputs",
-                                        "outputs",  "plugins",     "units",  NULL};
+    static const char *const known[] = {"millrace", "description", "params",
+                                        "inputs",   "outputs",     "plugins",
+                                        "units",    "attributes",  NULL};
     for (int place = 0; place < root->count; place++) {
         const tree *key = root->keys[place];
         if (g_strv_contains(known, key->text))
@@ -159,6 +160,7 @@ const document *document_parse(graph *memory, const char *text, size_t length, c
         .outputs = map_outputs(memory, part(root, "outputs"), error),
         .plugins = part(root, "plugins"),
         .units = part(root, "units"),
+        .attributes = part(root, "attributes"),
     };
     return made->outputs && check_parts(made, root, error) ? made : NULL;
 }

@@ -6,9 +6,10 @@
 static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
 {
     if (source->kind == TREE_MAPPING) {
-        unit_fail_at(
-            unit, source->where,
-            "expected an expression, not a mapping; a unit needs a name of its own under `units`");
+        unit_fail_at(unit, source->where,
+                     "expected an expression, not a mapping; call the unit, as in sum(x, axis=0), "
+                     "or give it "
+                     "a name of its own under `units`");
         return false;
     }
     if (source->kind == TREE_SCALAR)
@@ -31,12 +32,17 @@ static bool find_constant(const term *name, element *value)
     return true;
 }
 
+static entry *target_of(const term *self)
+{
+    return self->kind == TERM_NAME || self->kind == TERM_UNIT ? self->target : NULL;
+}
+
 static void release_formula(void *memory)
 {
     expression_clear(&((formula *)memory)->parsed);
 }
 
-formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const tree *source,
+formula *formula_declare(mr_unit *unit, scope *within, entry *user, const tree *source,
                          use_kind kind)
 {
     formula *self = graph_allocate(within->loader->scratch, sizeof *self, release_formula);
@@ -48,6 +54,8 @@ formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const 
         element constant;
         if (each->kind == TERM_PARAMETER)
             parameters_require(unit, within->inclusion->parameters, each->name, each->where);
+        else if (each->kind == TERM_UNIT)
+            each->target = call_declare(unit, within, user, each, kind);
         else if (each->kind == TERM_NAME &&
                  (!find_constant(each, &constant) || scope_find(within, each->name)))
             each->target = scope_use(unit, within, user, each->name, kind, each->where);
@@ -55,7 +63,9 @@ formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const 
     return mr_failed(unit) ? NULL : self;
 }
 
-static const instance_output *find_output(mr_unit *unit, const term *name)
+/* Sets `property` if the port is no output's name, but something that every value has. */
+static const instance_output *find_output(mr_unit *unit, const term *name,
+                                          const function **property)
 {
     const unit_instance *target = ((const entry *)name->target)->instance;
     if (!target->output_count) {
@@ -65,6 +75,9 @@ static const instance_output *find_output(mr_unit *unit, const term *name)
     for (int place = 0; place < target->output_count; place++)
         if (!name->port || strcmp(target->outputs[place].name, name->port) == 0)
             return &target->outputs[place];
+    *property = function_find_property(name->port);
+    if (*property)
+        return &target->outputs[0];
 
     nearest_name search = {.wanted = name->port};
     g_autoptr(GString) known = g_string_new("; it has: ");
@@ -85,20 +98,25 @@ static node *look_up(mr_unit *unit, const term *name, void *user)
         return parameters_value(unit, within->inclusion->parameters, name->name);
     if (!name->target)
         return find_constant(name, &constant) ? constant_scalar(unit, constant) : NULL;
+    if (name->kind == TERM_UNIT && !entry_build(unit, name->target))
+        return NULL;
     const unit_instance *target = ((const entry *)name->target)->instance;
     if (target->is_unchecked) {
         within->loader->met_unchecked = true;
         mr_fail(unit, "'%s' needs a plugin that is not loaded", name->name);
         return NULL;
     }
-    const instance_output *output = find_output(unit, name);
+    const function *property = NULL;
+    const instance_output *output = find_output(unit, name, &property);
     if (output && !output->value)
         mr_fail(unit,
                 target->is_gated ? "'%s' has a `when`, and no `in` to hand on as its output '%s' "
                                    "when that is false; choose with `select` or where()"
                                  : "'%s' does not make its output '%s' with these attributes",
                 name->name, output->name);
-    return output ? output->value : NULL;
+    if (mr_failed(unit))
+        return NULL;
+    return property ? function_call(unit, property, 1, &output->value) : output->value;
 }
 
 const char *formula_text(mr_unit *unit, const formula *self)
@@ -107,6 +125,8 @@ const char *formula_text(mr_unit *unit, const formula *self)
     bool is_short = true;
     for (guint place = 0; place < self->parsed.terms->len; place++) {
         const term *each = &g_array_index(self->parsed.terms, term, place);
+        /* A call shows its own arguments, in which a `$` may be code. */
+        is_short &= each->kind != TERM_UNIT;
         if (each->kind == TERM_PARAMETER) {
             const mr_shape shape = mr_value_shape(parameters_value(unit, values, each->name));
             is_short &= mr_shape_count(shape) <= MR_DUMP_SMALL;
@@ -120,19 +140,16 @@ const char *formula_text(mr_unit *unit, const formula *self)
 
 bool formula_names_units(const formula *self)
 {
-    for (guint place = 0; place < self->parsed.terms->len; place++) {
-        const term *each = &g_array_index(self->parsed.terms, term, place);
-        if (each->kind == TERM_NAME && each->target)
+    for (guint place = 0; place < self->parsed.terms->len; place++)
+        if (target_of(&g_array_index(self->parsed.terms, term, place)))
             return true;
-    }
     return false;
 }
 
 void formula_credit(const formula *self, const unit_instance *user)
 {
     for (guint place = 0; place < self->parsed.terms->len; place++) {
-        const term *each = &g_array_index(self->parsed.terms, term, place);
-        entry *target = each->kind == TERM_NAME ? each->target : NULL;
+        entry *target = target_of(&g_array_index(self->parsed.terms, term, place));
         if (target && target->last_user != user) {
             target->last_user = user;
             g_ptr_array_add(user->sources, target->instance);

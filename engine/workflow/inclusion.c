@@ -1,6 +1,7 @@
 /* One use of a workflow file: its plugins, its inputs, its units and its outputs. */
 #include "engine/workflow/files.h"
 #include "engine/workflow/scope.h"
+#include "engine/workflow/unit_file.h"
 
 static const mr_unit_type input_type = {.name = "input"}, output_type = {.name = "output"};
 
@@ -38,6 +39,9 @@ const document *loader_read(loader *self, const char *path, mr_error **error)
 
 scope *inclusion_begin(mr_unit *unit, loader *owner, const inclusion *outer, const document *file)
 {
+    if (file->attributes && !file->inputs)
+        unit_fail_at(unit, file->attributes->where,
+                     "a file with `attributes` is a unit type: to use it, name it under `plugins`");
     if (!unit_spend(unit, file->length))
         return NULL;
     inclusion *self = graph_allocate(owner->scratch, sizeof *self, NULL);
@@ -46,7 +50,7 @@ scope *inclusion_begin(mr_unit *unit, loader *owner, const inclusion *outer, con
     scope *top = scope_new(owner, self, mr_name(unit));
     for (int place = 0; place < tree_count(file->inputs) && !mr_failed(unit); place++) {
         const tree *name = tree_item(file->inputs, place);
-        if (parameters_has(self->parameters, name->text))
+        if (!file->attributes && parameters_has(self->parameters, name->text))
             unit_fail_at(unit, name->where, "'%s' is both an input and a parameter", name->text);
         else
             scope_imply(unit, top, name, &input_type, true);
@@ -61,7 +65,7 @@ static bool load_plugin(mr_unit *unit, const scope *top, const tree *named)
     if (!given)
         return false;
     g_autofree char *path = document_resolve(top->inclusion->document, given);
-    if (owner->options->skip_file_plugins) {
+    if (owner->options->skip_file_plugins && !is_unit_file(path)) {
         owner->workflow->is_partial = true;
         mr_unit speaker = {.listener = unit->listener, .where = named->where};
         mr_warn(&speaker,
@@ -72,7 +76,9 @@ static bool load_plugin(mr_unit *unit, const scope *top, const tree *named)
     }
     g_autoptr(mr_error) cause = NULL;
     if (!registry_load(owner->registry, path, &cause))
-        return unit_fail_at(unit, named->where, "%s", cause->cause);
+        return unit_fail_at(
+            unit, cause->file ? (position){cause->file, cause->line, cause->column} : named->where,
+            "%s", cause->cause);
     g_ptr_array_add(owner->workflow->files, g_steal_pointer(&path));
     return true;
 }

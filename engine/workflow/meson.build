@@ -1,6 +1,7 @@
 sources += files(
   'instance.c',
   'build.c',
+  'call.c',
   'declare.c',
   'document.c',
   'files.c',
@@ -18,6 +19,7 @@ sources += files(
   'settings.c',
   'structural.c',
   'tree.c',
+  'unit_file.c',
   'yaml.c',
 )
 dependencies += [

@@ -130,15 +130,18 @@ static bool give_inputs(mr_unit *unit, const nested_parts *parts, const scope *t
     return !mr_failed(unit);
 }
 
-static void include(mr_unit *unit, entry *self)
+static bool give_with(mr_unit *unit, const entry *self, const scope *top)
 {
-    const nested_parts *parts = self->data;
+    return give_parameters(unit, self, top) && give_inputs(unit, self->data, top);
+}
+
+static void include(mr_unit *unit, entry *self, const document *file, nested_giver give)
+{
     loader *owner = self->scope->loader;
-    scope *top = check_nesting(unit, self, parts->file)
-                     ? inclusion_begin(unit, owner, self->scope->inclusion, parts->file)
+    scope *top = check_nesting(unit, self, file)
+                     ? inclusion_begin(unit, owner, self->scope->inclusion, file)
                      : NULL;
-    if (!top || !give_parameters(unit, self, top) || !give_inputs(unit, parts, top) ||
-        !inclusion_build(unit, top))
+    if (!top || !give(unit, self, top) || !inclusion_build(unit, top))
         return;
     for (int place = 0; place < self->instance->output_count; place++) {
         const entry *output = top->inclusion->outputs->pdata[place];
@@ -148,14 +151,19 @@ static void include(mr_unit *unit, entry *self)
     }
 }
 
-static void build_nested(mr_unit *unit, entry *self)
+void nested_include(mr_unit *unit, entry *self, const document *file, nested_giver give)
 {
     loader *owner = self->scope->loader;
     graph *outer = owner->scratch;
     owner->scratch = graph_new();
-    include(unit, self);
+    include(unit, self, file, give);
     graph_free(owner->scratch);
     owner->scratch = outer;
+}
+
+static void build_nested(mr_unit *unit, entry *self)
+{
+    nested_include(unit, self, ((const nested_parts *)self->data)->file, give_with);
 }
 
 const structural_type workflow_type = {

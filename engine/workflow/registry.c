@@ -2,6 +2,7 @@
 #include "engine/workflow/registry.h"
 
 #include "engine/workflow/structural.h"
+#include "engine/workflow/unit_file.h"
 #include "units/builtin.h"
 
 #include <gmodule.h>
@@ -41,15 +42,22 @@ static const mr_unit_type *normalise(registry *self, const mr_plugin *plugin,
     return type;
 }
 
-static char *find_fault(const registry *self, const mr_unit_type *type)
+static bool is_structural(const mr_unit_type *type)
+{
+    const structural_type *const *each = structural_types;
+    while (*each && &(*each)->type != type)
+        each++;
+    return *each;
+}
+
+static char *find_fault(const registry *self, const mr_unit_type *type, const char *path)
 {
     const mr_unit_type *earlier = g_hash_table_lookup(self->by_name, type->name);
     const char *origin = g_hash_table_lookup(self->origins, earlier);
-    if (earlier)
+    /* A plugin's type hides a built-in one, which may be younger than the plugin. */
+    if (origin || (earlier && !path) || is_structural(earlier))
         return origin ? g_strdup_printf("clashes with the one from '%s'", origin)
                       : g_strdup("clashes with a built-in one");
-    if (!type->define)
-        return g_strdup("has no `define` function");
     for (int place = 0; type->attributes[place].name; place++) {
         const mr_attribute *attribute = &type->attributes[place];
         const char *fault = NULL;
@@ -69,17 +77,30 @@ static char *find_fault(const registry *self, const mr_unit_type *type)
     return NULL;
 }
 
-const mr_unit_type *registry_find(const registry *self, const char *name)
+const mr_unit_type *registry_find(const registry *self, const char *name, bool is_built_in)
 {
-    const mr_unit_type *found = g_hash_table_lookup(self->by_name, name);
+    GHashTable *among = is_built_in ? self->own : self->by_name;
+    const mr_unit_type *found = g_hash_table_lookup(among, name);
     g_autofree char *lower = found ? NULL : g_ascii_strdown(name, -1);
-    return found ? found : g_hash_table_lookup(self->by_name, lower);
+    return found ? found : g_hash_table_lookup(among, lower);
 }
 
-static void enter(registry *self, const mr_unit_type *type)
+/* `path` is NULL for a built-in type. */
+static bool enter(registry *self, const mr_unit_type *type, const char *path, mr_error **error)
 {
+    g_autofree char *fault = is_structural(type) ? NULL : find_fault(self, type, path);
+    if (fault)
+        return error_set(error, MR_INVALID, "the unit type '%s' of '%s' %s", type->name,
+                         path ? path : "millrace", fault);
+    if (g_hash_table_contains(self->by_name, type->name))
+        g_ptr_array_remove(self->types, g_hash_table_lookup(self->by_name, type->name));
     g_ptr_array_add(self->types, (void *)type);
     g_hash_table_insert(self->by_name, (char *)type->name, (void *)type);
+    if (path)
+        g_hash_table_insert(self->origins, (void *)type, g_strdup(path));
+    else
+        g_hash_table_insert(self->own, (char *)type->name, (void *)type);
+    return true;
 }
 
 bool registry_add(registry *self, const mr_plugin *plugin, const char *path, mr_error **error)
@@ -101,15 +122,29 @@ bool registry_add(registry *self, const mr_plugin *plugin, const char *path, mr_
         const mr_unit_type *type = normalise(self, plugin, *given);
         if (!type->name || !*type->name)
             return error_set(error, MR_INVALID, "a unit type of '%s' has no name", source);
-        g_autofree char *fault = find_fault(self, type);
-        if (fault)
-            return error_set(error, MR_INVALID, "the unit type '%s' of '%s' %s", type->name, source,
-                             fault);
-        enter(self, type);
-        if (path)
-            g_hash_table_insert(self->origins, (void *)type, g_strdup(path));
+        if (!type->define)
+            return error_set(error, MR_INVALID,
+                             "the unit type '%s' of '%s' has no `define` function", type->name,
+                             source);
+        if (!enter(self, type, path, error))
+            return false;
     }
     return true;
+}
+
+/* A built-in file has no name, so that messages point at the unit that uses it. */
+static bool add_file(registry *self, const document *file, const char *path, mr_error **error)
+{
+    const mr_unit_type *type = file ? unit_file_type(self->memory, file, path, error) : NULL;
+    return type && enter(self, type, file->name, error);
+}
+
+static bool load_file(registry *self, const char *path, const char *absolute, mr_error **error)
+{
+    if (!g_hash_table_add(self->files, g_strdup(absolute)))
+        return true;
+    const char *name = graph_copy_bytes(self->memory, path, strlen(path) + 1);
+    return add_file(self, document_read(self->memory, name, error), name, error);
 }
 
 bool registry_load(registry *self, const char *path, mr_error **error)
@@ -119,6 +154,8 @@ bool registry_load(registry *self, const char *path, mr_error **error)
     if (!absolute || !g_file_test(absolute, G_FILE_TEST_IS_REGULAR))
         return error_set(error, MR_INVALID, "cannot load the plugin '%s': there is no such file",
                          path);
+    if (is_unit_file(path))
+        return load_file(self, path, absolute, error);
     GModule *module = g_module_open(absolute, G_MODULE_BIND_LOCAL);
     if (!module)
         return error_set(error, MR_INVALID, "cannot load the plugin '%s': %s", path,
@@ -162,6 +199,8 @@ static void release(void *memory)
     registry *self = memory;
     g_ptr_array_unref(self->types);
     g_hash_table_unref(self->by_name);
+    g_hash_table_unref(self->own);
+    g_hash_table_unref(self->files);
     g_hash_table_unref(self->origins);
     g_hash_table_unref(self->plugins);
 }
@@ -173,12 +212,17 @@ registry *registry_new(graph *memory, const char *const *paths, mr_error **error
         .memory = memory,
         .types = g_ptr_array_new(),
         .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+        .own = g_hash_table_new(g_str_hash, g_str_equal),
+        .files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .origins = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .plugins = g_hash_table_new(NULL, NULL),
     };
     for (const structural_type *const *each = structural_types; *each; each++)
-        enter(self, &(*each)->type);
+        enter(self, &(*each)->type, NULL, NULL);
     bool loaded = registry_add(self, builtin_units(), NULL, error);
+    for (const builtin_file *each = builtin_files; loaded && each->path; each++)
+        loaded = add_file(self, document_parse(memory, each->text, strlen(each->text), NULL, error),
+                          each->path, error);
     for (; loaded && paths && *paths; paths++)
         loaded = registry_load(self, *paths, error);
     const char *search = g_getenv("MILLRACE_PLUGIN_PATH");

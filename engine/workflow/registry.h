@@ -9,8 +9,10 @@ typedef struct {
     graph *memory;
     GPtrArray *types;    /* mr_unit_type, laid out as this library knows it */
     GHashTable *by_name; /* the same */
+    GHashTable *own;     /* the built-in ones, also those that a plugin's hide */
     GHashTable *origins; /* the path of the plugin for each type that came from one */
     GHashTable *plugins; /* those taken so far */
+    GHashTable *files;   /* the real paths of those that are written in YAML */
 } registry;
 
 /* With the plugins of $MILLRACE_PLUGIN_PATH and of `paths`, which is NULL or ends with NULL. It
@@ -21,4 +23,4 @@ bool registry_load(registry *self, const char *path, mr_error **error);
 /* Takes the types of a plugin that is in memory. `path` is NULL for the library's own. */
 bool registry_add(registry *self, const mr_plugin *plugin, const char *path, mr_error **error);
 /* By its name as it is, or else in lower case. NULL if there is none. */
-const mr_unit_type *registry_find(const registry *self, const char *name);
+const mr_unit_type *registry_find(const registry *self, const char *name, bool is_built_in);

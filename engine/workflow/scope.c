@@ -54,11 +54,7 @@ static bool check_name(mr_unit *unit, const scope *self, const tree *key, bool i
     if (earlier)
         return unit_fail_at(unit, key->where, "duplicate name '%s': it is on line %d already",
                             key->text, earlier->instance->where.line);
-    if (++self->loader->unit_count > LOAD_MAX_UNITS)
-        return unit_fail_at(unit, key->where,
-                            "the workflow has more than %d units, with its nested ones",
-                            LOAD_MAX_UNITS);
-    return unit_spend(unit, sizeof(entry) + sizeof(unit_instance) + 2 * strlen(self->prefix));
+    return true;
 }
 
 static void release_instance(void *memory)
@@ -71,33 +67,66 @@ static void release_entry(void *memory)
     entry *self = memory;
     g_array_unref(self->uses);
     g_array_unref(self->needs);
+    g_clear_pointer(&self->calls, g_hash_table_unref);
 }
 
-entry *scope_add(mr_unit *unit, scope *self, const tree *key, const mr_unit_type *type,
-                 bool is_visible)
+static entry *entry_new(mr_unit *unit, scope *self, const char *prefix, const char *name,
+                        position where)
 {
-    if (!check_name(unit, self, key, is_visible))
+    if (++self->loader->unit_count > LOAD_MAX_UNITS)
+        unit_fail_at(unit, where, "the workflow has more than %d units, with its nested ones",
+                     LOAD_MAX_UNITS);
+    if (!unit_spend(unit, sizeof(entry) + sizeof(unit_instance) + 2 * strlen(prefix)))
         return NULL;
     unit_instance *instance = mr_allocate(unit, sizeof *instance, release_instance);
     *instance = (unit_instance){
-        .name = mr_format(unit, "%s%s", self->prefix, key->text),
-        .type = type,
-        .where = key->where,
+        .name = mr_format(unit, "%s%s", prefix, name),
+        .where = where.file ? where : unit_instance_position(unit->instance),
         .workflow = self->loader->workflow,
         .sources = g_ptr_array_new(),
     };
     entry *made = graph_allocate(self->loader->scratch, sizeof *made, release_entry);
     *made = (entry){
-        .name = instance->name + strlen(self->prefix),
+        .name = instance->name + strlen(prefix),
         .instance = instance,
         .scope = self,
         .uses = g_array_new(FALSE, FALSE, sizeof(use)),
         .needs = g_array_new(FALSE, FALSE, sizeof(use)),
     };
+    return made;
+}
+
+entry *scope_add(mr_unit *unit, scope *self, const tree *key, const mr_unit_type *type,
+                 bool is_visible)
+{
+    entry *made = check_name(unit, self, key, is_visible)
+                      ? entry_new(unit, self, self->prefix, key->text, key->where)
+                      : NULL;
+    if (!made)
+        return NULL;
+    made->instance->type = type;
     if (is_visible)
         g_hash_table_insert(self->names, (char *)made->name, made);
     g_ptr_array_add(self->entries, made);
     g_ptr_array_add(self->inclusion->entries, made);
+    return made;
+}
+
+entry *scope_add_call(mr_unit *unit, scope *self, entry *user, const char *called, position where,
+                      use_kind kind)
+{
+    entry *caller = user->caller ? user->caller : user;
+    if (!caller->calls)
+        caller->calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const int number = GPOINTER_TO_INT(g_hash_table_lookup(caller->calls, called)) + 1;
+    g_hash_table_insert(caller->calls, g_strdup(called), GINT_TO_POINTER(number));
+    g_autofree char *prefix = g_strconcat(caller->instance->name, ":", NULL);
+    g_autofree char *name = g_strdup_printf(number > 1 ? "%s#%d" : "%s", called, number);
+    entry *made = entry_new(unit, self, prefix, name, where);
+    if (made) {
+        made->caller = caller;
+        made->is_unpicked = user->is_unpicked || kind == USE_UNPICKED;
+    }
     return made;
 }
 
@@ -121,8 +150,15 @@ entry *scope_find(const scope *self, const char *name)
     return found;
 }
 
+const mr_unit_type *scope_find_type(const scope *self, const char *name)
+{
+    return registry_find(self->loader->registry, name, self->inclusion->document->is_built_in);
+}
+
 static char *name_hint(const scope *self, const char *name)
 {
+    if (strcmp(name, "None") == 0)
+        return g_strdup("; None stands only in an index, or for an attribute without a default");
     if (parameters_has(self->inclusion->parameters, name))
         return g_strdup_printf("; the parameter is written $%s", name);
     nearest_name search = {.wanted = name};
@@ -151,7 +187,8 @@ entry *scope_use(mr_unit *unit, const scope *self, entry *user, const char *name
 {
     entry *target = scope_find(self, name);
     if (target) {
-        g_array_append_vals(user->uses, &(use){target, kind, where}, 1);
+        const use made = {target, user->is_unpicked ? USE_UNPICKED : kind, where};
+        g_array_append_val((user->caller ? user->caller : user)->uses, made);
         return target;
     }
     g_autofree char *hint = name_hint(self, name);

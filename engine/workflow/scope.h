@@ -88,6 +88,11 @@ struct entry {
     void *data;  /* a structural unit's own */
     const unit_instance *last_user;
 
+    /* A call in an expression is an entry in no scope's list, built when that is evaluated. */
+    entry *caller;     /* of a call: the named entry in whose text it stands */
+    bool is_unpicked;  /* of a call: it stands in a case that is not picked */
+    GHashTable *calls; /* of a caller: how many it has of each name, or NULL */
+
     /* For ordering. */
     int mentions, live_mentions;
     bool is_dropped;
@@ -107,14 +112,19 @@ entry *scope_add(mr_unit *unit, scope *self, const tree *key, const mr_unit_type
 /* The same for an implied entry, with its one output. */
 entry *scope_imply(mr_unit *unit, scope *self, const tree *key, const mr_unit_type *type,
                    bool is_visible);
+/* The entry of a call in an expression of `user`, named as in "smooth:gaussian". */
+entry *scope_add_call(mr_unit *unit, scope *self, entry *user, const char *called, position where,
+                      use_kind kind);
 /* Records that `user` names an entry of `self` or of a scope around it. Fails if there is none. */
 entry *scope_use(mr_unit *unit, const scope *self, entry *user, const char *name, use_kind kind,
                  position where);
 entry *scope_find(const scope *self, const char *name);
+/* Built-in units see only built-in types. NULL if there is none. */
+const mr_unit_type *scope_find_type(const scope *self, const char *name);
 
 /* ---- formula.c */
 
-formula *formula_declare(mr_unit *unit, const scope *within, entry *user, const tree *source,
+formula *formula_declare(mr_unit *unit, scope *within, entry *user, const tree *source,
                          use_kind kind);
 node *formula_evaluate(mr_unit *unit, formula *self);
 /* The same, for a condition: a bool scalar. */
@@ -129,7 +139,17 @@ void formula_credit(const formula *self, const unit_instance *user);
 
 extern const char *const common_keys[];
 bool scope_declare(mr_unit *unit, scope *self, const tree *units);
+/* `type` is NULL for one that is unknown, and may be a plugin's that was not loaded. */
+void entry_set_type(mr_unit *unit, entry *self, const mr_unit_type *type, const char *name);
+/* All but its type. */
+bool entry_declare(mr_unit *unit, entry *self);
 const declared_attribute *entry_attribute(const entry *self, const char *name);
+
+/* ---- call.c */
+
+/* If a unit's text is just a call, makes it the unit that is called. */
+bool call_take_whole(mr_unit *unit, entry *self);
+entry *call_declare(mr_unit *unit, scope *within, entry *user, const term *call, use_kind kind);
 
 /* ---- order.c */
 
@@ -146,6 +166,8 @@ bool entry_settle(mr_unit *unit, entry *self);
 /* ---- build.c */
 
 bool scope_build(mr_unit *unit, const scope *self);
+/* In the loop and behind the gate that `unit` has. */
+bool entry_build(mr_unit *unit, entry *self);
 void instance_make_outputs(unit_instance *self, int count);
 
 /* ---- inclusion.c */

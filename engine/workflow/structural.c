@@ -6,10 +6,7 @@ const structural_type *const structural_types[] = {&map_type, &select_type, &loo
 
 const structural_type *structural_find(const mr_unit_type *type)
 {
-    const structural_type *const *each = structural_types;
-    while (*each && &(*each)->type != type)
-        each++;
-    return *each;
+    return type->define ? NULL : (const structural_type *)type;
 }
 
 static void build_map(mr_unit *unit, G_GNUC_UNUSED entry *self)

@@ -17,5 +17,10 @@ extern const structural_type map_type, select_type, loop_type, workflow_type;
 /* Ends with NULL. */
 extern const structural_type *const structural_types[];
 
-/* NULL for an ordinary type. */
+/* NULL for an ordinary type, which has a `define`. Those that are written in YAML have none. */
 const structural_type *structural_find(const mr_unit_type *type);
+
+/* Builds the units of `file` as the inside of `self`, once `give` has set its inputs and
+ * parameters. */
+typedef bool (*nested_giver)(mr_unit *unit, const entry *self, const scope *top);
+void nested_include(mr_unit *unit, entry *self, const document *file, nested_giver give);

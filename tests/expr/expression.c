@@ -103,11 +103,23 @@ static const example mistakes[] = {
     {"", "the expression ends"},
     {"(1 + 2", "')'"},
     {"1 2", "expected an operator at '2'"},
-    {"2 ^ 3", "**"},
+    {"2.5 ^ 3", "**"},
+    {"0.5 < 1 & 2.5 > 2", "(a > 0) & (b > 0)"},
     {"1 if 2 else 3", "where("},
     {"sqr(2)", "did you mean 'sqrt'"},
-    {"mean(2)", "reduce"},
-    {"max(2)", "reduce"},
+    {"max(2)", "takes 2 arguments, not 1"},
+    {"sqrt(x=2)", "takes no keywords"},
+    {"1 + 'a'", "only be an argument of a unit"},
+    {"[1, 2][2]", "index 2 is out of range for axis 0 of [2]"},
+    {"[1, 2][0, 0]", "names 2 axes"},
+    {"[1, 2][::0]", "step of a range is zero"},
+    {"[1, 2][:1.5]", "whole numbers"},
+    {"[1, 2][..., ...]", "only one '...'"},
+    {"[1, 2][(0, 1)]", "x[[i, j]]"},
+    {"[1, 2][[true, false]]", "where(mask, x, 0)"},
+    {"[[1]][[0, 0], [0, 0, 0]]", "do not broadcast"},
+    {"[1, 2][]", "expected a value"},
+    {"[1, 2].t", "has no 't'"},
     {"clip(1, 2)", "takes 3 arguments, not 2"},
     {"[1, [2, 3]]", "one shape"},
     {"[1, 2] + [1, 2, 3]", "[2] and [3] do not broadcast"},
@@ -130,7 +142,8 @@ static void length_is_free_and_depth_is_limited(void)
 {
     g_autofree char *sum = repeated("1 + ", 100000, "1");
     gives((const example[]){{sum, "i64 100001"}, {NULL}});
-    const char *const openings[] = {"(", "-", "not ", "2 ** ", "[", "abs("};
+    const char *const openings[] = {"(",    "-", "not ", "2 ** ", "[",
+                                    "abs(", "~", "1[",   "f(",    "1 @ "};
     for (size_t place = 0; place < G_N_ELEMENTS(openings); place++) {
         g_autofree char *deep = repeated(openings[place], 100000, "1");
         says((const example[]){{deep, "nests more than 200"}, {NULL}});

@@ -99,7 +99,11 @@ def test_examples_run(page, schema):
         if "inputs" in document:
             given = ", ".join(f"{name}: [[1, 2], [3, 4]]" for name in document["inputs"])
             millrace("check", workflow(f"x: {{type: workflow, path: {file}, with: {{{given}}}}}"))
-        elif "plugins" not in document and None not in (document.get("params") or {}).values():
+        elif "attributes" in document:
+            millrace("units", "--plugin", file)
+        elif set(document.get("plugins", ())) <= set(files) and None not in (
+            (document.get("params") or {}).values()
+        ):
             millrace("run", file, "--quiet")
 
     sessions = blocks(page, "console")

@@ -60,6 +60,16 @@ static const spelling spellings[OP_COUNT] = {
     [OP_IMAG] = {"imag", 0, NULL, "%1$s.y"},
     [OP_ANGLE] = {"angle", 10},
     [OP_COMPLEX] = {"complex", 0},
+    [OP_BIT_AND] = {"bit_and", 1, "&"},
+    [OP_BIT_OR] = {"bit_or", 1, "|"},
+    [OP_BIT_XOR] = {"bit_xor", 1, "^"},
+    [OP_SHIFT_LEFT] = {"shift_left", 2},
+    [OP_SHIFT_RIGHT] = {"shift_right", 2},
+    [OP_ERF] = {"erf", 25, "erf"},
+    [OP_ERFC] = {"erfc", 40, "erfc"},
+    [OP_LOG1P] = {"log1p", 25, "log1p"},
+    [OP_EXPM1] = {"expm1", 20, "expm1"},
+    [OP_TRUNC] = {"trunc", 2, "trunc"},
 };
 
 double operation_cost(const node *value)

@@ -1,0 +1,253 @@
+/* Calls of units in expressions. Each becomes the mapping that would declare the same unit, and so
+ * is checked, built and shown as any other. */
+#include "engine/workflow/structural.h"
+#include "units/builtin.h"
+
+/* One way to call a unit type. */
+typedef struct {
+    const char *name; /* as it is called */
+    const mr_unit_type *type;
+    const builtin_function *function; /* NULL to go by the type's table */
+} signature;
+
+typedef struct {
+    GPtrArray *keys, *items;
+} pairs;
+
+typedef struct {
+    mr_unit *unit;
+    graph *memory;
+    const term *call;
+    signature form;
+    GStrv words; /* see builtin_function */
+    pairs attributes;
+    pairs others; /* keywords for the attribute that is a mapping */
+} binder;
+
+static const mr_attribute *find_mapping(const mr_unit_type *type)
+{
+    for (const mr_attribute *each = type->attributes; each->name; each++)
+        if (each->kind == MR_NAMED_INPUTS || (int)each->kind == STRUCTURAL_MAPPING)
+            return each;
+    return NULL;
+}
+
+static GStrv words_of(signature form)
+{
+    if (form.function)
+        return g_strsplit(form.function->arguments, " ", -1);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (const mr_attribute *each = form.type->attributes; each->name; each++)
+        if (each->kind != MR_OUTPUT && !each->internal && each->kind != MR_NAMED_INPUTS &&
+            (int)each->kind != STRUCTURAL_MAPPING)
+            g_strv_builder_add(words, each->name);
+    return g_strv_builder_end(words);
+}
+
+static char *attribute_in(const char *word)
+{
+    const char *name = strchr(word, ':') ? strchr(word, ':') + 1 : word;
+    return g_strndup(name, strcspn(name, "."));
+}
+
+static char *attribute_for(GStrv words, const argument *given)
+{
+    const size_t length = expression_name_length(given->keyword);
+    for (; *words; words++)
+        if (strncmp(*words, given->keyword, length) == 0 && (*words)[length] == ':')
+            return attribute_in(*words);
+    return g_strndup(given->keyword, length);
+}
+
+static bool knows_keywords(signature form, const GArray *arguments)
+{
+    g_auto(GStrv) words = words_of(form);
+    for (guint place = 0; place < arguments->len; place++) {
+        const argument *given = &g_array_index(arguments, argument, place);
+        g_autofree char *name = given->keyword ? attribute_for(words, given) : NULL;
+        if (name && attribute_place(form.type, name) < 0 && !g_strv_contains(common_keys, name))
+            return false;
+    }
+    return true;
+}
+
+/* A plugin's type comes first, so that no later built-in name changes what a workflow means. */
+static signature find_signature(const scope *within, const term *call)
+{
+    const registry *known = within->loader->registry;
+    const mr_unit_type *type = scope_find_type(within, call->name);
+    signature form = {call->name, type};
+    if (type && g_hash_table_contains(known->origins, type))
+        return form;
+    for (const builtin_function *each = builtin_functions; each->name; each++) {
+        type = strcmp(each->name, call->name) ? NULL : registry_find(known, each->type, true);
+        if (!type)
+            continue;
+        form =
+            (signature){expression_name_length(call->name) ? call->name : type->name, type, each};
+        if (knows_keywords(form, call->call->arguments))
+            break;
+    }
+    return form;
+}
+
+static const tree *list_of(const binder *self, const argument *items, guint count, position where);
+
+static const tree *tree_of(const binder *self, const argument *given)
+{
+    if (given->items)
+        return list_of(self, (argument *)given->items->data, given->items->len, given->where);
+    g_autofree char *text = g_strndup(given->text, given->length);
+    tree *made = tree_new_scalar(self->memory, text, given->where);
+    made->is_verbatim = self->call->call->is_verbatim;
+    unit_spend(self->unit, sizeof(tree) + given->length);
+    return made;
+}
+
+static const tree *list_of(const binder *self, const argument *items, guint count, position where)
+{
+    g_autofree const tree **trees = g_new(const tree *, count);
+    for (guint place = 0; place < count; place++)
+        trees[place] = tree_of(self, &items[place]);
+    return tree_new_collection(self->memory, (int)count, NULL, trees, where);
+}
+
+static void add_pair(const binder *self, pairs *to, const char *name, position where,
+                     const tree *value)
+{
+    if (to->keys->len == DOCUMENT_MAX_NAMES)
+        unit_fail_at(self->unit, where, "a call has at most %d arguments", DOCUMENT_MAX_NAMES);
+    for (guint place = 0; place < to->keys->len; place++)
+        if (strcmp(((const tree *)to->keys->pdata[place])->text, name) == 0)
+            unit_fail_at(self->unit, where, "%s() has its `%s` already", self->form.name, name);
+    g_ptr_array_add(to->keys, tree_new_scalar(self->memory, name, where));
+    g_ptr_array_add(to->items, (tree *)value);
+}
+
+static const tree *mapping_of(const binder *self, pairs from)
+{
+    return tree_new_collection(self->memory, (int)from.keys->len, (const tree **)from.keys->pdata,
+                               (const tree **)from.items->pdata, self->call->where);
+}
+
+/* None leaves out what has no default. Elsewhere it seldom means the default, as in sort(x, None).
+ */
+static void give(binder *self, const char *name, const argument *given)
+{
+    const mr_unit_type *type = self->form.type;
+    const int place = attribute_place(type, name);
+    const bool is_other = place < 0 && !g_strv_contains(common_keys, name) && find_mapping(type);
+    if (given->is_none && place >= 0 && !type->attributes[place].fallback)
+        return;
+    add_pair(self, is_other ? &self->others : &self->attributes, name,
+             given->keyword ? given->keyword_where : given->where, tree_of(self, given));
+}
+
+static void fail_on_count(const binder *self, guint most, const argument *extra)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint place = 0; place < most; place++)
+        g_string_append_printf(names, "%s%.*s", place ? ", " : ": ",
+                               (int)strcspn(self->words[place], ":"), self->words[place]);
+    unit_fail_at(self->unit, extra->where, "%s() takes at most %u argument%s without a keyword%s",
+                 self->form.name, most, most == 1 ? "" : "s", names->str);
+}
+
+static void give_arguments(binder *self)
+{
+    const GArray *arguments = self->call->call->arguments;
+    const argument *all = (const argument *)arguments->data;
+    guint positional = 0;
+    while (positional < arguments->len && !all[positional].keyword)
+        positional++;
+    for (guint place = 0; place < arguments->len && !mr_failed(self->unit); place++) {
+        const char *word = place < positional ? self->words[place] : NULL;
+        if (place < positional && (!word || *word == '*')) {
+            fail_on_count(self, place, &all[place]);
+            return;
+        }
+        g_autofree char *name = word ? attribute_in(word) : attribute_for(self->words, &all[place]);
+        if (word && g_str_has_suffix(word, "...") && place + 1 < positional) {
+            add_pair(self, &self->attributes, name, all[place].where,
+                     list_of(self, &all[place], positional - place, all[place].where));
+            place = positional - 1;
+        } else {
+            give(self, name, &all[place]);
+        }
+    }
+}
+
+static void fix(binder *self, const char *name, const char *value)
+{
+    const position where = self->call->where;
+    add_pair(self, &self->attributes, name, where, tree_new_scalar(self->memory, value, where));
+}
+
+static const tree *bind(mr_unit *unit, graph *memory, const term *call, signature form)
+{
+    g_auto(GStrv) words = words_of(form);
+    g_autoptr(GPtrArray) keys = g_ptr_array_new(), items = g_ptr_array_new();
+    g_autoptr(GPtrArray) other_keys = g_ptr_array_new(), other_items = g_ptr_array_new();
+    binder self = {unit, memory, call, form, words, {keys, items}, {other_keys, other_items}};
+    fix(&self, "type", form.type->name);
+    for (int place = 0; form.function && form.function->fixed[place]; place += 2)
+        fix(&self, form.function->fixed[place], form.function->fixed[place + 1]);
+    give_arguments(&self);
+    if (other_keys->len)
+        add_pair(&self, &self.attributes, find_mapping(form.type)->name, call->where,
+                 mapping_of(&self, self.others));
+    return mapping_of(&self, self.attributes);
+}
+
+static void refuse(mr_unit *unit, const scope *within, const term *call)
+{
+    const GPtrArray *types = within->loader->registry->types;
+    nearest_name search = {.wanted = call->name};
+    for (guint place = 0; place < types->len; place++)
+        nearest_offer(&search, ((const mr_unit_type *)types->pdata[place])->name);
+    for (const builtin_function *each = builtin_functions; each->name; each++)
+        if (expression_name_length(each->name))
+            nearest_offer(&search, each->name);
+    expression_refuse_call(unit, call, &search);
+}
+
+static bool become(mr_unit *unit, entry *self, const term *call, signature form)
+{
+    const loader *owner = self->scope->loader;
+    if (form.type == &loop_type.type)
+        return unit_fail_at(unit, call->where, "a loop cannot be called: write it as a unit");
+    if (form.type)
+        self->spec = bind(unit, owner->scratch, call, form);
+    else if (!owner->workflow->is_partial || function_find(call->name))
+        refuse(unit, self->scope, call);
+    entry_set_type(unit, self, form.type, call->name);
+    return !mr_failed(unit);
+}
+
+bool call_take_whole(mr_unit *unit, entry *self)
+{
+    const tree *source = self->spec;
+    if (!source->text || !strpbrk(source->text, "(@"))
+        return true;
+    g_auto(expression) parsed = {0};
+    const size_t spent = *unit->spent;
+    if (!expression_parse(unit, &parsed, source->text, source->text_start, source->is_verbatim))
+        return false;
+    *unit->spent = spent;
+    const term *only = &g_array_index(parsed.terms, term, 0);
+    return parsed.terms->len > 1 || only->kind != TERM_UNIT || only->port ||
+           become(unit, self, only, find_signature(self->scope, only));
+}
+
+entry *call_declare(mr_unit *unit, scope *within, entry *user, const term *call, use_kind kind)
+{
+    const signature form = find_signature(within, call);
+    entry *made = scope_add_call(unit, within, user, form.name, call->where, kind);
+    if (!made || !become(unit, made, call, form))
+        return NULL;
+    mr_unit inner = *unit;
+    inner.instance = made->instance;
+    entry_declare(&inner, made);
+    unit->error = inner.error;
+    return made;
+}

@@ -1,0 +1,48 @@
+/* NumPy's and SciPy's names for what the built-in units do, as expressions call them. */
+#include "units/builtin.h"
+
+#define REDUCTION(name)                                                                            \
+    {                                                                                              \
+        name, "reduce", "in axis",                                                                 \
+        {                                                                                          \
+            "op", name                                                                             \
+        }                                                                                          \
+    }
+
+const builtin_function builtin_functions[] = {
+    {"@", "matmul", "a b"},
+    REDUCTION("sum"),
+    REDUCTION("mean"),
+    REDUCTION("var"),
+    REDUCTION("std"),
+    REDUCTION("min"),
+    REDUCTION("max"),
+    REDUCTION("argmin"),
+    REDUCTION("argmax"),
+    REDUCTION("any"),
+    REDUCTION("all"),
+    {"zeros", "full", "shape dtype", {"value", "0"}},
+    {"ones", "full", "shape dtype", {"value", "1"}},
+    {"full", "full", "shape fill_value:value dtype"},
+    {"linspace", "linspace", "start stop num:count endpoint"},
+    {"concatenate", "concat", "in axis"},
+    {"reshape", "reshape", "in shape..."},
+    {"ravel", "reshape", "in", {"shape", "-1"}},
+    {"flatten", "reshape", "in", {"shape", "-1"}},
+    {"transpose", "transpose", "in axes..."},
+    {"fft", "fft", "in * axis:axes"},
+    {"ifft", "fft", "in * axis:axes", {"inverse", "true"}},
+    {"fft2", "fft", "in", {"axes", "[-2, -1]"}},
+    {"ifft2", "fft", "in", {"axes", "[-2, -1]", "inverse", "true"}},
+    {"ifftshift", "fftshift", "in axes", {"inverse", "true"}},
+    {"gaussian_filter", "gaussian", "in sigma"},
+    {"median_filter", "median", "in size"},
+    {"minimum_filter", "minimum", "in size"},
+    {"maximum_filter", "maximum", "in size"},
+    /* These mean what they do in NumPy, and the filters only with the keyword `size`. */
+    {"median", "quantile", "in axis", {"q", "0.5"}},
+    {"median", "median", "in"},
+    {"minimum", "minimum", "in"},
+    {"maximum", "maximum", "in"},
+    {NULL},
+};
