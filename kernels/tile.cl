@@ -12,14 +12,30 @@
 #define TILE_EACH MR_EACH
 #endif
 
-/* The step between lanes. If a CPU's compiler knew it, it would carry each neighbour from one lane
- * to the next in a register, and then fail to vectorise the loop. */
-#if MR_CPU
-#define TILE_START                                                                                 \
-    volatile int hidden_one = 1;                                                                   \
-    const int TILE_LANE = hidden_one
-#else
+/* The step between lanes. */
 #define TILE_START const int TILE_LANE = 1
+
+#if MR_CPU
+/* The lanes from `chunk` on, `width` at a time. Unrolling would come first, and spoil the vectors.
+ * The index of arrays is as wide as an address, so that offsets become part of the instructions. */
+#define TILE_PRAGMA(text) _Pragma(#text)
+#define TILE_ROLLED TILE_PRAGMA(clang loop unroll(disable) vectorize(disable))
+#define TILE_CHUNK(count, width)                                                                   \
+    TILE_PRAGMA(clang loop unroll(disable) vectorize_width(width) interleave_count(1))             \
+    for (int part = 0; part < count; part++)
+#define TILE_PLACE                                                                                 \
+    const int lane = chunk + part;                                                                 \
+    const ptrdiff_t slot = (ptrdiff_t)chunk + part
+/* PoCL ignores OpenCL's own prefetch(). */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define TILE_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define TILE_PREFETCH(address)
+#endif
+/* Each lane of the first range that is not in the second. */
+#define TILE_OUTSIDE(from, to, low, high)                                                          \
+    TILE_ROLLED for (int lane = from < low ? from : high; lane < to;                               \
+                     lane = lane + 1 == low ? high : lane + 1)
 #endif
 
 /* A barrier that only some groups need. Few compilers but NVIDIA's are trusted with a condition. */

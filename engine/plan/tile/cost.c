@@ -2,6 +2,7 @@
  * constants describe a large GPU and a server's core. They have only to rank schedules. */
 #include "engine/plan/tile/cost.h"
 
+#include "engine/plan/tile/lanes.h"
 #include "engine/plan/tile/tally.h"
 
 #include <math.h>
@@ -17,12 +18,12 @@ static const struct {
 
 static const struct {
     double launch, bytes;
-    double vector; /* bytes that one instruction computes */
-    double maths;  /* how much slower than that a maths function is */
-    int near, far; /* bytes of the first cache, and the most that a tile may hold */
-    double loop;   /* clocks to start one */
+    double vector;    /* bytes that one instruction computes */
+    double maths;     /* how much slower than that a maths function is */
+    int near, far;    /* bytes of the first cache, and the most that a tile may hold */
+    double loop, row; /* clocks to start a lane loop, and each of its rows */
     int code;
-} cpu = {40000, 5, 96, 10, 24 << 10, 384 << 10, 12, 400};
+} cpu = {40000, 5, 32, 3, 24 << 10, 384 << 10, 50, 12, 400};
 
 double launch_clocks(const mr_target *target)
 {
@@ -45,7 +46,7 @@ static double cpu_work(const cell_step *step)
 {
     const bool is_scalar = step->kind == CELL_COMPUTE && step->read_count &&
                            mr_type_is_complex(step->value->operands[0]->type);
-    const double slowness = is_scalar || step_needs_vectors(step) ? cpu.maths : 1;
+    const double slowness = is_scalar ? 4 : step_needs_vectors(step) ? cpu.maths : 1;
     return slowness * step_work(step) / 2 / step_words(step) * MAX(step_element_bytes(step), 4) /
            cpu.vector;
 }
@@ -127,31 +128,70 @@ static tile_estimate estimate_gpu(const tile_kernel *self, const mr_target *targ
     return estimate;
 }
 
+/* The cells along a way that a CPU computes of a step, in an average turn. */
+static double wanted_cells(const tile_kernel *self, int number, tile_way way)
+{
+    if (!step_goes(self, number, way))
+        return 1;
+    const int axis = self->tiling.axis[way];
+    const tile_axis *along = &self->axes[axis];
+    const margins need = self->held[number].need[axis];
+    const double spare =
+        (double)(need.before + need.after) +
+        (double)(along->growth.before + along->growth.after) * (self->tiling.repeats - 1) / 2;
+    const bool is_bounded = step_is_bounded(self->program, cells_step(self->program, number), axis);
+    return (double)MIN(along->kept, along->extent) +
+           spare * (1 - is_bounded / (double)along->count);
+}
+
+static double lane_step_clocks(const tile_kernel *self, int number)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const bool is_loop = self->held[number].loop == number && !step_is_literal(step);
+    double moves = step_has_array(self, number) + step_is_streamed(self, number) +
+                   0.5 * (step->kind == CELL_LOAD);
+    for (int place = 0; place < step->read_count; place++) {
+        const cell_read *read = &step->reads[place];
+        moves +=
+            0.5 * (step_goes(self, read->step, WAY_ACROSS) && !read_is_local(self, number, read));
+    }
+    double lanes = wanted_cells(self, number, WAY_ACROSS);
+    if (step_goes(self, number, WAY_ACROSS)) {
+        const int chunk = (int)common_divisor(self->tiling.block[WAY_ACROSS], VECTOR_CALL_LANES);
+        lanes = ceil(lanes / chunk) * MAX(chunk, 8);
+    }
+    const double row =
+        lanes * (cpu_work(step) + moves * MAX(step_element_bytes(step), 4) / cpu.vector) +
+        is_loop * cpu.row;
+    const double turns = self->held[number].is_steady ? 1
+                         : self->tiling.repeats > 1   ? self->tiling.repeats
+                                                      : wanted_cells(self, number, WAY_SWEEP);
+    return turns * (wanted_cells(self, number, WAY_DOWN) * row + is_loop * cpu.loop);
+}
+
 static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *target, tally all)
 {
     tile_estimate estimate = {INFINITY, 1};
-    if (all.held_bytes > cpu.far || cells_count(self->program) > cpu.code)
-        return estimate;
-    double each = 0, once = 0;
+    double work = 0, held = 0;
     for (int number = 0; number < cells_count(self->program); number++) {
-        const cell_step *step = cells_step(self->program, number);
-        const bool is_held = step_is_held(self, number);
-        double moves = is_held;
-        for (int place = 0; place < step->read_count; place++)
-            moves += 0.5 * step_is_held(self, step->reads[place].step);
-        double work = step_block_cells(self, number) *
-                      (cpu_work(step) + moves * MAX(step_element_bytes(step), 4) / cpu.vector);
-        work += is_held * cpu.loop * step_block(self, number, WAY_DOWN);
-        *(self->held[number].is_steady ? &once : &each) += work;
+        work += lane_step_clocks(self, number);
+        if (self->held[number].array == number)
+            held += (double)(self->held[number].planes * step_room(self, number, WAY_DOWN) *
+                             step_room(self, number, WAY_ACROSS)) *
+                    step_element_bytes(cells_step(self->program, number));
     }
+    if (held > cpu.far || cells_count(self->program) > cpu.code)
+        return estimate;
     const double tiles = ceil((double)self->tiles / target->compute_units);
-    const double slowness = all.held_bytes > cpu.near ? 1.5 : 1;
-    /* A core waits for what it loads, and finds short runs in memory slowly. */
+    const double slowness = 1 + 0.1 * MIN(held / cpu.near, 1) + 0.1 * held / cpu.far;
+    const double busy = tiles * (slowness * work + held / 32);
+    /* Short runs in memory are found slowly. Only a sweep loads while it computes. */
     const bool cuts_rows =
         self->program->rank > 1 && self->axes[self->tiling.axis[WAY_ACROSS]].count > 1;
-    const double short_runs = 1 + cuts_rows * 64.0 / self->tiling.block[WAY_ACROSS];
-    estimate.clocks = cpu.launch + memory_clocks(target, all.bytes) * short_runs +
-                      tiles * (slowness * (loop_turns(self) * each + once) + all.held_bytes / 32);
+    const double moving =
+        memory_clocks(target, all.bytes) * (1 + cuts_rows * 128.0 / self->tiling.block[WAY_ACROSS]);
+    const double hidden = self->tiling.axis[WAY_SWEEP] >= 0 ? 0.6 * MIN(busy, moving) : 0;
+    estimate.clocks = cpu.launch + busy + moving - hidden;
     return estimate;
 }
 
@@ -182,7 +222,7 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
         const double tests = has_edges(program, step) ? 2 * taps[number] : 0;
-        work += cells * (target->is_cpu ? cpu_work(step) + 4 * tests / cpu.vector
+        work += cells * (target->is_cpu ? cpu_work(step) + 2 * tests / cpu.vector
                                         : step_work(step) + tests);
         bytes += step->kind == CELL_LOAD ? moved : 0;
         staged += taps[number] > 1 && !is_loaded ? 2 * moved : 0;

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A fold adds up a sweep's planes one after another, so this bounds its rounding errors. */
-enum { MAX_RUN = 1024, MAX_UNROLLED_PASSES = 16, MAX_TURNS = 6 };
+enum { MAX_RUN = 1024, MAX_UNROLLED_PASSES = 16, MAX_TURNS = 6, MAX_CPU_LANES = 4096 };
 /* Passes that reach nothing get one tiling, so that another count compiles nothing. */
 enum { USUAL_REPEATS = 64 };
 
@@ -14,6 +14,7 @@ typedef struct {
     const mr_target *target;
     tile_kernel kernel; /* the one being tried */
     tile_choice trial, best;
+    int64_t lost[PLANE_WAYS]; /* to its margins */
 } search;
 
 static tile_estimate try_tiling(search *self)
@@ -77,6 +78,7 @@ static void try_turns(search *self)
 static int64_t whole_way(search *self, tile_way way)
 {
     tile_kernel roomy = self->kernel;
+    self->lost[way] = 0;
     if (roomy.tiling.axis[way] < 0)
         return 1;
     roomy.tiling.run = MAX_RUN;
@@ -87,7 +89,8 @@ static int64_t whole_way(search *self, tile_way way)
     if (!tile_place(&roomy))
         return 0;
     const tile_axis *along = &roomy.axes[roomy.tiling.axis[way]];
-    return along->extent + along->margin.before + along->margin.after;
+    self->lost[way] = along->margin.before + along->margin.after;
+    return along->extent + self->lost[way];
 }
 
 static void try_threads(search *self, int64_t width, int64_t height)
@@ -122,19 +125,32 @@ static void try_gpu_blocks(search *self, int64_t width, int64_t height)
     }
 }
 
-/* One thread takes a whole tile, in loops that vectorise. */
+/* The least block that takes a way in as many tiles as one of `size` cells does. */
+static int evened(search *self, tile_way way, int size, int64_t whole, int multiple)
+{
+    const int64_t lost = self->lost[way], extent = whole - lost;
+    if (size <= lost)
+        return size;
+    const int64_t kept = divide_up(extent, divide_up(extent, size - lost));
+    return (int)divide_up(kept + lost, multiple) * multiple;
+}
+
+/* One thread takes a whole tile, in lane loops. */
 static void try_cpu_blocks(search *self, int64_t width, int64_t height)
 {
-    static const int lengths[] = {1,   16,  32,  48,  64,  96,  128, 192,
-                                  256, 320, 384, 448, 512, 768, 1024};
     tiling *chosen = &self->kernel.tiling;
     chosen->threads[WAY_ACROSS] = chosen->threads[WAY_DOWN] = 1;
-    for (size_t place = 0; place < G_N_ELEMENTS(lengths); place++) {
-        for (int rows = 1; rows < 2 * MIN(height, 128); rows += MAX(rows / 2, 1)) {
-            chosen->block[WAY_ACROSS] = width < 16 && place == 1 ? (int)width : lengths[place];
-            chosen->block[WAY_DOWN] = rows;
+    for (int lanes = 32; lanes <= MAX_CPU_LANES; lanes += MAX(lanes / 96 * 32, 32)) {
+        chosen->block[WAY_ACROSS] = evened(self, WAY_ACROSS, lanes, width,
+                                           width < 16    ? 1
+                                           : width < 256 ? 16
+                                                         : 32);
+        for (int rows = 1; rows < 2 * MIN(height, 128); rows += MAX(rows / 3, 1)) {
+            chosen->block[WAY_DOWN] = evened(self, WAY_DOWN, rows, height, 1);
             try_turns(self);
         }
+        if (lanes >= width)
+            return;
     }
 }
 

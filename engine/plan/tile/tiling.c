@@ -3,6 +3,7 @@
 
 #include "engine/plan/code/code.h"
 #include "engine/plan/code/operations.h"
+#include "engine/plan/tile/lanes.h"
 
 enum { NO_HOLDER = -1 };
 /* Far enough to refuse any tiling, and near enough to count in an int. */
@@ -65,12 +66,14 @@ static bool has_offset(const cell_program *program, const cell_read *read)
     return false;
 }
 
-static void choose_holders(const cell_program *program, bool is_cpu, holding *held)
+static void choose_holders(const cell_program *program, bool is_cpu, bool repeats, holding *held)
 {
     for (int number = cells_count(program) - 1; number >= 0; number--) {
         const cell_step *step = cells_step(program, number);
         const bool is_vector = is_cpu && step_needs_vectors(step);
-        if (step->kind == CELL_LOAD || step->kind == CELL_EXTEND || is_vector)
+        const bool is_loaded_apart =
+            step->kind == CELL_LOAD && (!is_cpu || (repeats && step->is_carried));
+        if (is_loaded_apart || step->kind == CELL_EXTEND || is_vector)
             held[number].holder = number;
         for (int place = 0; place < step->read_count; place++) {
             const cell_read *read = &step->reads[place];
@@ -124,13 +127,15 @@ tile_kernel tile_hold(const cell_program *program, tiling chosen, const mr_targe
     }
     infer_needs(program, held);
     find_steady(program, &chosen, held);
-    choose_holders(program, target->is_cpu, held);
+    choose_holders(program, target->is_cpu, chosen.repeats > 1, held);
     const tile_kernel kernel = {program, chosen, held, .aligns_margins = !target->is_cpu};
     for (int number = 0; number < cells_count(program); number++) {
         const cell_step *step = cells_step(program, number);
         for (int place = 0; place < step->read_count; place++)
             note_read(&kernel, number, &step->reads[place]);
     }
+    if (target->is_cpu)
+        lanes_assign(&kernel);
     return kernel;
 }
 

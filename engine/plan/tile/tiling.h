@@ -31,6 +31,9 @@ typedef struct {
     margins halo[PLANE_WAYS];    /* around the block, which other threads compute */
     bool has_corners;
     int first_halo, last_halo; /* the planes that need it */
+    /* On a CPU (lanes.h): its lane loop; the step in whose array it is kept, or -1; and the number
+     * of the output that it is stored as, if it goes there straight, or -1. */
+    int loop, array, stream;
 } holding;
 
 /* Where the tiles lie along one axis. */
@@ -101,6 +104,12 @@ static inline int64_t step_lead(const tile_kernel *self, int number)
 static inline bool tile_reads_repeats(const tile_kernel *self)
 {
     return self->tiling.repeats > 1 && !cells_reaching_axes(self->program);
+}
+
+/* Whether it is loaded before the kernel's loop, and replaced in each turn. */
+static inline bool step_is_carried_round(const tile_kernel *self, int number)
+{
+    return self->tiling.repeats > 1 && cells_step(self->program, number)->is_carried;
 }
 
 /* Whether a step's blocks start where vectors of its elements do. */

@@ -46,17 +46,8 @@ static void print_row_load(tile_printer *self, int number, const char *row, cons
     const int64_t length = length_of(self, number);
     const char *single = TEXT("(%s)[lane] = load_in%d(%s%s);", into, number, row,
                               printer_index(self, number, axis, NULL));
-    if (self->target->is_cpu) {
-        print_line(self, "const mr_index left = at%d - %" PRId64 ";", axis, first);
-        print_line(self, "const int from = TILE_CLAMP(-left, 0, %d);", lanes);
-        print_line(self, "const int to = TILE_CLAMP(%" PRId64 " - left, from, %d);", length, lanes);
-        print_line(self, "for (int lane = 0; lane < from; lane++) %s", single);
-        print_line(
-            self, "for (int lane = from; lane < to; lane++) (%s)[lane] = load_in%d(%sleft + lane);",
-            into, number, row);
-        print_line(self, "for (int lane = to; lane < %d; lane++) %s", lanes, single);
-    } else if (has_whole_blocks(self, number) &&
-               (self->is_inner || cells_step(self->program, number)->edge[axis] == CELL_NO_EDGE)) {
+    if (has_whole_blocks(self, number) &&
+        (self->is_inner || cells_step(self->program, number)->edge[axis] == CELL_NO_EDGE)) {
         print_line(self, "load_in%d_wide(%s, %s%s / %d * %d);", number, into, row,
                    printer_index(self, number, axis, TEXT("at%d", axis)), lanes, lanes);
     } else {

@@ -1,6 +1,7 @@
 /* Prints a tiled kernel's frame: where its tile lies, its loop, and the order of its steps. */
 #include "engine/plan/code/tile/printer.h"
 #include "engine/plan/tile/cost.h"
+#include "engine/plan/tile/lanes.h"
 #include "engine/plan/tile/tally.h"
 
 #include "kernels/tile.h"
@@ -41,7 +42,7 @@ static void print_arrays(tile_printer *self)
         if (!step_is_held(self->kernel, number) ||
             step_is_literal(cells_step(self->program, number)))
             continue;
-        /* What is read before it is written starts as zeros, which no CPU is slow to compute. */
+        /* What is read before it is written starts as zeros. */
         print_line(self, "%s v%d[%d][%" PRId64 "][%" PRId64 "]%s;", printer_type(self, number),
                    number, held->planes, step_room(self->kernel, number, WAY_DOWN),
                    step_room(self->kernel, number, WAY_ACROSS),
@@ -82,19 +83,40 @@ static void print_outputs(tile_printer *self, int number, bool folds,
     }
 }
 
-static bool is_carried_round(const tile_printer *self, int number)
+/* Each lane loop is followed by the edges and the outputs of its steps. */
+static void print_lane_loops(tile_printer *self, bool steady)
 {
-    return self->kernel->tiling.repeats > 1 && cells_step(self->program, number)->is_carried;
+    const tile_kernel *kernel = self->kernel;
+    for (int first = 0; first < cells_count(self->program); first++) {
+        if (kernel->held[first].loop != first ||
+            steady != (kernel->held[first].is_steady || step_is_carried_round(kernel, first)))
+            continue;
+        print_lane_loop(self, first);
+        for (int number = first; number < cells_count(self->program); number++) {
+            if (kernel->held[number].loop != first || !step_has_array(kernel, number))
+                continue;
+            print_plane_edges(self, number);
+            print_sweep_edges(self, number);
+            if (kernel->tiling.repeats == 1) {
+                print_outputs(self, number, false, print_store);
+                print_outputs(self, number, true, print_fold);
+            }
+        }
+    }
 }
 
 static void print_steps(tile_printer *self, bool steady)
 {
+    if (self->target->is_cpu) {
+        print_lane_loops(self, steady);
+        return;
+    }
     for (int number = 0; number < cells_count(self->program); number++) {
-        if (steady && is_carried_round(self, number))
+        if (steady && step_is_carried_round(self->kernel, number))
             print_load(self, number);
         if (!step_is_held(self->kernel, number) || self->kernel->held[number].is_steady != steady)
             continue;
-        if (!is_carried_round(self, number))
+        if (!step_is_carried_round(self->kernel, number))
             print_step(self, number);
         print_trade(self, number);
         if (self->kernel->tiling.repeats == 1) {
@@ -188,7 +210,8 @@ static void print_sweep(tile_printer *self)
 
 static void print_carry(tile_printer *self, const cell_output *output)
 {
-    if (output->carried < 0)
+    if (output->carried < 0 ||
+        (self->target->is_cpu && self->kernel->held[output->steps[0]].array == output->carried))
         return;
     print_each_cell(self, output->carried);
     print_line(self, "%s = %s;", printer_element(self, output->carried, 0, "row", "lane"),
@@ -214,7 +237,7 @@ static void print_repeats(tile_printer *self)
 static void print_body(tile_printer *self)
 {
     print_place(self);
-    print_arrays(self);
+    (self->target->is_cpu ? print_lane_arrays : print_arrays)(self);
     if (self->kernel->tiling.repeats > 1) {
         print_steps(self, true);
         if (self->kernel->tiling.splits)

@@ -37,6 +37,7 @@ static const char *within(tile_printer *self, int number, tile_way way, const ch
 const char *printer_element(tile_printer *self, int number, int plane, const char *row,
                             const char *lane)
 {
+    number = self->target->is_cpu ? self->kernel->held[number].array : number;
     /* A CPU leaves its planes where they are, and takes them in turn. */
     const int planes = self->kernel->held[number].planes;
     const char *which = self->target->is_cpu && planes > 1

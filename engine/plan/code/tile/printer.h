@@ -38,6 +38,16 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
 
 /* steps.c: a held step's latest plane. */
 void print_computed(tile_printer *self, int number);
+/* A step's value and one of its reads, as expressions. */
+const char *printer_step(tile_printer *self, int number);
+const char *printer_read(tile_printer *self, int reader, const cell_read *read, const char *lane);
+/* lanes.c: a CPU's arrays, and the lane loop that begins with a holder. */
+void print_lane_arrays(tile_printer *self);
+void print_lane_loop(tile_printer *self, int first);
+/* The first cell or the end of those along an axis that are wanted of a step in this turn. */
+const char *printer_wanted(tile_printer *self, int number, int axis, bool is_end);
+/* prefetch.c: what a lane loop asks for with each chunk of so many lanes. */
+void print_prefetches(tile_printer *self, int loop, int lanes);
 /* access.c */
 void print_load(tile_printer *self, int number);
 void print_first_loads(tile_printer *self, int number);

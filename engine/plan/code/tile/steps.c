@@ -1,10 +1,9 @@
 /* Prints how a thread computes a held step, and the steps inside it. */
 #include "engine/plan/code/operations.h"
 #include "engine/plan/code/tile/printer.h"
+#include "engine/plan/tile/lanes.h"
 
 #include <inttypes.h>
-
-enum { VECTOR_LANES = 16 };
 
 static const char *shifted(tile_printer *self, const cell_read *read, tile_way way,
                            const char *place)
@@ -22,19 +21,16 @@ static const char *literal(tile_printer *self, const cell_step *step)
     return TEXT("%s", text);
 }
 
-static const char *read_text(tile_printer *self, int reader, const cell_read *read,
-                             const char *lane)
+const char *printer_read(tile_printer *self, int reader, const cell_read *read, const char *lane)
 {
     const tile_kernel *kernel = self->kernel;
     if (step_is_literal(cells_step(self->program, read->step)))
         return literal(self, cells_step(self->program, read->step));
-    if (!step_is_held(kernel, read->step))
+    if (self->target->is_cpu ? read_is_local(kernel, reader, read)
+                             : !step_is_held(kernel, read->step))
         return TEXT("t%d", read->step);
-    const int64_t plane = step_goes(kernel, read->step, WAY_SWEEP)
-                              ? step_lead(kernel, read->step) - step_lead(kernel, reader) -
-                                    read->offset[kernel->tiling.axis[WAY_SWEEP]]
-                              : 0;
-    return printer_element(self, read->step, (int)plane, shifted(self, read, WAY_DOWN, "row"),
+    return printer_element(self, read->step, read_plane(kernel, reader, read),
+                           shifted(self, read, WAY_DOWN, "row"),
                            shifted(self, read, WAY_ACROSS, lane));
 }
 
@@ -65,11 +61,16 @@ static const char *only_where_right(tile_printer *self, int number, const char *
         const margins growth = repeats > 1 ? along->growth : (margins){0};
         if (!step_varies(step, axis))
             continue;
-        add_range(
-            condition, printer_cell(self, number, axis),
-            TEXT("tile%d - %" PRId64 " - %s * %" PRId64, axis, need.before, left, growth.before),
-            TEXT("tile%d + %" PRId64 " + %s * %" PRId64, axis, along->kept + need.after, left,
-                 growth.after));
+        if (self->target->is_cpu)
+            add_range(condition, printer_cell(self, number, axis),
+                      printer_wanted(self, number, axis, false),
+                      printer_wanted(self, number, axis, true));
+        else
+            add_range(condition, printer_cell(self, number, axis),
+                      TEXT("tile%d - %" PRId64 " - %s * %" PRId64, axis, need.before, left,
+                           growth.before),
+                      TEXT("tile%d + %" PRId64 " + %s * %" PRId64, axis, along->kept + need.after,
+                           left, growth.after));
         if (!self->program->period[axis] && step->edge[axis] == CELL_NO_EDGE)
             add_own_range(self, condition, number, axis);
     }
@@ -122,13 +123,14 @@ static const char *looked_up(tile_printer *self, int number, const char *const *
     return TEXT("load_in%d(%s)", number, places->str);
 }
 
-static const char *step_text(tile_printer *self, int number)
+const char *printer_step(tile_printer *self, int number)
 {
     const cell_step *step = cells_step(self->program, number);
     node *value = step->value;
     g_autofree const char **operands = g_new0(const char *, step->read_count + 2);
     for (int place = 0; place < step->read_count; place++)
-        operands[place] = read_text(self, number, &step->reads[place], "lane");
+        operands[place] =
+            printer_read(self, number, &step->reads[place], self->target->is_cpu ? "slot" : "lane");
     switch (step->kind) {
     case CELL_LOAD:
     case CELL_COPY: return operands[0];
@@ -148,25 +150,6 @@ static const char *step_text(tile_printer *self, int number)
     return TEXT("%s", text);
 }
 
-static void print_vector_call(tile_printer *self, int number)
-{
-    const cell_step *step = cells_step(self->program, number);
-    g_autoptr(GString) arguments = g_string_new(NULL);
-    print_line(self, "TILE_EACH(row, %d) for (int lane = 0; lane < %d; lane += %d) {",
-               step_block(self->kernel, number, WAY_DOWN),
-               step_block(self->kernel, number, WAY_ACROSS), VECTOR_LANES);
-    for (int place = 0; place < step->read_count; place++) {
-        print_line(self, "%s a%d[%d];", printer_type(self, number), place, VECTOR_LANES);
-        print_line(self, "MR_EACH(part, %d) a%d[part] = %s;", VECTOR_LANES, place,
-                   read_text(self, number, &step->reads[place], "lane + part"));
-        g_string_append_printf(arguments, "%svload%d(0, a%d)", place ? ", " : "", VECTOR_LANES,
-                               place);
-    }
-    print_line(self, "vstore%d(%s(%s), 0, &%s);", VECTOR_LANES, operation_function(step->value),
-               arguments->str, printer_element(self, number, 0, "row", "lane"));
-    print_line(self, "}");
-}
-
 void print_computed(tile_printer *self, int number)
 {
     const holding *held = self->kernel->held;
@@ -177,18 +160,13 @@ void print_computed(tile_printer *self, int number)
         for (int place = 0; held[inner].holder == number && place < step->read_count; place++)
             print_fetch(self, step->reads[place].step);
     }
-    if (self->target->is_cpu && step_needs_vectors(cells_step(self->program, number)) &&
-        step_block(self->kernel, number, WAY_ACROSS) % VECTOR_LANES == 0) {
-        print_vector_call(self, number);
-        return;
-    }
     print_each_cell(self, number);
     for (int inner = 0; inner < number; inner++) {
         if (held[inner].holder == number && !step_is_literal(cells_step(self->program, inner)))
             print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
-                       step_text(self, inner));
+                       printer_step(self, inner));
     }
     print_line(self, "%s = %s;", printer_element(self, number, 0, "row", "lane"),
-               step_text(self, number));
+               printer_step(self, number));
     print_line(self, "}");
 }

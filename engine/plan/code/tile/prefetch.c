@@ -1,0 +1,109 @@
+/* Has a CPU's sweep ask early for the planes that it will load and store. A core would otherwise
+ * wait for memory in one lane loop, and leave it idle in all the others. */
+#include "engine/plan/code/tile/printer.h"
+#include "engine/plan/tile/lanes.h"
+
+#include <inttypes.h>
+
+/* So many cells take longer to compute than memory takes to answer. */
+enum { CELLS_AHEAD = 1024, MOST_PLANES_AHEAD = 4, LINE_BYTES = 64 };
+
+static bool moves_planes(const tile_kernel *kernel, int number)
+{
+    return (cells_step(kernel->program, number)->kind == CELL_LOAD ||
+            step_is_streamed(kernel, number)) &&
+           step_goes(kernel, number, WAY_SWEEP) && step_goes(kernel, number, WAY_ACROSS);
+}
+
+static bool can_host(const tile_kernel *kernel, int number)
+{
+    return kernel->held[number].loop == number && step_goes(kernel, number, WAY_SWEEP) &&
+           step_goes(kernel, number, WAY_ACROSS) &&
+           (kernel->tiling.axis[WAY_DOWN] < 0 || step_goes(kernel, number, WAY_DOWN));
+}
+
+static int count_before(const tile_kernel *kernel, int end,
+                        bool (*counts)(const tile_kernel *, int))
+{
+    int count = 0;
+    for (int number = 0; number < end; number++)
+        count += counts(kernel, number);
+    return count;
+}
+
+static node *bound_value(tile_printer *self, int number)
+{
+    const node *root = self->out->group->root;
+    const int stream = self->kernel->held[number].stream;
+    const char *name = stream < 0 ? TEXT("in%d", number) : TEXT("out%d_0", stream);
+    const kernel_binding *binding = root->task->kernel.bindings;
+    while (!g_str_equal(binding->name, name))
+        binding++;
+    return stream < 0 ? root->operands[binding->operand] : root->results[binding->port];
+}
+
+static void print_access(tile_printer *self, const emit_access *access, bool written, int lanes)
+{
+    int64_t stride = 0;
+    if (!g_ptr_array_find(written ? self->out->writes : self->out->reads, access->value, NULL) ||
+        !index_factor(access->flat, EMIT_AXIS, &stride) || stride < 1 || stride > 4)
+        return;
+    /* Anything but the coordinates would have to be computed, or loaded. */
+    for (int place = 0; place < access->flat->count; place++) {
+        const index_atom *atom = access->flat->terms[place].atom;
+        if (atom->kind != ATOM_VARIABLE || atom->uses & EMIT_LOOKUP)
+            return;
+    }
+    const int64_t line = LINE_BYTES / (int64_t)mr_type_size(access->value->type);
+    for (int64_t offset = 0; offset < lanes * stride; offset += line)
+        print_line(self, "TILE_PREFETCH(%s + (%s) + %" PRId64 ");",
+                   emitter_buffer(self->out, access->value, written),
+                   emit_index(self->out, access->flat).text, offset);
+}
+
+static void print_stream(tile_printer *self, int number, int lanes)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const tiling *chosen = &self->kernel->tiling;
+    const int64_t ahead =
+        divide_up(CELLS_AHEAD, chosen->block[WAY_ACROSS] * chosen->block[WAY_DOWN]);
+    node *value = bound_value(self, number);
+    coordinates at = {{0}};
+    emitter_begin(self->out, 1, 1);
+    for (int axis = 0, own = 0; axis < self->program->rank; axis++) {
+        const bool is_across = axis == chosen->axis[WAY_ACROSS];
+        if (!step_varies(step, axis))
+            continue;
+        const char *cell =
+            TEXT("(%s + %" PRId64 ")",
+                 is_across ? TEXT("at%d + chunk", axis) : printer_cell(self, number, axis),
+                 (axis == chosen->axis[WAY_SWEEP] ? MIN(ahead, MOST_PLANES_AHEAD) : 0) -
+                     step->first[axis]);
+        at.at[own] = index_variable(self->out->indices, cell, value->shape.extent[own],
+                                    is_across ? EMIT_AXIS : EMIT_AXIS << 1);
+        own++;
+    }
+    if (step->kind != CELL_LOAD) {
+        print_access(self,
+                     &(emit_access){value, index_flatten(self->out->indices, value->shape, &at)},
+                     true, lanes);
+        return;
+    }
+    emit_element(self->out, value, &at);
+    for (guint place = 0; place < self->out->accesses->len; place++)
+        print_access(self, &g_array_index(self->out->accesses, emit_access, place), false, lanes);
+}
+
+/* The arrays are dealt out evenly among the loops. */
+void print_prefetches(tile_printer *self, int loop, int lanes)
+{
+    const tile_kernel *kernel = self->kernel;
+    const int count = cells_count(self->program);
+    const int hosts = count_before(kernel, count, can_host),
+              own = count_before(kernel, loop, can_host);
+    const int streams = count_before(kernel, count, moves_planes);
+    for (int number = 0, stream = 0; number < count && can_host(kernel, loop); number++) {
+        if (moves_planes(kernel, number) && (2 * stream++ + 1) * hosts / (2 * streams) == own)
+            print_stream(self, number, lanes);
+    }
+}
