@@ -99,6 +99,12 @@ static inline bool output_is_interleaved(const cell_output *output)
     return output->layer.count && output->layer.is_inner;
 }
 
+/* The number in the name of the array that it is stored in. */
+static inline int output_binding(const cell_output *output)
+{
+    return output->layer.count ? output->layer.first : output->number;
+}
+
 static inline int output_step_count(const cell_output *output)
 {
     return output_is_fold(output) ? output->value->operand_count : 1;

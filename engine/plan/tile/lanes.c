@@ -52,7 +52,7 @@ static void find_streams(const tile_kernel *self)
         const cell_output *output = cells_output(program, place);
         if (!output_is_fold(output) &&
             cells_step(program, output->steps[0])->varies == (1U << program->rank) - 1)
-            self->held[output->steps[0]].stream = output->number;
+            self->held[output->steps[0]].stream = (int)place;
     }
     for (int number = 0; number < cells_count(program); number++) {
         const cell_step *step = cells_step(program, number);

@@ -31,7 +31,7 @@ typedef struct {
     margins halo[PLANE_WAYS];    /* around the block, which other threads compute */
     bool has_corners;
     int first_halo, last_halo; /* the planes that need it */
-    /* On a CPU (lanes.h): its lane loop; the step in whose array it is kept, or -1; and the number
+    /* On a CPU (lanes.h): its lane loop; the step in whose array it is kept, or -1; and the place
      * of the output that it is stored as, if it goes there straight, or -1. */
     int loop, array, stream;
 } holding;

@@ -184,7 +184,7 @@ void print_store(tile_printer *self, const cell_output *output)
         step_goes(self->kernel, number, WAY_ACROSS) ? TEXT("%s + lane, ", left) : "";
     const cell_layer *layer = &output->layer;
     const bool is_inner = output_is_interleaved(output);
-    const char *name = TEXT("store_out%d_0", layer->count ? layer->first : output->number);
+    const char *name = TEXT("store_out%d_0", output_binding(output));
     const char *index = layer->count ? TEXT("%d, ", layer->index) : "";
     const char *outer = TEXT("%s%s", is_inner ? "" : index, row);
     const char *single = TEXT("%s(%s%s%s%s);", name, outer, column, is_inner ? index : "",

@@ -88,6 +88,16 @@ static const char *indices(tile_printer *self, int number, bool is_within)
     return TEXT("%s", list->str);
 }
 
+static void print_streamed(tile_printer *self, int number)
+{
+    const cell_output *output = cells_output(self->program, self->kernel->held[number].stream);
+    const char *list = indices(self, number, true);
+    if (output->layer.count)
+        list =
+            TEXT(output->layer.is_inner ? "%1$s, %2$d" : "%2$d, %1$s", list, output->layer.index);
+    print_line(self, "store_out%d_0(%s, t%d);", output_binding(output), list, number);
+}
+
 /* The results are put away last, since one may replace a value that the loop reads. */
 static void print_cell(tile_printer *self, const lane_loop *loop, bool is_within)
 {
@@ -101,8 +111,7 @@ static void print_cell(tile_printer *self, const lane_loop *loop, bool is_within
     for (guint place = 0; place < loop->steps->len; place++) {
         const int number = step_at(loop, place);
         if (step_is_streamed(self->kernel, number))
-            print_line(self, "store_out%d_0(%s, t%d);", self->kernel->held[number].stream,
-                       indices(self, number, is_within), number);
+            print_streamed(self, number);
         else if (step_has_array(self->kernel, number))
             print_line(self, "%s = t%d;", printer_element(self, number, 0, "row", "slot"), number);
     }

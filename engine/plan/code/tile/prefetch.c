@@ -35,7 +35,9 @@ static node *bound_value(tile_printer *self, int number)
 {
     const node *root = self->out->group->root;
     const int stream = self->kernel->held[number].stream;
-    const char *name = stream < 0 ? TEXT("in%d", number) : TEXT("out%d_0", stream);
+    const char *name = stream < 0
+                           ? TEXT("in%d", number)
+                           : TEXT("out%d_0", output_binding(cells_output(self->program, stream)));
     const kernel_binding *binding = root->task->kernel.bindings;
     while (!g_str_equal(binding->name, name))
         binding++;
@@ -70,7 +72,13 @@ static void print_stream(tile_printer *self, int number, int lanes)
     node *value = bound_value(self, number);
     coordinates at = {{0}};
     emitter_begin(self->out, 1, 1);
-    for (int axis = 0, own = 0; axis < self->program->rank; axis++) {
+    const int stream = self->kernel->held[number].stream;
+    const cell_layer layer =
+        stream < 0 ? (cell_layer){0} : cells_output(self->program, stream)->layer;
+    if (layer.count)
+        at.at[layer.is_inner ? value->shape.rank - 1 : 0] =
+            index_constant(self->out->indices, layer.index);
+    for (int axis = 0, own = layer.count && !layer.is_inner; axis < self->program->rank; axis++) {
         const bool is_across = axis == chosen->axis[WAY_ACROSS];
         if (!step_varies(step, axis))
             continue;
