@@ -50,7 +50,7 @@ struct device_base {
     char *verdict; /* of the self-test, or NULL while it is not known */
 
     GMutex pacing_lock;
-    GHashTable *short_kernels; /* those known to take less than launch_seconds */
+    GHashTable *short_launches; /* those known to take less than launch_seconds */
 };
 
 enum { BACKEND_COUNT = 2 };

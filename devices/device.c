@@ -50,7 +50,8 @@ void device_adopt(device_base *self, const device_backend *backend, mr_devices *
     self->device.traits.tuned = devices ? tuning_trait : NULL;
     self->key = g_strjoin("|", backend->name, self->device.name, self->driver, NULL);
     self->kernels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    self->short_kernels = g_hash_table_new(NULL, NULL);
+    self->short_launches =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_mutex_init(&self->lock);
     g_mutex_init(&self->verdict_lock);
     g_mutex_init(&self->pacing_lock);
@@ -67,7 +68,7 @@ void device_free(device_base *self)
         g_mutex_clear(&slot->lock);
     }
     g_hash_table_unref(self->kernels);
-    g_hash_table_unref(self->short_kernels);
+    g_hash_table_unref(self->short_launches);
     self->backend->clear(self);
     const char *texts[] = {self->device.id, self->device.name, self->device.prelude,
                            self->vendor,    self->driver,      self->architecture,

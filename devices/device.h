@@ -29,7 +29,7 @@ typedef struct {
 } device_traits;
 
 typedef enum {
-    COMMAND_LAUNCH,  /* the buffers are the kernel's only arguments */
+    COMMAND_LAUNCH,  /* the kernel's arguments are the buffers, and then the words */
     COMMAND_COPY,    /* the buffers are from, to */
     COMMAND_PRODUCT, /* the buffers are A, B, C */
 } command_kind;
@@ -46,6 +46,8 @@ typedef struct {
     const device_product *product;
     bool may_be_skipped; /* by a flag in device memory, so that its time says nothing of the next */
     int64_t first_group; /* of a launch that device_submit() has cut into parts */
+    int word_count;
+    const uint32_t *words;
 } device_command;
 
 /* What a kernel that has been built leaves of its device. */

@@ -22,11 +22,25 @@ static int64_t least_groups(const device_base *self)
     return (int64_t)self->device.traits.target.compute_units * FIRST_GROUPS_PER_UNIT;
 }
 
+/* One kernel does more work or less, by its groups and its words. */
+static GBytes *launch_key(const device_command *command)
+{
+    GByteArray *key = g_byte_array_new();
+    g_byte_array_append(key, (const guint8 *)&command->kernel, sizeof(device_kernel *));
+    g_byte_array_append(key, (const guint8 *)&command->groups, sizeof command->groups);
+    if (command->word_count)
+        g_byte_array_append(key, (const guint8 *)command->words,
+                            command->word_count * sizeof(uint32_t));
+    return g_byte_array_free_to_bytes(key);
+}
+
 /* The caller holds the pacing lock. */
 static bool may_be_long(const device_base *self, const device_command *command)
 {
-    return command->kind == COMMAND_LAUNCH && command->groups > least_groups(self) &&
-           !g_hash_table_contains(self->short_kernels, command->kernel);
+    if (command->kind != COMMAND_LAUNCH || command->groups <= least_groups(self))
+        return false;
+    g_autoptr(GBytes) key = launch_key(command);
+    return !g_hash_table_contains(self->short_launches, key);
 }
 
 bool device_can_record(device *self, const device_command *commands, int count)
@@ -58,7 +72,7 @@ static bool launch_in_parts(device_base *self, device_queue *queue, const device
         wanted = (double)part.groups * MIN(self->launch_seconds / seconds, GROWTH);
     }
     if (total < self->launch_seconds && !whole->may_be_skipped)
-        g_hash_table_add(self->short_kernels, whole->kernel);
+        g_hash_table_add(self->short_launches, launch_key(whole));
     return true;
 }
 

@@ -2,7 +2,6 @@
  * them. A thread takes STRIPS neighbouring blocks, each of ROWS along the first axis by LANES along
  * the last. A group is ACROSS such threads by a TEAM that shares the steps. Threads are dealt out
  * in panels that are PANEL wide. */
-#define BLOCKS_DOWN ((OUTER + ROWS - 1) / ROWS)
 #define STRIP (STRIPS * LANES)
 
 typedef struct {
@@ -12,10 +11,10 @@ typedef struct {
 } strip_place;
 
 /* A block that would stick out is moved back, and repeats a little of its neighbour's work. */
-MR_FUNCTION mr_index column_of(strip_place at, int strip)
+MR_FUNCTION mr_index column_of(MR_BUFFERS, strip_place at, int strip)
 {
     const mr_index column = at.left + strip * LANES;
-    return WIDTH % LANES && column > WIDTH - LANES ? WIDTH - LANES : column;
+    return STICKS_OUT && column > WIDTH - LANES ? WIDTH - LANES : column;
 }
 
 /* Runs `action` at each `step` and `strip` that is this thread's. */
@@ -35,8 +34,8 @@ MR_FUNCTION mr_index column_of(strip_place at, int strip)
 #define PHASE(fold)                                                                                \
     for (int strip = 0; strip < STRIPS; strip++)                                                   \
         fold##_clear(&known[strip].fold);                                                          \
-    EACH_BLOCK(at, fold##_take(MR_PASS, known + strip, at.line, step, column_of(at, strip),        \
-                               &known[strip].fold))                                                \
+    EACH_BLOCK(at, fold##_take(MR_PASS, known + strip, at.line, step,                              \
+                               column_of(MR_PASS, at, strip), &known[strip].fold))                 \
     fold##_join(&known[0].fold, at.member, fold##_shared);
 
 /* FOLDS */
@@ -44,25 +43,25 @@ MR_FUNCTION mr_index column_of(strip_place at, int strip)
 MR_KERNEL
 {
     EACH_FOLD(SHARE)
-    const mr_unsigned tiles = MR_GROUPS / PARTS;
-    const mr_index part = mr_group() / tiles;
-    const mr_unsigned own = mr_group() % tiles * ACROSS + mr_thread() % ACROSS;
-    strip_place at = {own / PANEL % BLOCKS_DOWN * ROWS, part * SPAN,
-                      (own / PANEL / BLOCKS_DOWN * PANEL + own % PANEL) * STRIP,
+    const mr_index part = HAS_PARTS ? TILES_over(mr_group()) : 0;
+    const mr_unsigned own = (mr_group() - part * TILES) * ACROSS + mr_thread() % ACROSS;
+    const mr_unsigned line = PANEL_over(own);
+    strip_place at = {BLOCKS_DOWN_rest(line) * ROWS, part * SPAN,
+                      (BLOCKS_DOWN_over(line) * PANEL + PANEL_rest(own)) * STRIP,
                       mr_thread() / ACROSS};
-    if (OUTER % ROWS && at.line > OUTER - ROWS)
+    if (ROWS > 1 && at.line > OUTER - ROWS)
         at.line = OUTER - ROWS;
     const bool is_spare = at.left >= WIDTH || (MR_THREADS > ACROSS * TEAM && at.member >= TEAM);
     at.steps = is_spare ? 0 : at.first + SPAN < HEIGHT ? SPAN : HEIGHT - at.first;
-    at.strips = at.left + STRIP <= WIDTH ? STRIPS : (WIDTH % STRIP + LANES - 1) / LANES;
+    at.strips = at.left + STRIP <= WIDTH ? STRIPS : (WIDTH - at.left + LANES - 1) / LANES;
 
     known_folds known[STRIPS];
     EACH_FOLD(PHASE)
 #if HAS_CELLS
-    EACH_BLOCK(at, cells_take(MR_PASS, known + strip, at.line, step, column_of(at, strip)))
+    EACH_BLOCK(at, cells_take(MR_PASS, known + strip, at.line, step, column_of(MR_PASS, at, strip)))
 #endif
     if (at.member > 0 || at.steps == 0)
         return;
     for (int strip = 0; strip < (STRIPS > 1 ? at.strips : 1); strip++)
-        results(MR_PASS, known + strip, at.line, part, column_of(at, strip));
+        results(MR_PASS, known + strip, at.line, part, column_of(MR_PASS, at, strip));
 }

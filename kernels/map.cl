@@ -1,34 +1,33 @@
 /* Maps over [OUTER, HEIGHT, MIDDLE, WIDTH], in blocks of ROWS along the second axis by LANES along
  * the last. A group takes a tile of blocks. The last row has only LAST_WIDTH elements. */
-#define BLOCKS_WIDE ((WIDTH + LANES - 1) / LANES)
-#define BLOCKS_DOWN ((HEIGHT + ROWS - 1) / ROWS)
-#define TILES_DOWN ((BLOCKS_DOWN + TILE_DOWN - 1) / TILE_DOWN)
-
 MR_FUNCTION void map_at(MR_BUFFERS, int in_tile)
 {
     /* Neighbouring groups go down, so that what is broadcast that way is still in the cache. */
     const mr_unsigned group = mr_group();
-    const mr_unsigned down = group % TILES_DOWN * TILE_DOWN + in_tile / TILE_ACROSS;
-    const mr_unsigned across = group / TILES_DOWN * TILE_ACROSS + in_tile % TILE_ACROSS;
-    if (down >= BLOCKS_DOWN || across >= (mr_unsigned)OUTER * MIDDLE * BLOCKS_WIDE)
+    const mr_unsigned down = TILES_DOWN_rest(group) * TILE_DOWN + in_tile / TILE_ACROSS;
+    const mr_unsigned across = TILES_DOWN_over(group) * TILE_ACROSS + in_tile % TILE_ACROSS;
+    mr_index top = HAS_HEIGHT ? down * ROWS : 0;
+    if ((HAS_HEIGHT && top >= HEIGHT) || across >= BLOCKS_ACROSS)
         return;
-    const mr_index outer = OUTER > 1 ? across / BLOCKS_WIDE / MIDDLE : 0;
-    const mr_index middle = across / BLOCKS_WIDE % MIDDLE;
-    mr_index top = down * ROWS;
-    mr_index left = (OUTER * MIDDLE > 1 ? across % BLOCKS_WIDE : across) * LANES;
-    const bool is_short = (LAST_WIDTH < WIDTH || HAS_TAIL) && left + LANES > LAST_WIDTH;
-    const mr_index height = HEIGHT - is_short;
+    const mr_unsigned line = HAS_OUTER || HAS_MIDDLE ? BLOCKS_WIDE_over(across) : 0;
+    const mr_index outer = HAS_OUTER ? MIDDLE_over(line) : 0;
+    const mr_index middle = line - outer * MIDDLE;
+    mr_index left = (across - line * BLOCKS_WIDE) * LANES;
+    mr_index height = HAS_HEIGHT ? HEIGHT : 1;
 #if HAS_TAIL
-    for (mr_index at = left; is_short && down == BLOCKS_DOWN - 1 && at < LAST_WIDTH; at++)
-        map_tail(MR_PASS, outer, HEIGHT - 1, middle, at);
+    if (left + LANES > LAST_WIDTH) {
+        const bool is_last = top + ROWS >= height--;
+        _Pragma("unroll 1") for (mr_index at = left; is_last && at < LAST_WIDTH; at++)
+            map_tail(MR_PASS, outer, height, middle, at);
+        if (top >= height)
+            return;
+    }
 #endif
-    if (top >= height)
-        return;
     /* A block that would stick out is moved back, and repeats a little of its neighbour's work. A
      * GPU has a tail in place of moving left, which would lose the alignment. */
-    if ((HEIGHT % ROWS || is_short) && top > height - ROWS)
+    if (ROWS > 1 && top > height - ROWS)
         top = height - ROWS;
-    if (WIDTH % LANES && left > WIDTH - LANES)
+    if (STICKS_OUT && !HAS_TAIL && left > WIDTH - LANES)
         left = WIDTH - LANES;
     map_block(MR_PASS, outer, top, middle, left);
 }

@@ -1,32 +1,42 @@
-/* Folds along the rows of [ROWS, COLUMNS], and the maps that use them. A row has PARTS pieces of
+/* Folds along the rows of a table of COLUMNS, and the maps that use them. A row has PARTS pieces of
  * SPAN columns, and a TEAM of threads takes each piece through every phase in turn. Later phases
  * find the row in registers or in the cache, so memory is read once. */
 #define TURN (TEAM * LANES)
-#define TURNS ((SPAN + TURN - 1) / TURN)
-#if (TURNS <= 8 || TURNS * LANES <= 32) && !MR_CPU
-#define UNROLL_TURNS MR_UNROLL
-#elif MR_CPU
-#define UNROLL_TURNS _Pragma("unroll 1")
-#else
-#define UNROLL_TURNS _Pragma("unroll 4")
-#endif
 
 typedef struct {
     mr_index row, first, end;
     int member; /* of the team */
 } piece_place;
 
-/* Runs `wide` or `single` at each `column` that is this thread's. */
-#define EACH_COLUMN(at, wide, single)                                                              \
-    UNROLL_TURNS for (int turn = 0; turn < TURNS; turn++)                                          \
+/* A few TURNS are written out. With more it is 0, and there is a loop. */
+#if TURNS
+#define EACH_WIDE(at, wide)                                                                        \
+    MR_EACH(turn, TURNS)                                                                           \
     {                                                                                              \
         const mr_index column = at.first + turn * TURN + at.member * LANES;                        \
-        if ((COLUMNS % SPAN == 0 && SPAN % TURN == 0) || column + LANES <= at.end)                 \
+        if ((IS_KNOWN && (turn + 1) * TURN <= COLUMNS) || column + LANES <= at.end)                \
             wide;                                                                                  \
-    }                                                                                              \
-    if (COLUMNS % LANES && at.end == COLUMNS) {                                                    \
-        for (mr_index column = COLUMNS / LANES * LANES + at.member; column < COLUMNS;              \
-             column += TEAM)                                                                       \
+    }
+#else
+#if MR_CPU
+#define UNROLL_TURNS _Pragma("unroll 1")
+#else
+#define UNROLL_TURNS _Pragma("unroll 4")
+#endif
+#define EACH_WIDE(at, wide)                                                                        \
+    const int turns = (mr_unsigned)(at.end - at.first + TURN - (at.member + 1) * LANES) / TURN;    \
+    UNROLL_TURNS for (int turn = 0; turn < turns; turn++)                                          \
+    {                                                                                              \
+        const mr_index column = at.first + turn * TURN + at.member * LANES;                        \
+        wide;                                                                                      \
+    }
+#endif
+
+/* Runs `wide` or `single` at each `column` that is this thread's. */
+#define EACH_COLUMN(at, wide, single)                                                              \
+    EACH_WIDE(at, wide)                                                                            \
+    if (HAS_TAIL && at.end == COLUMNS) {                                                           \
+        for (mr_index column = (COLUMNS & -LANES) + at.member; column < COLUMNS; column += TEAM)   \
             single;                                                                                \
     }
 
@@ -46,11 +56,11 @@ MR_KERNEL
     EACH_FOLD(SHARE)
     /* Spare teams repeat the last piece, so that they reach every barrier. */
     const mr_index wanted = (mr_unsigned)mr_global() / TEAM;
-    const bool is_spare =
-        (mr_index)ROWS * PARTS % (MR_THREADS / TEAM) && wanted >= (mr_index)ROWS * PARTS;
-    const mr_index piece = is_spare ? (mr_index)ROWS * PARTS - 1 : wanted;
-    piece_place at = {piece / PARTS, piece % PARTS * SPAN, COLUMNS, mr_thread() % TEAM};
-    if (PARTS > 1 && at.first + SPAN < COLUMNS)
+    const bool is_spare = MR_THREADS > TEAM && wanted >= PIECES;
+    const mr_index piece = is_spare ? PIECES - 1 : wanted;
+    const mr_index part = PARTS_rest(piece);
+    piece_place at = {PARTS_over(piece), part * SPAN, COLUMNS, mr_thread() % TEAM};
+    if (HAS_PARTS && at.first + SPAN < COLUMNS)
         at.end = at.first + SPAN;
 
     known_folds known;
@@ -62,5 +72,5 @@ MR_KERNEL
                 cells_single(MR_PASS, &known, at.row, column))
 #endif
     if (at.member == 0)
-        results(MR_PASS, &known, at.row, piece % PARTS);
+        results(MR_PASS, &known, at.row, part);
 }

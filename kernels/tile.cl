@@ -2,8 +2,6 @@
 #define TILE_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define TILE_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define TILE_CLAMP(i, least, most) TILE_MIN(TILE_MAX(i, least), most)
-/* `turns` is a multiple of `n` that makes `i` positive. */
-#define TILE_WRAP(i, n, turns) ((mr_index)(((mr_unsigned)(i) + (turns)) % (n)))
 
 /* Over a thread's block: registers on a GPU, and a loop that vectorises on a CPU. */
 #if MR_CPU

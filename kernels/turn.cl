@@ -3,8 +3,6 @@
  *
  * A store that covers only part of a memory sector is slow. So where rows start off the sectors'
  * grid, each row of a tile moves left to meet it, by up to SKEW elements. */
-#define TILES_DOWN ((HEIGHT + HIGH - 1) / HIGH)
-#define TILES_ACROSS ((WIDTH + SKEW + WIDE - 1) / WIDE)
 #define COLUMNS_AT_ONCE (MR_THREADS / HIGH)
 #define ROWS_AT_ONCE (MR_THREADS / WIDE)
 #define LOADS ((SKEW + WIDE + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE)
@@ -14,10 +12,11 @@ MR_KERNEL
 {
     MR_SHARED turn_type tile[LOADS * COLUMNS_AT_ONCE][HIGH + BANK_PADDING];
     const mr_unsigned group = mr_group();
-    const mr_index top = group % TILES_DOWN * HIGH;
-    const mr_index left = (mr_index)(group / TILES_DOWN % TILES_ACROSS * WIDE) - SKEW;
-    const mr_unsigned plane = group / TILES_DOWN / TILES_ACROSS;
-    const mr_index outer = plane / MIDDLE, middle = plane % MIDDLE;
+    const mr_index top = TILES_DOWN_rest(group) * HIGH;
+    const mr_unsigned column_of_tiles = TILES_DOWN_over(group);
+    const mr_index left = (mr_index)(TILES_ACROSS_rest(column_of_tiles) * WIDE) - SKEW;
+    const mr_unsigned plane = TILES_ACROSS_over(column_of_tiles);
+    const mr_index outer = MIDDLE_over(plane), middle = MIDDLE_rest(plane);
 
     /* Repeating the edge, in place of a test, lets all the loads be under way at once. */
     const int down = mr_thread() % HIGH, across = mr_thread() / HIGH;

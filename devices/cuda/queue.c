@@ -88,11 +88,14 @@ bool cuda_launch_of(const device_command *command, void **arguments, cuda_launch
         .block = {command->threads, 1, 1},
         .arguments = arguments,
     };
-    if (command->groups > INT_MAX || command->buffer_count > CUDA_MAX_ARGUMENTS)
+    if (command->groups > INT_MAX ||
+        command->buffer_count + command->word_count > CUDA_MAX_ARGUMENTS)
         return device_fail(error, "cannot launch a kernel of %jd groups and %d buffers",
                            (intmax_t)command->groups, command->buffer_count);
     for (int i = 0; i < command->buffer_count; i++)
         arguments[i] = (void *)&command->buffers[i];
+    for (int i = 0; i < command->word_count; i++)
+        arguments[command->buffer_count + i] = (void *)&command->words[i];
     return true;
 }
 

@@ -179,8 +179,12 @@ static bool prepare(step *self, const device_queue *queue, const device_command 
     cl_int status = CL_SUCCESS;
     for (int i = 0; status == CL_SUCCESS && i < command->buffer_count; i++)
         status = clSetKernelArg(kernel, i, sizeof(cl_mem), &command->buffers[i]);
+    for (int i = 0; status == CL_SUCCESS && i < command->word_count; i++)
+        status =
+            clSetKernelArg(kernel, command->buffer_count + i, sizeof(cl_uint), &command->words[i]);
     if (status == CL_SUCCESS && command->kernel->is_watched)
-        status = clSetKernelArg(kernel, command->buffer_count, sizeof(cl_mem), &queue->watch);
+        status = clSetKernelArg(kernel, command->buffer_count + command->word_count, sizeof(cl_mem),
+                                &queue->watch);
     return opencl_check(status, "set a kernel's arguments", error);
 }
 

@@ -48,6 +48,8 @@ static void add_pass(const executor *self, command_list *list, step *const *step
             .threads = work->threads,
             .product = work->kind == STEP_PRODUCT ? &work->root->task->product : NULL,
             .may_be_skipped = work->root->gate,
+            .word_count = work->word_count,
+            .words = work->words,
         };
         g_array_append_val(list->commands, command);
         g_ptr_array_add(list->steps, work);

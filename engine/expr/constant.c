@@ -159,6 +159,7 @@ node *constant_convert(mr_unit *unit, const node *constant, mr_type type, bool i
     node *made = constant_begin(unit, type, constant->shape, is_literal);
     if (!made)
         return NULL;
+    made->may_vary = constant->may_vary;
     const int64_t count = mr_shape_count(made->shape);
     for (int64_t index = 0; index < count; index++)
         element_put(constant_elements(made), index,
@@ -180,6 +181,15 @@ mr_value *mr_literal(mr_unit *unit, double number)
 mr_value *mr_literal_integer(mr_unit *unit, int64_t number)
 {
     return constant_scalar(unit, element_integer(MR_I64, number));
+}
+
+mr_value *mr_varying(mr_unit *unit, mr_value *value)
+{
+    if (!value || value->kind != NODE_CONSTANT || mr_failed(unit))
+        return value;
+    node *copy = node_clone(unit->graph, value);
+    copy->may_vary = true;
+    return copy;
 }
 
 mr_value *mr_constant(mr_unit *unit, const mr_array *array)

@@ -178,6 +178,8 @@ node *constant_fold(mr_unit *unit, const node *pattern)
     if (!made)
         return NULL;
     const int64_t count = mr_shape_count(made->shape);
+    for (int place = 0; place < pattern->operand_count; place++)
+        made->may_vary |= pattern->operands[place]->may_vary;
     for (int64_t index = 0; index < count; index++) {
         element operands[3] = {0};
         for (int place = 0; place < pattern->operand_count; place++) {

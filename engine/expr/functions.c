@@ -166,7 +166,7 @@ static node *make_size(mr_unit *unit, G_GNUC_UNUSED const function *self, node *
         return NULL;
     }
     const int64_t axis = given < 0 ? given + shape.rank : given;
-    if (axis == 0 && operands[0]->length)
+    if (axis == 0)
         return mr_length(unit, operands[0]);
     return mr_literal_integer(unit, shape.extent[axis]);
 }

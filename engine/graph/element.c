@@ -107,7 +107,8 @@ mr_value *mr_length(mr_unit *unit, mr_value *value)
 {
     if (value && value->length)
         return value->length;
-    return mr_literal_integer(unit, value && value->shape.rank ? value->shape.extent[0] : 1);
+    return mr_varying(
+        unit, mr_literal_integer(unit, value && value->shape.rank ? value->shape.extent[0] : 1));
 }
 
 node *copy_new(mr_unit *unit, node *value, const loop_frame *loop)

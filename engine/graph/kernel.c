@@ -73,12 +73,36 @@ void mr_kernel_define_text(mr_kernel *kernel, const char *name, const char *text
                            joined->str);
 }
 
+void mr_kernel_vary(mr_kernel *kernel, const char *names)
+{
+    if (!kernel)
+        return;
+    kernel_info *info = &kernel->task.info->kernel;
+    info->varying =
+        mr_format(kernel->task.unit, "%s%s ", info->varying ? info->varying : " ", names);
+}
+
+bool kernel_varies(const kernel_info *kernel, const char *name)
+{
+    g_autofree char *word = g_strdup_printf(" %s ", name);
+    return kernel->varying && strstr(kernel->varying, word);
+}
+
 void mr_kernel_define(mr_kernel *kernel, const char *name, int64_t number)
 {
-    if (usable(kernel, name))
+    if (!usable(kernel, name))
+        return;
+    kernel_info *info = &kernel->task.info->kernel;
+    if (!kernel_varies(info, name)) {
         g_string_append_printf(
-            kernel->task.info->kernel.constants,
-            number < 0 ? "#define %s (%" PRId64 ")\n" : "#define %s %" PRId64 "\n", name, number);
+            info->constants, number < 0 ? "#define %s (%" PRId64 ")\n" : "#define %s %" PRId64 "\n",
+            name, number);
+        return;
+    }
+    info->arguments =
+        task_grow(&kernel->task, info->arguments, info->argument_count, sizeof(kernel_argument));
+    info->arguments[info->argument_count++] =
+        (kernel_argument){mr_format(kernel->task.unit, "%s", name), number};
 }
 
 void mr_kernel_define_real(mr_kernel *kernel, const char *name, mr_type type, double number)

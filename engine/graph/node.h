@@ -92,6 +92,7 @@ struct mr_value {
     bool is_borrowed; /* other units use it as a step of their own, so it does not stand for one */
     bool is_never_stored; /* only after lowering: a step in a tiled fold */
     bool is_wide;         /* integers with more digits than f32 has: see digits.h */
+    bool may_vary;        /* a literal that follows from a length: see mr_varying() */
     node **results;
     union {
         const constant_info *constant;

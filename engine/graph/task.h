@@ -103,6 +103,11 @@ typedef struct {
 } kernel_binding;
 
 typedef struct {
+    const char *name;
+    int64_t number;
+} kernel_argument;
+
+typedef struct {
     const char *name, *source;
     const struct tile_kernel *tiles; /* the schedule that it is printed from, in place of source */
     int64_t groups;
@@ -110,6 +115,9 @@ typedef struct {
     bool may_merge;
     int64_t shared_bytes; /* if it may merge */
     GString *constants, *includes;
+    const char *varying; /* the names that mr_kernel_vary() got, between spaces. Or NULL */
+    int argument_count;
+    kernel_argument *arguments;
     int binding_count;
     kernel_binding *bindings;
 } kernel_info;
@@ -172,6 +180,8 @@ node *copy_new(mr_unit *unit, node *value, const loop_frame *loop);
 /* As mr_kernel_new(), for a kernel that the planner has scheduled. */
 mr_kernel *kernel_of_tiles(mr_unit *unit, const struct tile_kernel *tiles, int64_t groups,
                            int threads);
+/* Whether mr_kernel_vary() has named a macro. */
+bool kernel_varies(const kernel_info *kernel, const char *name);
 /* The type in which kernels hold an element of this type. */
 mr_type register_type(mr_type type);
 /* One element of an array as an expression in the kernel dialect. */

@@ -178,7 +178,7 @@ static node *coordinates_from(mr_unit *unit, const node *value, int axis, int64_
     mr_shape shape = value->shape;
     shape.extent[axis] = extent;
     return MR_EXPR(unit, "a - b", mr_coordinate(unit, shape, axis),
-                   mr_literal_integer(unit, origin));
+                   mr_varying(unit, mr_literal_integer(unit, origin)));
 }
 
 static node *zeros(mr_unit *unit, mr_type type, mr_shape shape)

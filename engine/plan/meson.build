@@ -5,6 +5,7 @@ sources += files(
   'code/folds.c',
   'code/formula.c',
   'code/map.c',
+  'code/numbers.c',
   'code/operations.c',
   'code/phases.c',
   'code/template.c',

@@ -15,12 +15,15 @@ typedef struct {
     /* The values in device memory that it uses. For a loop, those from outside. */
     GPtrArray *reads, *writes;
     GPtrArray *units; /* unit_instance: whose work it does */
-    /* A kernel. Its arguments are the reads, the fault word if it has checks, and the writes. */
+    /* A kernel. Its arguments are the reads, the fault word if it has checks, the writes, and the
+     * words, which hold what follows from its shapes. */
     const char *name;
     char *entry, *source;
     int64_t groups;
     int threads;
     bool has_checks;
+    int word_count;
+    uint32_t *words;
     /* A loop. */
     GPtrArray *body;
     GPtrArray *stride; /* the steps of its stride, or NULL */

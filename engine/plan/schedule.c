@@ -34,6 +34,7 @@ void step_free(void *memory)
     g_clear_pointer(&self->carried, g_ptr_array_unref);
     g_free(self->entry);
     g_free(self->source);
+    g_free(self->words);
     g_free(self);
 }
 
@@ -105,6 +106,8 @@ static step *kernel_step(scheduler *self, const group *host)
     fresh->name = code.name;
     fresh->entry = g_strdup_printf("mr_%s_kernel", code.name);
     fresh->source = code_assemble(out, &code, guards, guard_count);
+    fresh->word_count = (int)out->words->len;
+    fresh->words = g_memdup2(out->words->data, out->words->len * sizeof(uint32_t));
     fresh->groups = code.groups;
     fresh->threads = code.threads;
     fresh->has_checks = out->checks->len > 0;

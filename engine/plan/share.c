@@ -99,6 +99,7 @@ static void share_node(sharer *self, const node *original)
         return;
     }
     digest_number(digest, original->kind);
+    digest_number(digest, original->may_vary);
     digest_number(digest, (intptr_t)original->loop);
     digest_number(digest, copy_id(self, original->gate));
     digest_form(digest, original);

@@ -62,7 +62,7 @@ static node *places_of(mr_unit *unit, const piece *self, mr_shape shape, int win
 {
     return MR_EXPR(unit, "a + b", mr_coordinate(unit, shape, self->axis),
                    window ? moving_origin(unit, window)
-                          : mr_literal_integer(unit, self->computed.first));
+                          : mr_varying(unit, mr_literal_integer(unit, self->computed.first)));
 }
 
 static node *build_piece(mr_unit *unit, const piece *self, int window)

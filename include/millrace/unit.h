@@ -202,6 +202,9 @@ MR_API const mr_array *mr_value_known(const mr_value *value);
 MR_API mr_value *mr_literal(mr_unit *unit, double number);
 MR_API mr_value *mr_literal_integer(mr_unit *unit, int64_t number);
 MR_API mr_value *mr_constant(mr_unit *unit, const mr_array *array); /* copies the data */
+/* Says that a literal follows from the data's length, as a mean's count does. Kernels then take it
+ * as an argument, and serve other lengths too. mr_length() says so by itself. */
+MR_API mr_value *mr_varying(mr_unit *unit, mr_value *value);
 /* 0, 1, 2 ... as i64 along one axis of `shape`. Its other extents are 1, so it broadcasts. */
 MR_API mr_value *mr_coordinate(mr_unit *unit, mr_shape shape, int axis);
 /* To an integer type it rounds half to even and saturates, and NaN gives 0. */
@@ -362,6 +365,11 @@ MR_API mr_kernel *mr_kernel_new(mr_unit *unit, const char *name, const char *sou
 MR_API void mr_kernel_define(mr_kernel *kernel, const char *name, int64_t number);
 MR_API void mr_kernel_define_real(mr_kernel *kernel, const char *name, mr_type type, double number);
 MR_API void mr_kernel_define_text(mr_kernel *kernel, const char *name, const char *text);
+/* Lets the kernel serve data of other lengths without compiling again. MR_GROUPS, each array's
+ * NAME_extent0 and the `names`, which are other extents or later mr_kernel_define()s, parted by
+ * spaces, then come as arguments. They are no constant expressions, and a function that uses one
+ * takes MR_BUFFERS. */
+MR_API void mr_kernel_vary(mr_kernel *kernel, const char *names);
 /* Source that goes before the kernel's own, after the constants, loads and stores. */
 MR_API void mr_kernel_include(mr_kernel *kernel, const char *source);
 

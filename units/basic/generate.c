@@ -58,11 +58,12 @@ static void define_linspace(mr_unit *unit)
                   fits ? "floor" : "f64");
     if (fits || !is_whole)
         mr_tolerate_f32(unit);
-    mr_value *value =
-        mr_formula(unit, fits ? MR_I64 : MR_F64, body, stepping_source,
-                   MR_VALUES(mr_coordinate(unit, MR_SHAPE(count), 0),
-                             mr_literal_integer(unit, reaches_stop ? count - 1 : -1),
-                             bits_of(unit, stop), bits_of(unit, step), bits_of(unit, start)));
+    mr_value *value = mr_formula(
+        unit, fits ? MR_I64 : MR_F64, body, stepping_source,
+        MR_VALUES(mr_coordinate(unit, MR_SHAPE(count), 0),
+                  mr_varying(unit, mr_literal_integer(unit, reaches_stop ? count - 1 : -1)),
+                  mr_varying(unit, bits_of(unit, stop)), mr_varying(unit, bits_of(unit, step)),
+                  bits_of(unit, start)));
     if (is_whole && !fits)
         value = MR_EXPR(unit, "floor(a)", value);
     value = mr_cast(unit, value, type);

@@ -12,6 +12,19 @@ void code_define(kernel_code *code, const char *name, int64_t number)
     g_string_append_printf(code->text, "#define %s %" PRId64 "\n", name, number);
 }
 
+void code_pass(emitter *out, kernel_code *code, const char *name, int64_t number)
+{
+    g_string_append_printf(code->text, "#define %s %s\n", name, emit_argument(out, number, false));
+}
+
+void code_pass_divisor(emitter *out, kernel_code *code, const char *name, int64_t number)
+{
+    g_string_append_printf(code->text,
+                           "#define %1$s %2$s\n#define %1$s_over %2$s_over\n"
+                           "#define %1$s_rest %2$s_rest\n",
+                           name, emit_argument(out, number, true));
+}
+
 static void add_parameter(GString *declared, GString *passed, const char *type, const char *name)
 {
     const char *comma = passed->len ? ", " : "";
@@ -57,15 +70,24 @@ char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, 
     const int bits =
         MAX(out->largest, MIN(code->groups, INT32_MAX) * code->threads) > INT32_C(1) << 30 ? 64
                                                                                            : 32;
+    const char *groups = out->varies ? emit_argument(out, code->groups, false)
+                                     : emitter_text(out, "%" PRId64, code->groups);
+    /* Dividing by a variable of 64 bits is slow, and such arrays take longer than compiling. */
+    g_autoptr(GString) numbers = g_string_new(NULL);
+    emitter_define_numbers(out, out->varies && bits == 32, numbers);
+    for (guint place = 0; place < out->words->len; place++) {
+        g_string_append_printf(declared, ", u32 mr_word%u", place);
+        g_string_append_printf(passed, ", mr_word%u", place);
+    }
     GString *source = g_string_new(operations_source);
     g_string_append_printf(source,
                            "\n#line 1 \"generated\"\n"
                            "typedef i%d mr_index;\ntypedef u%d mr_unsigned;\n"
-                           "#define MR_GROUPS %" PRId64 "\n#define MR_THREADS %d\n"
+                           "#define MR_GROUPS %s\n#define MR_THREADS %d\n"
                            "#define MR_BUFFERS %s\n#define MR_PASS %s\n"
-                           "#define MR_KERNEL MR_ENTRY mr_%s_kernel(MR_BUFFERS)\n\n",
-                           bits, bits, code->groups, code->threads, declared->str, passed->str,
-                           code->name);
+                           "#define MR_KERNEL MR_ENTRY mr_%s_kernel(MR_BUFFERS)\n%s\n",
+                           bits, bits, groups, code->threads, declared->str, passed->str,
+                           code->name, numbers->str);
     emitter_print_formulas(out, source);
     g_string_append(source, out->functions->str);
     g_string_append(source, text);

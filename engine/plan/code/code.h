@@ -18,9 +18,13 @@ void code_template(emitter *out, kernel_code *code);
 void code_tile(emitter *out, kernel_code *code, const struct tile_kernel *kernel);
 
 void code_define(kernel_code *code, const char *name, int64_t number);
+/* The same for a number that follows from a length, and so is no constant expression. */
+void code_pass(emitter *out, kernel_code *code, const char *name, int64_t number);
+/* That also gives NAME_over(x) and NAME_rest(x), which divide an index. */
+void code_pass_divisor(emitter *out, kernel_code *code, const char *name, int64_t number);
 
 /* The whole source, but for the prelude. The kernel does nothing unless all `guards` hold. Its
- * arguments are out->reads, the fault word if it has checks, and out->writes. */
+ * arguments are out->reads, the fault word if it has checks, out->writes and out->words. */
 char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, int guard_count);
 
 static inline int64_t divide_up(int64_t count, int64_t size)

@@ -3,8 +3,6 @@
 
 #include "engine/plan/code/operations.h"
 
-#include <inttypes.h>
-
 typedef struct {
     emit_access key; /* without an index for a given value */
     term element;
@@ -34,6 +32,8 @@ emitter *emitter_new(const fusion *fused, const group *host)
         .formulas = g_array_new(FALSE, FALSE, sizeof(emit_formula)),
         .functions = g_string_new(NULL),
         .texts = g_string_chunk_new(1024),
+        .numbers = g_array_new(FALSE, FALSE, sizeof(emit_number)),
+        .words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .indices = index_table_new(),
         .body = g_string_new(NULL),
         .accesses = g_array_new(FALSE, FALSE, sizeof(emit_access)),
@@ -51,6 +51,8 @@ void emitter_free(emitter *self)
     g_array_unref(self->formulas);
     g_string_free(self->functions, TRUE);
     g_string_chunk_free(self->texts);
+    g_array_unref(self->numbers);
+    g_array_unref(self->words);
     index_table_free(self->indices);
     g_string_free(self->body, TRUE);
     g_array_unref(self->accesses);
@@ -184,23 +186,30 @@ term emit_index(emitter *self, const index_sum *sum)
     for (int place = 0; place < sum->count; place++) {
         index_atom *atom = sum->terms[place].atom;
         if (!atom->text) {
-            const char *division = emitter_text(
-                self, "(mr_unsigned)(%s) %c %" PRId64, emit_index(self, atom->dividend).text,
-                atom->kind == ATOM_QUOTIENT ? '/' : '%', atom->divisor);
+            const char *division =
+                emit_division(self, emit_index(self, atom->dividend).text,
+                              atom->kind == ATOM_QUOTIENT ? '/' : '%', atom->divisor, false);
             atom->text = emit_variable(self, "mr_index", atom->uses, division).text;
         }
         g_string_append_printf(text, "%s%s", place ? " + " : "", atom->text);
         if (sum->terms[place].factor != 1)
-            g_string_append_printf(text, " * (mr_index)%" PRId64, sum->terms[place].factor);
+            g_string_append_printf(text, " * (mr_index)%s",
+                                   emit_stride(self, sum->terms[place].factor));
     }
     if (sum->constant || !sum->count)
-        g_string_append_printf(text, "%s%" PRId64, sum->count ? " + " : "", sum->constant);
+        g_string_append_printf(text, "%s%s", sum->count ? " + " : "",
+                               emit_stride(self, sum->constant));
     return (term){keep(self, g_string_free(text, FALSE)), index_uses(sum)};
 }
 
 static const char *type_in_registers(const node *value)
 {
     return mr_type_name(register_type(value->type));
+}
+
+static const char *extent_text(emitter *self, mr_shape shape, int axis)
+{
+    return (axis ? emit_stride : emit_length)(self, shape.extent[axis]);
 }
 
 static term emit_view(emitter *self, node *value, const coordinates *at)
@@ -215,7 +224,7 @@ static term emit_view(emitter *self, node *value, const coordinates *at)
         const term index = emit_element(self, value->operands[operand], &index_at);
         const term held = emit_variable(
             self, "mr_index", index.uses,
-            emitter_text(self, "mr_within(%s, %" PRId64 ")", index.text, shape.extent[axis]));
+            emitter_text(self, "mr_within(%s, %s)", index.text, extent_text(self, shape, axis)));
         inner.at[axis] =
             index_variable(self->indices, held.text, shape.extent[axis], held.uses | EMIT_LOOKUP);
     }
@@ -235,8 +244,8 @@ static term emit_pad(emitter *self, node *value, const coordinates *at)
     const int edge = pad.edge >= MR_CONSTANT ? MR_NEAREST : pad.edge;
     const term held =
         emit_variable(self, "mr_index", wanted.uses,
-                      emitter_text(self, "mr_edge%s(%s, %" PRId64 ", %d)", is_near ? "_near" : "",
-                                   wanted.text, extent, edge));
+                      emitter_text(self, "mr_edge%s(%s, %s, %d)", is_near ? "_near" : "",
+                                   wanted.text, extent_text(self, source->shape, pad.axis), edge));
     inner.at[pad.axis] = index_variable(self->indices, held.text, extent, held.uses | EMIT_LOOKUP);
     const term element = emit_element(self, source, &inner);
     if (pad.edge != MR_CONSTANT)
@@ -271,6 +280,14 @@ const char *emit_check_text(emitter *self, const node *check, const char *condit
     return emitter_text(self, "if (!%s) *mr_fault = %d;", condition, check->id + 1);
 }
 
+/* Whether an operation is several times as fast with a constant there. */
+static bool wants_constant(const node *value, int place)
+{
+    return value->kind == NODE_OPERATION && place == 1 &&
+           (value->operation == OP_FLOOR_DIVIDE || value->operation == OP_MODULO ||
+            value->operation == OP_POWER);
+}
+
 static term emit_function(emitter *self, node *value, const coordinates *at)
 {
     g_autofree term *operands = g_new0(term, value->operand_count + 1);
@@ -278,7 +295,10 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
     unsigned uses = 0;
     for (int place = 0; place < value->operand_count; place++) {
         const coordinates inner = index_operand(self->indices, value, place, at);
-        operands[place] = emit_element(self, value->operands[place], &inner);
+        node *operand = value->operands[place];
+        operands[place] = operand->may_vary && wants_constant(value, place)
+                              ? (term){emit_literal(self, operand, false)}
+                              : emit_element(self, operand, &inner);
         texts[place] = operands[place].text;
         uses |= operands[place].uses;
     }
@@ -304,7 +324,7 @@ static void note_access(emitter *self, node *value, const index_sum *flat)
 term emit_computed(emitter *self, node *value, const coordinates *at)
 {
     if (value->kind == NODE_CONSTANT)
-        return (term){keep(self, literal_text(&value->constant->array, 0)), 0};
+        return (term){emit_literal(self, value, true), 0};
     emitter_note_unit(self, value);
     if (value->kind == NODE_COORDINATE) {
         note_access(self, value, at->at[value->axis]);

@@ -27,6 +27,18 @@ typedef struct {
     const char *helpers, *type, *function;
 } emit_formula;
 
+/* A number that the kernel may get as an argument. */
+typedef struct {
+    int64_t value;
+    const node *literal; /* whose value it is instead, or NULL */
+    bool is_shared;      /* by all that ask for the same value */
+    bool divides;
+} emit_number;
+
+/* What a kernel's text leaves open. Strides may be lengths too, as after a transpose, but a kernel
+ * that is bound by its instructions would lose the constant offsets of its loads. */
+typedef enum { VARY_NOTHING, VARY_LENGTHS, VARY_STRIDES } emit_varies;
+
 typedef struct {
     const fusion *fusion;
     const group *group;
@@ -39,6 +51,9 @@ typedef struct {
     GString *functions;
     GStringChunk *texts;
     int64_t largest; /* array */
+    emit_varies varies;
+    GArray *numbers; /* emit_number */
+    GArray *words;   /* uint32_t: the arguments that hold them, once they are defined */
 
     /* Of the function being written. */
     int rows, lanes;
@@ -82,6 +97,22 @@ term emit_element(emitter *self, node *value, const coordinates *at);
 term emit_computed(emitter *self, node *value, const coordinates *at);
 /* Computes and stores the needed members that go with `site`, for its elements at `flat`. */
 void emit_members(emitter *self, const node *site, const index_sum *flat);
+
+/* ---- Numbers, as texts that are the same for other shapes where `varies` allows */
+
+/* A name of its own. If it `divides`, NAME_over(x) and NAME_rest(x) divide an index. A divisor of 1
+ * is a constant. */
+const char *emit_argument(emitter *self, int64_t number, bool divides);
+/* A leading extent, or a number near one. */
+const char *emit_length(emitter *self, int64_t number);
+/* A factor or an offset in an index, or an inner extent. */
+const char *emit_stride(emitter *self, int64_t number);
+/* The `sign` is / or %. */
+const char *emit_division(emitter *self, const char *dividend, char sign, int64_t divisor,
+                          bool is_length);
+const char *emit_literal(emitter *self, const node *constant, bool may_vary);
+/* Adds macros for the names to `source`, and fills `words`. It comes after all the buffers. */
+void emitter_define_numbers(emitter *self, bool may_pass, GString *source);
 
 /* ---- Formulas */
 

@@ -10,6 +10,35 @@
 /* Of shared memory for joining totals. More would keep other groups off the compute unit. */
 enum { MAX_SHARED_BYTES = 16 << 10 };
 
+/* A thread's turns along a row are written out up to these, and their loads then overlap. */
+enum { MAX_UNROLLED_TURNS = 8, MAX_UNROLLED_ELEMENTS = 32 };
+/* Columns up to these heights have a loop of a known count: an inner axis, and any. */
+enum { MAX_KNOWN_INNER = 64, MAX_KNOWN_HEIGHT = 8 };
+
+/* Whether a lowered fold goes along the whole of an axis that is not likely to be a length. */
+static bool folds_inner_axis(const node *fold)
+{
+    const node *table = node_base(fold->operands[0]);
+    const node *maker = table->kind == NODE_RESULT ? table->operands[0] : table;
+    const bool is_of_parts =
+        maker->kind == NODE_FOLD || (maker->kind == NODE_KERNEL && maker->task->kernel.tiles);
+    return fold->operands[0]->shape.extent[0] > 1 && fold->results[0]->shape.extent[1] == 1 &&
+           !is_of_parts;
+}
+
+static void give_span(emitter *out, kernel_code *code, const char *whole, bool is_known)
+{
+    const node *first = out->group->root;
+    const char *const names[] = {whole, "SPAN"};
+    const int64_t numbers[] = {first->operands[0]->shape.extent[1], first->task->fold.layout.span};
+    for (size_t place = 0; place < G_N_ELEMENTS(names); place++) {
+        if (is_known)
+            code_define(code, names[place], numbers[place]);
+        else
+            code_pass(out, code, names[place], numbers[place]);
+    }
+}
+
 static void code_rows(emitter *out, kernel_code *code)
 {
     const node *first = out->group->root;
@@ -22,8 +51,19 @@ static void code_rows(emitter *out, kernel_code *code)
     code->name = "rows";
     code->threads = MAX(layout->team, threads);
     code->groups = divide_up(node_count(first->results[0]), code->threads / layout->team);
-    code_define(code, "ROWS", first->operands[0]->shape.extent[0]);
-    code_define(code, "COLUMNS", first->operands[0]->shape.extent[1]);
+    const mr_shape table = first->operands[0]->shape;
+    const int64_t turns = divide_up(layout->span, (int64_t)layout->team * layout->lanes);
+    const bool is_unrolled = !target->is_cpu && (turns <= MAX_UNROLLED_TURNS ||
+                                                 turns * layout->lanes <= MAX_UNROLLED_ELEMENTS);
+    const bool is_known = folds_inner_axis(first);
+    const int most = MAX(MAX_UNROLLED_TURNS, MAX_UNROLLED_ELEMENTS / layout->lanes);
+    give_span(out, code, "COLUMNS", is_known);
+    code_pass(out, code, "PIECES", node_count(first->results[0]));
+    code_define(code, "IS_KNOWN", is_known);
+    code_define(code, "TURNS", !is_unrolled ? 0 : is_known ? turns : power_of_two(turns, most));
+    code_define(code, "HAS_TAIL",
+                layout->lanes > 1 && (table.extent[1] % layout->lanes ||
+                                      (!is_known && (target->is_cpu || table.extent[0] == 1))));
     code_define(code, "TEAM", layout->team);
     phases_add_template(out, code, rows_source, rows_fold_source);
 }
@@ -56,17 +96,22 @@ static void code_columns(emitter *out, kernel_code *code)
 
     code->name = layout.is_tiled ? "pairs" : "columns";
     code->threads = layout.across * layout.team;
-    code->groups =
-        divide_up(layout.strip_count, layout.across) * first->results[0]->shape.extent[1];
+    const int64_t tiles = divide_up(layout.strip_count, layout.across);
+    code->groups = tiles * first->results[0]->shape.extent[1];
     int batch = layout.lanes;
     while (batch > 1 && batch * bytes * code->threads > MAX_SHARED_BYTES)
         batch /= 2;
-    code_define(code, "OUTER", table.extent[0]);
-    code_define(code, "HEIGHT", table.extent[1]);
-    code_define(code, "WIDTH", table.extent[2]);
+    give_span(out, code, "HEIGHT",
+              table.extent[1] <= (folds_inner_axis(first) ? MAX_KNOWN_INNER : MAX_KNOWN_HEIGHT));
+    code_pass(out, code, "OUTER", table.extent[0]);
+    code_pass(out, code, "WIDTH", table.extent[2]);
+    code_pass_divisor(out, code, "BLOCKS_DOWN", divide_up(table.extent[0], layout.rows));
+    code_pass_divisor(out, code, "TILES", tiles);
+    code_pass_divisor(out, code, "PANEL", layout.panel);
+    code_define(code, "STICKS_OUT",
+                layout.lanes > 1 && (target->is_cpu || table.extent[2] % layout.lanes));
     code_define(code, "ROWS", layout.rows);
     code_define(code, "STRIPS", layout.strips);
-    code_define(code, "PANEL", layout.panel);
     code_define(code, "ACROSS", layout.across);
     code_define(code, "TEAM", layout.team);
     code_define(code, "BATCH", batch);
@@ -80,8 +125,9 @@ void code_folds(emitter *out, kernel_code *code)
 {
     const node *first = out->group->root;
     phases_declare(out);
-    code_define(code, "PARTS", first->results[0]->shape.extent[1]);
-    code_define(code, "SPAN", first->task->fold.layout.span);
+    out->varies = first->task->fold.layout.is_tiled ? VARY_LENGTHS : VARY_STRIDES;
+    code_pass_divisor(out, code, "PARTS", first->results[0]->shape.extent[1]);
+    code_define(code, "HAS_PARTS", first->results[0]->shape.extent[1] > 1);
     code_define(code, "LANES", first->task->fold.layout.lanes);
     (first->operands[0]->shape.rank == 2 ? code_rows : code_columns)(out, code);
     phases_write_results(out);

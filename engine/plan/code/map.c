@@ -15,6 +15,9 @@ typedef struct {
     int joined; /* so many rows count as one, which keeps rows of an odd length aligned */
     bool transposes;
     bool stages; /* transposes through shared memory, since it cannot use vectors */
+    /* Whether a block that starts at a multiple of its size gains by that. If not, its code does
+     * not say so, and serves other lengths too. */
+    bool aligns_rows, aligns_lanes;
 } blocking;
 
 static const emit_access *access_at(const emitter *probe, guint place)
@@ -167,6 +170,24 @@ static void block_in_order(blocking *block, const emitter *probe, mr_shape shape
         height / block->joined);
 }
 
+/* Whether some access divides the coordinate along an axis. */
+static bool divides_axis(const emitter *probe, int axis)
+{
+    int64_t factor = 0;
+    for (guint place = 0; axis >= 0 && place < probe->accesses->len; place++) {
+        if (!index_factor(access_at(probe, place)->flat, EMIT_AXIS << axis, &factor))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the last block of lanes is short for this length, or would be for another. */
+static bool may_stick_out(blocking block, mr_shape shape)
+{
+    return block.joined > 1 ||
+           mr_shape_span(shape, MAX(block.lane_axis, 1), shape.rank) % block.lanes;
+}
+
 static blocking choose_blocking(const emitter *out)
 {
     const mr_target *target = out->fusion->target;
@@ -181,36 +202,41 @@ static blocking choose_blocking(const emitter *out)
     emitter_begin(probe, 1, 1);
     const coordinates at = index_axes(probe->indices, shape, EMIT_AXIS);
     emit_members(probe, out->group->root, index_flatten(probe->indices, shape, &at));
-    best.lane_axis = first_lane_axis(probe, shape);
+    const int lane_axis = best.lane_axis = first_lane_axis(probe, shape);
     best.lanes = lanes_for_types(probe, count);
     best.row_axis = transposed_axis(probe, shape, best.lane_axis);
     (best.row_axis >= 0 ? block_transpose : block_in_order)(&best, probe, shape);
+    best.aligns_rows = (best.transposes && !target->is_cpu) || divides_axis(probe, best.row_axis);
+    best.aligns_lanes = best.lane_axis != lane_axis || divides_axis(probe, lane_axis) ||
+                        !may_stick_out(best, shape);
     return best;
 }
+
+static const blocking single = {.row_axis = -1, .rows = 1, .lanes = 1, .joined = 1};
 
 static const char place_parameters[] =
     "MR_BUFFERS, mr_index outer, mr_index top, mr_index middle, mr_index left";
 
 /* Starts a function of those parameters, and gives the flat index of its block. */
-static const index_sum *begin_block(emitter *out, mr_shape space, int rows, int lanes)
+static const index_sum *begin_block(emitter *out, mr_shape space, blocking block)
 {
     const bool is_cpu = out->fusion->target->is_cpu;
     const bool is_ragged = mr_shape_count(space) > node_count(out->group->root);
-    emitter_begin(out, rows, lanes);
+    emitter_begin(out, block.rows, block.lanes);
     const coordinates at = {{
         emitter_parameter(out, "outer", space.extent[0], 0, false),
         emitter_parameter(out, "top", space.extent[1], EMIT_ROW,
-                          space.extent[1] % rows == 0 && !is_ragged),
+                          block.aligns_rows && space.extent[1] % block.rows == 0 && !is_ragged),
         emitter_parameter(out, "middle", space.extent[2], 0, false),
         emitter_parameter(out, "left", space.extent[3], EMIT_LANE,
-                          !is_cpu || space.extent[3] % lanes == 0),
+                          !is_cpu || (block.aligns_lanes && space.extent[3] % block.lanes == 0)),
     }};
     return index_flatten(out->indices, space, &at);
 }
 
-static void write_block(emitter *out, const char *name, mr_shape space, int rows, int lanes)
+static void write_block(emitter *out, const char *name, mr_shape space, blocking block)
 {
-    emit_members(out, out->group->root, begin_block(out, space, rows, lanes));
+    emit_members(out, out->group->root, begin_block(out, space, block));
     emitter_end(out, emitter_text(out, "void %s(%s)", name, place_parameters));
 }
 
@@ -218,11 +244,11 @@ static void code_staged(emitter *out, kernel_code *code, mr_shape space)
 {
     node *root = out->group->root;
     const char *type = mr_type_name(register_type(root->type));
-    const index_sum *flat = begin_block(out, space, 1, 1);
+    const index_sum *flat = begin_block(out, space, single);
     const coordinates at = index_unflatten(out->indices, root->shape, flat);
     emit_statement(out, 0, emitter_text(out, "return %s;", emit_element(out, root, &at).text));
     emitter_end(out, emitter_text(out, "%s turn_load(%s)", type, place_parameters));
-    emit_store(out, root, begin_block(out, space, 1, 1), (term){"element"});
+    emit_store(out, root, begin_block(out, space, single), (term){"element"});
     emitter_end(out, emitter_text(out, "void turn_store(%s, %s element)", place_parameters, type));
 
     const int size = (int)mr_type_size(register_type(root->type));
@@ -232,8 +258,11 @@ static void code_staged(emitter *out, kernel_code *code, mr_shape space)
     const int skew = space.extent[3] % sector && space.extent[3] >= 4 * wide ? sector : 0;
     code->name = "turn";
     code->threads = 256;
-    code->groups = space.extent[0] * divide_up(space.extent[1], high) * space.extent[2] *
-                   divide_up(space.extent[3] + skew, wide);
+    const int64_t down = divide_up(space.extent[1], high);
+    const int64_t across = divide_up(space.extent[3] + skew, wide);
+    code->groups = space.extent[0] * down * space.extent[2] * across;
+    code_pass_divisor(out, code, "TILES_DOWN", down);
+    code_pass_divisor(out, code, "TILES_ACROSS", across);
     code_define(code, "HIGH", high);
     code_define(code, "WIDE", wide);
     code_define(code, "SKEW", skew);
@@ -251,22 +280,23 @@ void code_map(emitter *out, kernel_code *code)
                  divide_up(mr_shape_span(shape, row_axis, block.row_axis + 1), block.joined),
                  mr_shape_span(shape, block.row_axis + 1, block.lane_axis),
                  mr_shape_span(shape, block.lane_axis, shape.rank) * block.joined);
-    const char *const extents[] = {"OUTER", "HEIGHT", "MIDDLE", "WIDTH"};
-    for (int axis = 0; axis < space.rank; axis++)
-        code_define(code, extents[axis], space.extent[axis]);
+    out->varies = VARY_STRIDES;
+    code_pass(out, code, "HEIGHT", space.extent[1]);
+    code_pass_divisor(out, code, "MIDDLE", space.extent[2]);
+    code_pass(out, code, "WIDTH", space.extent[3]);
     if (block.stages) {
         code_staged(out, code, space);
         return;
     }
     const int64_t last_width = space.extent[3] - (mr_shape_count(space) - mr_shape_count(shape));
-    const bool has_tail = !target->is_cpu && last_width % block.lanes;
-    write_block(out, "map_block", space, block.rows, block.lanes);
+    const bool has_tail = !target->is_cpu && may_stick_out(block, shape);
+    write_block(out, "map_block", space, block);
     if (has_tail)
-        write_block(out, "map_tail", space, 1, 1);
+        write_block(out, "map_tail", space, single);
 
     const int64_t down = divide_up(space.extent[1], block.rows);
-    const int64_t across =
-        space.extent[0] * space.extent[2] * divide_up(space.extent[3], block.lanes);
+    const int64_t wide = divide_up(space.extent[3], block.lanes);
+    const int64_t across = space.extent[0] * space.extent[2] * wide;
     const int tile = target->is_cpu ? 256 : power_of_two(256, target->max_threads);
     /* A transposing tile is tall, so that it covers whole cache lines of both arrays. */
     const int tall = block.transposes ? power_of_two(down, 16) : 1;
@@ -277,7 +307,14 @@ void code_map(emitter *out, kernel_code *code)
     code->threads = target->is_cpu ? 1 : tile_across * tile_down;
     code_define(code, "ROWS", block.rows);
     code_define(code, "LANES", block.lanes);
-    code_define(code, "LAST_WIDTH", last_width);
+    code_pass(out, code, "LAST_WIDTH", last_width);
+    code_pass(out, code, "BLOCKS_ACROSS", across);
+    code_pass_divisor(out, code, "BLOCKS_WIDE", wide);
+    code_pass_divisor(out, code, "TILES_DOWN", divide_up(down, tile_down));
+    code_define(code, "HAS_OUTER", space.extent[0] > 1);
+    code_define(code, "HAS_HEIGHT", space.extent[1] > 1);
+    code_define(code, "HAS_MIDDLE", space.extent[2] > 1);
+    code_define(code, "STICKS_OUT", may_stick_out(block, shape));
     code_define(code, "HAS_TAIL", has_tail);
     code_define(code, "TILE_ACROSS", tile_across);
     code_define(code, "TILE_DOWN", tile_down);

@@ -94,6 +94,18 @@ static void write_narrow(emitter *out, kernel_code *code, const kernel_binding *
                                wide, binding->name, indices->str);
 }
 
+static void write_extents(emitter *out, kernel_code *code, const char *array, mr_shape shape)
+{
+    const kernel_info *kernel = &out->group->root->task->kernel;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const char *name = emitter_text(out, "%s_extent%d", array, axis);
+        if (kernel->varying && (axis == 0 || kernel_varies(kernel, name)))
+            code_pass(out, code, name, shape.extent[axis]);
+        else
+            code_define(code, name, shape.extent[axis]);
+    }
+}
+
 static void write_binding(emitter *out, kernel_code *code, const kernel_binding *binding)
 {
     const node *kernel = out->group->root;
@@ -102,9 +114,8 @@ static void write_binding(emitter *out, kernel_code *code, const kernel_binding 
     out->largest = MAX(out->largest, node_count(value));
     g_string_append_printf(code->text, "typedef %s %s_type;\n",
                            mr_type_name(register_type(value->type)), binding->name);
-    for (int axis = 0; axis < value->shape.rank; axis++)
-        code_define(code, emitter_text(out, "%s_extent%d", binding->name, axis),
-                    value->shape.extent[axis]);
+    if (!kernel->task->kernel.tiles)
+        write_extents(out, code, binding->name, value->shape);
     if (!is_load && binding->kind != BIND_STORE) {
         g_string_append_printf(code->text, "#define %s %s\n", binding->name,
                                emitter_buffer(out, value, true));
@@ -122,6 +133,9 @@ void code_template(emitter *out, kernel_code *code)
     code->name = kernel->name;
     code->groups = kernel->groups;
     code->threads = kernel->threads;
+    out->varies = kernel->tiles ? VARY_LENGTHS : kernel->varying ? VARY_STRIDES : VARY_NOTHING;
+    for (int place = 0; place < kernel->argument_count; place++)
+        code_pass(out, code, kernel->arguments[place].name, kernel->arguments[place].number);
     for (int place = 0; place < kernel->binding_count; place++) {
         if (kernel->bindings[place].kind == BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);

@@ -135,7 +135,8 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
     /* A narrow table is read as one run, with no thread beyond its edge. */
     if (2 * self.strip_count <= threads) {
         self.across = (int)self.strip_count;
-        self.team = (int)MIN(threads / self.across, divide_up(height, self.is_tiled ? 16 : 4));
+        self.team = (int)MIN(threads / self.across,
+                             power_of_two(divide_up(height, self.is_tiled ? 16 : 4), threads));
     }
     const int64_t tiles = divide_up(self.strip_count, self.across);
     const bool stays_whole = height <= MAX_WHOLE_COLUMN && tiles >= 2 * target->compute_units;

@@ -52,10 +52,11 @@ static void print_row_load(tile_printer *self, int number, const char *row, cons
                    printer_index(self, number, axis, TEXT("at%d", axis)), lanes, lanes);
     } else {
         if (step_is_aligned(self->kernel, number))
-            print_line(self,
-                       "if (at%1$d >= %2$" PRId64 " && at%1$d <= %3$" PRId64
-                       ") load_in%4$d_wide(%5$s, %6$sat%1$d - %2$" PRId64 "); else",
-                       axis, first, first + length - lanes, number, into, row);
+            print_line(
+                self,
+                "if (at%1$d >= %2$" PRId64
+                " && at%1$d <= %3$s) load_in%4$d_wide(%5$s, %6$sat%1$d - %2$" PRId64 "); else",
+                axis, first, printer_far(self, axis, first + length - lanes), number, into, row);
         print_line(self, "{ TILE_EACH(lane, %d) %s }", lanes, single);
     }
 }
@@ -116,8 +117,8 @@ void print_load(tile_printer *self, int number)
 static const char *kept_bound(tile_printer *self, int number, int axis, bool is_end)
 {
     const cell_step *step = cells_step(self->program, number);
-    return is_end ? TEXT("TILE_MIN(tile%d + %" PRId64 ", %" PRId64 ")", axis,
-                         self->kernel->axes[axis].kept, step->end[axis])
+    return is_end ? TEXT("TILE_MIN(tile%1$d + kept%1$d, %2$s)", axis,
+                         printer_far(self, axis, step->end[axis]))
                   : TEXT("TILE_MAX(tile%d, %" PRId64 ")", axis, step->first[axis]);
 }
 

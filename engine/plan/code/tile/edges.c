@@ -34,14 +34,17 @@ void print_sweep_edges(tile_printer *self, int number)
     const cell_step *step = cells_step(self->program, number);
     const char *latest = printer_cell(self, number, axis);
     g_autoptr(GArray) repeats = list_repeats(self, number, axis);
-    print_line(self, "if (%1$s <= %2$" PRId64 " || %1$s >= %3$" PRId64 ") {", latest,
-               step->first[axis] + self->kernel->held[number].beyond[axis].before, step->end[axis]);
+    print_line(self, "if (%1$s <= %2$" PRId64 " || %1$s >= %3$s) {", latest,
+               step->first[axis] + self->kernel->held[number].beyond[axis].before,
+               printer_far(self, axis, step->end[axis]));
     for (guint place = 0; place < repeats->len; place++) {
         const repeat *each = &g_array_index(repeats, repeat, place);
         const int64_t age = ABS(each->cell - each->source);
         if (age >= self->kernel->held[number].planes)
             continue;
-        print_line(self, "if (%s == %" PRId64 ") {", latest, MAX(each->cell, each->source));
+        print_line(self, "if (%s == %s) {", latest,
+                   each->cell < each->source ? TEXT("%" PRId64, each->source)
+                                             : printer_far(self, axis, each->cell));
         print_plane_copy(self, number, each->cell < each->source ? (int)age : 0,
                          each->cell < each->source ? 0 : (int)age);
         print_line(self, "}");
@@ -55,15 +58,14 @@ static void print_edges_in_place(tile_printer *self, int number, tile_way way)
     const cell_step *step = cells_step(self->program, number);
     const margins beyond = self->kernel->held[number].beyond[axis];
     const int size = self->kernel->tiling.block[way];
-    const int64_t extent = step->end[axis] - step->first[axis];
+    const char *extent = printer_far(self, axis, step->end[axis] - step->first[axis]);
     print_line(self, "for (int far = 0; far < %" PRId64 "; far++) {", beyond.before + beyond.after);
     print_line(self,
-               "const mr_index cell = far - %1$" PRId64 " + (far < %1$" PRId64 " ? 0 : %2$" PRId64
-               ");",
+               "const mr_index cell = far - %1$" PRId64 " + (far < %1$" PRId64 " ? 0 : %2$s);",
                beyond.before, extent);
     print_line(self,
                "const mr_index to = cell + %1$" PRId64 " - at%2$d, "
-               "from = mr_edge_near(cell, %3$" PRId64 ", %4$d) + %1$" PRId64 " - at%2$d;",
+               "from = mr_edge_near(cell, %3$s, %4$d) + %1$" PRId64 " - at%2$d;",
                step->first[axis], axis, extent, step->edge[axis]);
     print_line(
         self,
@@ -89,12 +91,13 @@ static void print_zeros_in_place(tile_printer *self, int number)
         if (axis == across)
             g_string_append_printf(lines,
                                    "from = TILE_CLAMP(%1$" PRId64 " - at%3$d, 0, to), "
-                                   "to = TILE_CLAMP(%2$" PRId64 " - at%3$d, from, to); ",
-                                   step->first[axis], step->end[axis], axis);
+                                   "to = TILE_CLAMP(%2$s - at%3$d, from, to); ",
+                                   step->first[axis], printer_far(self, axis, step->end[axis]),
+                                   axis);
         else
-            g_string_append_printf(
-                lines, "if (%1$s < %2$" PRId64 " || %1$s >= %3$" PRId64 ") to = 0; ",
-                printer_cell(self, number, axis), step->first[axis], step->end[axis]);
+            g_string_append_printf(lines, "if (%1$s < %2$" PRId64 " || %1$s >= %3$s) to = 0; ",
+                                   printer_cell(self, number, axis), step->first[axis],
+                                   printer_far(self, axis, step->end[axis]));
     }
     if (lines->len == 0)
         return;
@@ -122,11 +125,11 @@ static const char *scratch_part(tile_printer *self, int number, tile_way way, GS
     const int64_t extent = step->end[axis] - step->first[axis];
     const char *origin = TEXT("(tile%d - %" PRId64 ")", axis,
                               self->kernel->axes[axis].margin.before + step->first[axis]);
-    g_string_append_printf(touches, " || %1$s < 0 || %1$s > %2$" PRId64, origin, extent - size);
-    const char *place =
-        TEXT("(u32)TILE_CLAMP(mr_edge_near(%s - %" PRId64 ", %" PRId64 ", %d) - %s, 0, %d)",
-             printer_cell(self, number, axis), step->first[axis], extent, step->edge[axis], origin,
-             size - 1);
+    g_string_append_printf(touches, " || %1$s < 0 || %1$s > %2$s", origin,
+                           printer_far(self, axis, extent - size));
+    const char *place = TEXT("(u32)TILE_CLAMP(mr_edge_near(%s - %" PRId64 ", %s, %d) - %s, 0, %d)",
+                             printer_cell(self, number, axis), step->first[axis],
+                             printer_far(self, axis, extent), step->edge[axis], origin, size - 1);
     return TEXT("%1$s %% %2$d * %3$d + %1$s / %2$d * %4$d", place, block, slot, thread);
 }
 

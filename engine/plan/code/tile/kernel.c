@@ -8,20 +8,29 @@
 
 #include <inttypes.h>
 
+/* A sweep's runs are cut to fill the device, so along any axis they follow the length. */
+static const char *sweep_number(tile_printer *self, int axis, int64_t number)
+{
+    return axis == self->kernel->tiling.axis[WAY_SWEEP] ? emit_argument(self->out, number, false)
+                                                        : TEXT("%" PRId64, number);
+}
+
 static void print_place(tile_printer *self)
 {
     const tiling *chosen = &self->kernel->tiling;
     print_line(self, "const int across = (u32)mr_thread() %% %1$d, down = (u32)mr_thread() / %1$d;",
                chosen->threads[WAY_ACROSS]);
-    int64_t inner = 1;
+    print_line(self, "u32 group = mr_group();");
     for (int axis = self->program->rank - 1; axis >= 0; axis--) {
         const tile_axis *along = &self->kernel->axes[axis];
-        print_line(self,
-                   "const mr_index tile%d = (mr_index)((u32)mr_group() / %" PRId64 " %% %" PRId64
-                   ") * %" PRId64 " + %" PRId64 ";",
-                   axis, inner, along->count, along->kept, along->first);
-        inner *= along->count;
         const bool is_swept = axis == chosen->axis[WAY_SWEEP];
+        const char *count = axis ? emit_argument(self->out, along->count, true) : NULL;
+        print_line(self, "const mr_index kept%d = %s;", axis,
+                   sweep_number(self, axis, along->kept));
+        print_line(self, "const mr_index tile%1$d = (mr_index)%2$s * kept%1$d + %3$" PRId64 ";",
+                   axis, count ? TEXT("%s_rest(group)", count) : "group", along->first);
+        if (count)
+            print_line(self, "group = %s_over(group);", count);
         const char *within =
             axis == chosen->axis[WAY_ACROSS] ? TEXT(" + across * %d", chosen->block[WAY_ACROSS])
             : axis == chosen->axis[WAY_DOWN] ? TEXT(" + down * %d", chosen->block[WAY_DOWN])
@@ -167,10 +176,11 @@ static const char *inner_condition(tile_printer *self)
                 end = MIN(end, step->end[axis]);
             }
         }
-        g_string_append_printf(condition, " && %1$s%2$d >= %3$" PRId64 " && %1$s%2$d <= %4$" PRId64,
-                               is_swept ? "at" : "tile", axis, first + along->margin.before,
-                               end - along->margin.after -
-                                   (is_swept ? 2 * chosen->turns : along->kept));
+        g_string_append_printf(
+            condition, " && %1$s%2$d >= %3$" PRId64 " && %1$s%2$d <= %4$s",
+            is_swept ? "at" : "tile", axis, first + along->margin.before,
+            printer_far(self, axis,
+                        end - along->margin.after - (is_swept ? 2 * chosen->turns : along->kept)));
     }
     return TEXT("%s", condition->str);
 }
@@ -189,8 +199,8 @@ static void print_sweep(tile_printer *self)
 {
     const int axis = self->kernel->tiling.axis[WAY_SWEEP];
     const tile_axis *along = &self->kernel->axes[axis];
-    const char *goes_on = TEXT("at%1$d < TILE_MIN(tile%1$d + %2$" PRId64 ", %3$" PRId64 ")", axis,
-                               along->kept, along->first + along->extent);
+    const char *goes_on = TEXT("at%1$d < TILE_MIN(tile%1$d + kept%1$d, %2$s)", axis,
+                               printer_far(self, axis, along->first + along->extent));
     for (int number = 0; number < cells_count(self->program); number++) {
         if (cells_step(self->program, number)->kind == CELL_LOAD)
             print_first_loads(self, number);

@@ -32,9 +32,10 @@ const char *printer_wanted(tile_printer *self, int number, int axis, bool is_end
 {
     const tile_axis *along = &self->kernel->axes[axis];
     const margins need = self->kernel->held[number].need[axis];
-    const char *bound = is_end ? TEXT("TILE_MIN(tile%d + %" PRId64 ", %" PRId64 ") + %" PRId64,
-                                      axis, along->kept, along->first + along->extent, need.after)
-                               : TEXT("tile%d - %" PRId64, axis, need.before);
+    const char *bound =
+        is_end ? TEXT("TILE_MIN(tile%1$d + kept%1$d, %2$s) + %3$" PRId64, axis,
+                      printer_far(self, axis, along->first + along->extent), need.after)
+               : TEXT("tile%d - %" PRId64, axis, need.before);
     const int64_t growth = is_end ? along->growth.after : -along->growth.before;
     if (self->kernel->tiling.repeats == 1 || growth == 0)
         return bound;
@@ -57,8 +58,9 @@ static void print_range(tile_printer *self, const lane_loop *loop, int axis, con
             const char *bound = printer_wanted(self, number, axis, is_end);
             if (step_is_bounded(self->program, step, axis) ||
                 step_is_streamed(self->kernel, number))
-                bound = TEXT("%s(%s, %" PRId64 ")", is_end ? "TILE_MIN" : "TILE_MAX", bound,
-                             is_end ? step->end[axis] : step->first[axis]);
+                bound = TEXT("%s(%s, %s)", is_end ? "TILE_MIN" : "TILE_MAX", bound,
+                             is_end ? printer_far(self, axis, step->end[axis])
+                                    : TEXT("%" PRId64, step->first[axis]));
             const char *variable = TEXT("%s_%s", name, is_end ? "end" : "first");
             bound = TEXT("%s - %s", bound, origin);
             print_line(self, "%s%s = %s;", keyword, variable,
@@ -167,8 +169,8 @@ static void print_safe_lanes(tile_printer *self, const lane_loop *loop)
     if (loop->loads)
         print_line(self,
                    "low = TILE_CLAMP(%1$" PRId64 " - at%3$d, low, high), "
-                   "high = TILE_CLAMP(%2$" PRId64 " - at%3$d, low, high);",
-                   first, end, axis);
+                   "high = TILE_CLAMP(%2$s - at%3$d, low, high);",
+                   first, printer_far(self, axis, end), axis);
     print_line(self, "if (high - low < %d) low = high = to;", loop->lanes);
 }
 

@@ -26,6 +26,11 @@ const char *printer_type(const tile_printer *self, int number)
     return mr_type_name(register_type(cells_step(self->program, number)->value->type));
 }
 
+const char *printer_far(tile_printer *self, int axis, int64_t number)
+{
+    return axis == 0 ? emit_length(self->out, number) : TEXT("%" PRId64, number);
+}
+
 static const char *within(tile_printer *self, int number, tile_way way, const char *place)
 {
     const int64_t halo = self->kernel->held[number].halo[way].before;
@@ -67,13 +72,16 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
     if (self->is_inner)
         return TEXT("(%s)", index);
     if (edge_folds(step->edge[axis]))
-        index = TEXT("mr_edge_near(%s, %" PRId64 ", %d)", index, extent, step->edge[axis]);
+        index = TEXT("mr_edge_near(%s, %s, %d)", index, printer_far(self, axis, extent),
+                     step->edge[axis]);
     if (!self->program->period[axis])
-        return TEXT("TILE_CLAMP(%s, 0, %" PRId64 ")", index, extent - 1);
+        return TEXT("TILE_CLAMP(%s, 0, %s)", index, printer_far(self, axis, extent - 1));
     const int64_t lowest =
         ABS(along->first - step->first[axis]) + 2 * (along->margin.before + along->margin.after);
-    return TEXT("TILE_WRAP(%s, %" PRId64 ", %" PRId64 ")", index, extent,
-                divide_up(lowest, extent) * extent);
+    /* Whole periods make the index positive. */
+    index = TEXT("(mr_unsigned)(%s) + %s", index,
+                 printer_far(self, axis, divide_up(lowest, extent) * extent));
+    return TEXT("((mr_index)(%s))", emit_division(self->out, index, '%', extent, axis == 0));
 }
 
 void print_plane_copy(tile_printer *self, int number, int to, int from)

@@ -28,6 +28,8 @@ void print_line(tile_printer *self, const char *format, ...) G_GNUC_PRINTF(2, 3)
 /* Starts a block that runs for each `row` and `lane` that a thread computes of a step. */
 void print_each_cell(tile_printer *self, int number);
 const char *printer_type(const tile_printer *self, int number);
+/* A cell near the far end of an axis, or a count of cells along it. */
+const char *printer_far(tile_printer *self, int axis, int64_t number);
 /* A held step's element, at C expressions relative to the block. */
 const char *printer_element(tile_printer *self, int number, int plane, const char *row,
                             const char *lane);

@@ -17,8 +17,7 @@ static const char *shifted(tile_printer *self, const cell_read *read, tile_way w
 
 static const char *literal(tile_printer *self, const cell_step *step)
 {
-    g_autofree char *text = literal_text(&step->value->constant->array, 0);
-    return TEXT("%s", text);
+    return emit_literal(self->out, step->value, !mr_type_is_integer(step->value->type));
 }
 
 const char *printer_read(tile_printer *self, int reader, const cell_read *read, const char *lane)
@@ -44,7 +43,7 @@ static void add_own_range(tile_printer *self, GString *condition, int number, in
 {
     const cell_step *step = cells_step(self->program, number);
     add_range(condition, printer_cell(self, number, axis), TEXT("%" PRId64, step->first[axis]),
-              TEXT("%" PRId64, step->end[axis]));
+              printer_far(self, axis, step->end[axis]));
 }
 
 /* Users' code may index a table or loop by its operands, so it never meets a spoilt cell. */
@@ -69,7 +68,7 @@ static const char *only_where_right(tile_printer *self, int number, const char *
             add_range(condition, printer_cell(self, number, axis),
                       TEXT("tile%d - %" PRId64 " - %s * %" PRId64, axis, need.before, left,
                            growth.before),
-                      TEXT("tile%d + %" PRId64 " + %s * %" PRId64, axis, along->kept + need.after,
+                      TEXT("tile%d + kept%d + %" PRId64 " + %s * %" PRId64, axis, axis, need.after,
                            left, growth.after));
         if (!self->program->period[axis] && step->edge[axis] == CELL_NO_EDGE)
             add_own_range(self, condition, number, axis);
@@ -91,10 +90,10 @@ static const char *extended(tile_printer *self, int number, const char *source)
         const bool is_blockwise = axis == self->kernel->tiling.axis[WAY_ACROSS] &&
                                   step_is_aligned(self->kernel, number) &&
                                   extent % step_block(self->kernel, number, WAY_ACROSS) == 0;
-        g_string_append_printf(condition, "%s(mr_unsigned)(%s - %" PRId64 ") < %" PRId64,
+        g_string_append_printf(condition, "%s(mr_unsigned)(%s - %" PRId64 ") < %s",
                                condition->len ? " && " : "",
                                is_blockwise ? TEXT("at%d", axis) : printer_cell(self, number, axis),
-                               step->first[axis], extent);
+                               step->first[axis], printer_far(self, axis, extent));
     }
     return condition->len ? TEXT("%s ? %s : MR_ZERO_%s", condition->str, source,
                                  mr_type_name(step->value->type))
@@ -110,8 +109,8 @@ static const char *looked_up(tile_printer *self, int number, const char *const *
         const view_place *place = &view->places[axis];
         g_string_append(places, axis ? ", " : "");
         if (place->operand)
-            g_string_append_printf(places, "mr_within(%s, %" PRId64 ")",
-                                   indices[place->operand - 1], table.extent[axis]);
+            g_string_append_printf(places, "mr_within(%s, %s)", indices[place->operand - 1],
+                                   printer_far(self, axis, table.extent[axis]));
         else if (place->step && view->shape.extent[place->axis] > 1)
             g_string_append_printf(
                 places, "%" PRId64 " + %" PRId64 " * %s", place->start, place->step,
