@@ -121,7 +121,7 @@ MR_FUNCTION f32 second_look(MR_BUFFERS, pixel at, f32 value)
 MR_KERNEL
 {
     const mr_index index = mr_global(), line = index / in_extent2;
-    const pixel at = {line / in_extent1, (int)(line % in_extent1), (int)(index % in_extent2)};
+    const pixel at = {in_extent1_over(line), (int)in_extent1_rest(line), (int)(index % in_extent2)};
     if (at.angle >= in_extent0)
         return;
     f32 value = load_in(at.angle, at.row, at.column);

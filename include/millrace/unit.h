@@ -368,7 +368,7 @@ MR_API void mr_kernel_define_text(mr_kernel *kernel, const char *name, const cha
 /* Lets the kernel serve data of other lengths without compiling again. MR_GROUPS, each array's
  * NAME_extent0 and the `names`, which are other extents or later mr_kernel_define()s, parted by
  * spaces, then come as arguments. They are no constant expressions, and a function that uses one
- * takes MR_BUFFERS. */
+ * takes MR_BUFFERS. For those named, NAME_over(i) and NAME_rest(i) divide an index quickly. */
 MR_API void mr_kernel_vary(mr_kernel *kernel, const char *names);
 /* Source that goes before the kernel's own, after the constants, loads and stores. */
 MR_API void mr_kernel_include(mr_kernel *kernel, const char *source);

@@ -2,7 +2,7 @@
  * negative for none. A group takes one part of a row, and SHARERS neighbouring parts share a table.
  * `counts` is [rows, BINS, TABLES]. */
 
-#define TABLES ((PARTS + SHARERS - 1) / SHARERS)
+#define TABLES counts_extent2
 #define WIDTH 8
 
 MR_FUNCTION int bin_of(MR_BUFFERS, in_type x)
@@ -11,7 +11,8 @@ MR_FUNCTION int bin_of(MR_BUFFERS, in_type x)
 }
 
 #if !OWN_TABLE
-#define COUNT(bin) mr_atomic_add(&counts[(row * BINS + (bin)) * TABLES + part / SHARERS], 1u)
+#define COUNT(bin)                                                                                 \
+    mr_atomic_add(&counts[(row * BINS + (bin)) * TABLES + (mr_index)SHARERS_over(part)], 1u)
 #elif MR_CPU
 #define COUNT(bin) own[bin]++
 #else
@@ -20,7 +21,7 @@ MR_FUNCTION int bin_of(MR_BUFFERS, in_type x)
 
 MR_KERNEL
 {
-    const mr_index row = mr_group() / PARTS, part = mr_group() % PARTS, start = part * PART;
+    const mr_index row = PARTS_over(mr_group()), part = PARTS_rest(mr_group()), start = part * PART;
     const int length = in_extent1 - start < PART ? in_extent1 - start : PART;
 #if OWN_TABLE
     MR_SHARED u32 own[BINS];
@@ -47,11 +48,12 @@ MR_KERNEL
 #if OWN_TABLE
     mr_barrier();
     for (int bin = mr_thread(); bin < BINS; bin += MR_THREADS) {
-#if SHARERS == 1
+#if !SHARES
         store_counts(row, bin, part, own[bin]);
 #else
         if (own[bin])
-            mr_atomic_add(&counts[(row * BINS + bin) * TABLES + part / SHARERS], own[bin]);
+            mr_atomic_add(&counts[(row * BINS + bin) * TABLES + (mr_index)SHARERS_over(part)],
+                          own[bin]);
 #endif
     }
 #endif

@@ -72,7 +72,7 @@ MR_FUNCTION void find_medians(MR_BUFFERS, tile self, element_type medians[ROWS][
 
 MR_KERNEL
 {
-    const tile self = own_tile();
+    const tile self = own_tile(MR_PASS);
     if (!self.exists)
         return;
     element_type medians[ROWS][COLUMNS];

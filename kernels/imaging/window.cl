@@ -25,9 +25,6 @@
 #define BLOCKS ((SKEW + LINE + COLUMNS - 1) / COLUMNS)
 /* A window is taken BAND of its rows at a time. */
 #define BANDS ((HEIGHT + BAND - 1) / BAND)
-/* Tiles are numbered across a strip of STRIP tiles, then down it, and then strip by strip. */
-#define STRIPS ((in_extent2 + STRIP * COLUMNS - 1) / (STRIP * COLUMNS))
-#define TILES_DOWN ((in_extent1 + ROWS - 1) / ROWS)
 
 typedef struct {
     mr_index plane, row, column;
@@ -35,13 +32,14 @@ typedef struct {
     bool inside; /* no block of any line passes the end of a row */
 } tile;
 
-MR_FUNCTION tile own_tile(void)
+/* Tiles are numbered across a strip of STRIP tiles, then down it, and then strip by strip. */
+MR_FUNCTION tile own_tile(MR_BUFFERS)
 {
-    const mr_index at = mr_global();
+    const mr_index at = mr_global(), line = STRIP_over(at), strip = TILES_DOWN_over(line);
     tile self;
-    self.plane = at / STRIP / TILES_DOWN / STRIPS;
-    self.row = at / STRIP % TILES_DOWN * ROWS;
-    self.column = (at / STRIP / TILES_DOWN % STRIPS * STRIP + at % STRIP) * COLUMNS;
+    self.plane = STRIPS_over(strip);
+    self.row = TILES_DOWN_rest(line) * ROWS;
+    self.column = (STRIPS_rest(strip) * STRIP + STRIP_rest(at)) * COLUMNS;
     self.exists = self.plane < in_extent0 && self.column < in_extent2;
     const mr_index first = self.column - WIDTH / 2 - SKEW;
     self.inside = first >= 0 && first <= in_extent2 - (WIDTH - 1) / SPAN * SPAN - BLOCKS * COLUMNS;
@@ -68,7 +66,7 @@ MR_FUNCTION bool is_zero(mr_index i, mr_index extent)
 MR_FUNCTION mr_index source_of(mr_index i, mr_index extent, int size)
 {
     if (size > 1 && EDGE != MR_CONSTANT && EDGE != MR_NEAREST) {
-        if (size / 2 >= extent)
+        if (OUTREACHES && size / 2 >= extent)
             return mr_edge(i, extent, EDGE);
         const mr_index last = extent - 1, repeat = EDGE == MR_REFLECT;
         const mr_index below = EDGE == MR_WRAP ? i + extent : -i - repeat;
@@ -79,7 +77,7 @@ MR_FUNCTION mr_index source_of(mr_index i, mr_index extent, int size)
 }
 
 /* The plane under one layer of the window, or -1 if that layer is all zeros. */
-MR_FUNCTION mr_index source_plane(mr_index plane, int layer)
+MR_FUNCTION mr_index source_plane(MR_BUFFERS, mr_index plane, int layer)
 {
     if (DEPTH == 1)
         return plane;
@@ -88,8 +86,10 @@ MR_FUNCTION mr_index source_plane(mr_index plane, int layer)
     mr_index source = 0, stride = 1;
     bool zero = false;
     MR_UNROLL
-    for (int axis = LEADING_AXES - 1; axis >= 0; axis--) {
-        const mr_index i = plane % extents[axis] + layer % sizes[axis] - sizes[axis] / 2;
+    for (int axis = LEADING_AXES - 1; axis > 0; axis--) {
+        /* The first extent is an argument, and what is left of the plane lies within it. */
+        const mr_index i =
+            (axis > 1 ? plane % extents[axis] : plane) + layer % sizes[axis] - sizes[axis] / 2;
         zero |= is_zero(i, extents[axis]);
         source += source_of(i, extents[axis], sizes[axis]) * stride;
         stride *= extents[axis];
@@ -109,7 +109,8 @@ MR_FUNCTION element_type load_beyond(MR_BUFFERS, mr_index plane, mr_index row, m
 MR_FUNCTION void load_line(MR_BUFFERS, element_type *line, tile self, int layer, int down,
                            int across)
 {
-    const mr_index source = source_plane(self.plane, layer), wanted = self.row + down - HEIGHT / 2;
+    const mr_index source = source_plane(MR_PASS, self.plane, layer),
+                   wanted = self.row + down - HEIGHT / 2;
     const bool zero = (EDGE == MR_CONSTANT && source < 0) || is_zero(wanted, in_extent1);
     const mr_index plane = zero ? 0 : source, row = source_of(wanted, in_extent1, HEIGHT);
     const mr_index first = self.column - WIDTH / 2 + across;
@@ -151,10 +152,10 @@ MR_FUNCTION void store_tile(MR_BUFFERS, tile self, element_type results[ROWS][CO
 {
     EACH
     for (int r = 0; r < ROWS; r++) {
-        if (in_extent1 % ROWS != 0 && self.row + r >= in_extent1)
+        if (r > 0 && self.row + r >= in_extent1)
             break;
 #if !MR_CPU
-        if (in_extent2 % COLUMNS == 0 || self.column + COLUMNS <= in_extent2) {
+        if (HAS_WHOLE_BLOCKS || self.column + COLUMNS <= in_extent2) {
             out_type block[COLUMNS];
             MR_UNROLL
             for (int c = 0; c < COLUMNS; c++)

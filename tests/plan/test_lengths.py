@@ -22,6 +22,8 @@ def stack_cases(rng, length):
         "{type: slice, in: x, at: '::-1, 2:'}": x[::-1, 2:],
         "{type: pad, in: x, width: 2, mode: wrap}": np.pad(x, 2, "wrap"),
         "{type: maximum, in: x, size: [3, 3, 1]}": ndimage.maximum_filter(x, (3, 3, 1)),
+        "{type: median, in: x, size: [3, 3, 3]}": ndimage.median_filter(x, 3),
+        "{type: sort, in: x}": np.sort(x),
         "{type: linspace, start: 0, stop: 3, count: 'size(x, 0)', dtype: f32}": np.linspace(
             0, 3, length, dtype="f4"
         ),
@@ -35,6 +37,8 @@ def signal_cases(rng, length):
         "x * x + 1": x * x + 1,
         reduction("mean", 0): x.mean(),
         reduction("argmax", 0): x.argmax(),
+        "{type: median, in: x, size: 5}": ndimage.median_filter(x, 5),
+        "{type: histogram, in: x, bins: 8, low: 0, high: 1}": np.histogram(x, 8, (0, 1))[0],
         "{type: concat, in: [x, x * 2]}": np.concatenate([x, x * 2]),
     }
     return cases, {"x": x}

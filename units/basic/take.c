@@ -5,7 +5,8 @@
 static mr_value *checked_indices(mr_unit *unit, mr_value *indices, mr_value *in, int axis)
 {
     const mr_shape shape = mr_value_shape(in);
-    mr_value *extent = axis ? mr_literal_integer(unit, shape.extent[axis]) : mr_length(unit, in);
+    mr_value *extent =
+        axis ? mr_varying(unit, mr_literal_integer(unit, shape.extent[axis])) : mr_length(unit, in);
     indices = mr_cast(unit, indices, MR_I64);
     return mr_checked(unit, MR_EXPR(unit, "where(a < 0, a + b, a)", indices, extent),
                       MR_EXPR(unit, "a >= -b and a < b", indices, extent),

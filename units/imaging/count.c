@@ -24,10 +24,12 @@ mr_kernel *count_kernel(mr_unit *unit, const mr_target *target, const counting *
     const int threads = target->is_cpu ? 1 : MIN(how->bins > 2048 ? 512 : 256, target->max_threads);
     mr_kernel *kernel =
         mr_kernel_new(unit, "count", count_source, shape.extent[0] * parts, threads);
+    mr_kernel_vary(kernel, "in_extent1 counts_extent2 PART PARTS SHARERS");
     mr_kernel_define(kernel, "BINS", how->bins);
     mr_kernel_define(kernel, "PART", how->part);
     mr_kernel_define(kernel, "PARTS", parts);
     mr_kernel_define(kernel, "SHARERS", how->sharers);
+    mr_kernel_define(kernel, "SHARES", how->sharers > 1);
     mr_kernel_define(kernel, "OWN_TABLE", has_own_table(target, how->bins));
     mr_kernel_define_text(kernel, "BIN", how->bin);
     mr_kernel_load(kernel, "in", in);

@@ -64,7 +64,7 @@ static mr_value *range_end(mr_unit *unit, mr_value *in, mr_value *const found[2]
         end = mr_cast(unit, found[greatest], MR_F64);
         mr_value *usable =
             MR_EXPR(unit, "isfinite(a) and b > 0 and c > 0", end, mr_length(unit, in),
-                    mr_literal_integer(unit, mr_shape_count(mr_value_shape(in))));
+                    mr_varying(unit, mr_literal_integer(unit, mr_shape_count(mr_value_shape(in)))));
         return MR_EXPR(unit, "where(a, b, c)", usable, end, mr_literal(unit, greatest));
     }
     if (mr_shape_count(mr_value_shape(end)) != 1 || mr_type_is_complex(mr_value_type(end)))

@@ -9,6 +9,7 @@ static void lower_unsort(mr_unit *unit, const mr_lowering *job)
     const mr_shape shape = around(job->shapes[0], job->shapes[0].rank - 2);
     mr_kernel *kernel =
         kernel_for_each(unit, job->target, "unsort", unsort_source, mr_shape_count(shape));
+    mr_kernel_vary(kernel, "");
     mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], shape));
     mr_kernel_load(kernel, "order", mr_reshape(unit, job->inputs[1], shape));
     job->outputs[0] = mr_kernel_store(kernel, "out", mr_value_type(job->inputs[0]), shape);

@@ -70,7 +70,9 @@ static int run_start(mr_shape size, int end)
 static void tile_for_cpu(window_tiling *tiling)
 {
     const int64_t columns = MAX(tiling->shape.extent[2], 1);
-    tiling->columns = (int)divide_up(columns, divide_up(columns, 512));
+    /* Equal runs waste the least, which matters only while they are few. */
+    const int64_t runs = divide_up(columns, 512);
+    tiling->columns = runs > 32 ? 512 : (int)divide_up(columns, runs);
     tiling->rows = (int)CLAMP(tiling->shape.extent[1], 1, 8);
     tiling->span = MIN(tiling->width, 128);
     tiling->band = tiling->height;
@@ -122,11 +124,28 @@ window_tiling window_tile(const window *self, const mr_lowering *job)
     return tiling;
 }
 
+static void define_axes(mr_unit *unit, mr_kernel *kernel, mr_shape shape,
+                        const window_tiling *tiling)
+{
+    const int leading = tiling->leading_axes;
+    const char *extents = leading ? "1, FIRST_EXTENT" : "1";
+    for (int axis = 1; axis < leading; axis++)
+        extents = mr_format(unit, "%s, %" G_GINT64_FORMAT, extents, shape.extent[axis]);
+    bool outreaches = false;
+    for (int axis = 0; axis < shape.rank; axis++)
+        outreaches |= tiling->window.size.extent[axis] / 2 >= shape.extent[axis];
+    mr_kernel_define(kernel, "OUTREACHES", outreaches);
+    mr_kernel_define(kernel, "FIRST_EXTENT", leading ? shape.extent[0] : 1);
+    mr_kernel_define(kernel, "LEADING_AXES", leading + 1);
+    mr_kernel_define_text(kernel, "LEADING_EXTENTS", extents);
+    mr_kernel_define_text(kernel, "LEADING_SIZES",
+                          leading_text(unit, tiling->window.size, leading));
+}
+
 mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_tiling *tiling,
                          const char *name, const char *source)
 {
     const int64_t *extent = tiling->shape.extent;
-    const int leading = tiling->leading_axes;
     const int64_t across = MAX(divide_up(extent[2], tiling->columns), 1);
     /* Under a tall window, a group whose threads lie above each other finds their lines cached. */
     const bool is_tall = !job->target->is_cpu && tiling->height > TALL;
@@ -135,6 +154,12 @@ mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_til
         extent[0] * divide_up(extent[1], tiling->rows) * divide_up(across, strip) * strip;
     const int threads = job->target->is_cpu ? 1 : MIN(128, job->target->max_threads);
     mr_kernel *kernel = mr_kernel_new(unit, name, source, divide_up(tiles, threads), threads);
+    const bool is_signal = extent[0] * extent[1] == 1;
+    mr_kernel_vary(kernel, "in_extent1 out_extent1 STRIP STRIPS TILES_DOWN FIRST_EXTENT");
+    mr_kernel_vary(kernel, is_signal ? "in_extent2 out_extent2" : "");
+    mr_kernel_define(kernel, "HAS_WHOLE_BLOCKS", !is_signal && extent[2] % tiling->columns == 0);
+    mr_kernel_define(kernel, "STRIPS", divide_up(across, strip));
+    mr_kernel_define(kernel, "TILES_DOWN", divide_up(extent[1], tiling->rows));
     mr_kernel_define(kernel, "DEPTH", tiling->depth);
     mr_kernel_define(kernel, "HEIGHT", tiling->height);
     mr_kernel_define(kernel, "WIDTH", tiling->width);
@@ -145,11 +170,7 @@ mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_til
     mr_kernel_define(kernel, "STRIP", strip);
     mr_kernel_define(kernel, "UNROLLED", tiling->unrolled);
     mr_kernel_define(kernel, "EDGE", tiling->window.edge);
-    mr_kernel_define(kernel, "LEADING_AXES", leading + 1);
-    mr_kernel_define_text(kernel, "LEADING_EXTENTS",
-                          leading_text(unit, mr_value_shape(job->inputs[0]), leading));
-    mr_kernel_define_text(kernel, "LEADING_SIZES",
-                          leading_text(unit, tiling->window.size, leading));
+    define_axes(unit, kernel, mr_value_shape(job->inputs[0]), tiling);
     mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], tiling->shape));
     mr_kernel_rereads(kernel, "in",
                       tiling->depth * (1 + (tiling->height - 1.0) / tiling->rows) *

@@ -70,7 +70,9 @@ static void lower_backproject(mr_unit *unit, const mr_lowering *job)
     const int64_t angles = mr_shape_count(mr_value_shape(inputs.directions));
     mr_kernel *kernel =
         (job->target->is_cpu ? kernel_for_cpu : kernel_for_gpu)(unit, job->target, &inputs);
-    mr_kernel_define_real(kernel, "SCALE", inputs.type, G_PI / (double)angles);
+    mr_value *scale = mr_varying(unit, mr_literal(unit, G_PI / (double)angles));
+    mr_kernel_vary(kernel, "in_extent1");
+    mr_kernel_load(kernel, "scale", mr_cast(unit, scale, inputs.type));
     mr_kernel_load(kernel, "in", inputs.planes);
     mr_kernel_rereads(kernel, "in", 1 + (double)inputs.result.extent[1] / 20);
     beam_load(kernel, &inputs, (double)(inputs.slices * tiles_in(&inputs, 32)));

@@ -32,12 +32,14 @@ static void lower_defects(mr_unit *unit, const mr_lowering *job)
     const mr_shape sectors = MR_SHAPE(count, SECTORS, columns);
     mr_kernel *kernel = kernel_for_each(unit, job->target, "column_bumps", column_bumps_source,
                                         mr_shape_count(sectors));
+    mr_kernel_vary(kernel, "");
     mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], sectors));
     mr_kernel_rereads(kernel, "in", 9);
     mr_value *bumps = mr_kernel_store(kernel, "out", MR_F32, sectors);
 
     kernel = kernel_for_each(unit, job->target, "column_defects", column_defects_source,
                              count * columns);
+    mr_kernel_vary(kernel, "");
     mr_kernel_load(kernel, "in", bumps);
     mr_kernel_load(kernel, "centre", job->inputs[1]);
     job->outputs[0] = mr_kernel_store(kernel, "out", MR_F32, MR_SHAPE(count, columns));
@@ -54,7 +56,7 @@ static mr_value *sector_means(mr_unit *unit, mr_value *sinograms, mr_value *orde
     split.extent[axis] = shape.extent[axis] = SECTORS;
     split.extent[axis + 1] = each;
     mr_value *rows = mr_reshape(unit, gather(unit, sinograms, axis, order), split);
-    rows = MR_EXPR(unit, "f32(a) / b", rows, mr_literal(unit, (double)each));
+    rows = MR_EXPR(unit, "f32(a) / b", rows, mr_varying(unit, mr_literal(unit, (double)each)));
     return mr_reshape(unit, mr_fold(unit, MR_FOLD_SUM, 1U << (axis + 1), rows), shape);
 }
 

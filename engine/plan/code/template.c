@@ -99,7 +99,9 @@ static void write_extents(emitter *out, kernel_code *code, const char *array, mr
     const kernel_info *kernel = &out->group->root->task->kernel;
     for (int axis = 0; axis < shape.rank; axis++) {
         const char *name = emitter_text(out, "%s_extent%d", array, axis);
-        if (kernel->varying && (axis == 0 || kernel_varies(kernel, name)))
+        if (kernel_varies(kernel, name))
+            code_pass_divisor(out, code, name, shape.extent[axis]);
+        else if (kernel->varying && axis == 0)
             code_pass(out, code, name, shape.extent[axis]);
         else
             code_define(code, name, shape.extent[axis]);
@@ -135,7 +137,8 @@ void code_template(emitter *out, kernel_code *code)
     code->threads = kernel->threads;
     out->varies = kernel->tiles ? VARY_LENGTHS : kernel->varying ? VARY_STRIDES : VARY_NOTHING;
     for (int place = 0; place < kernel->argument_count; place++)
-        code_pass(out, code, kernel->arguments[place].name, kernel->arguments[place].number);
+        code_pass_divisor(out, code, kernel->arguments[place].name,
+                          kernel->arguments[place].number);
     for (int place = 0; place < kernel->binding_count; place++) {
         if (kernel->bindings[place].kind == BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);

@@ -15,7 +15,7 @@ static mr_value *rows_of(mr_unit *unit, file_series *series, int64_t first, int6
 static mr_value *mean_along(mr_unit *unit, mr_value *value, int axis)
 {
     return MR_EXPR(unit, "a / b", mr_fold(unit, MR_FOLD_SUM, 1U << axis, value),
-                   mr_literal(unit, (double)mr_value_shape(value).extent[axis]));
+                   mr_varying(unit, mr_literal(unit, (double)mr_value_shape(value).extent[axis])));
 }
 
 /* The counts of the open beam, and NaN where it gives none: at dead pixels, at those that a
@@ -35,6 +35,7 @@ static void lower_mend(mr_unit *unit, const mr_lowering *job)
     const double threshold = mr_real(unit, "outliers");
     mr_kernel *kernel =
         kernel_for_each(unit, job->target, "mend", mend_source, mr_shape_count(job->shapes[0]));
+    mr_kernel_vary(kernel, "in_extent1 out_extent1");
     mr_kernel_define_real(kernel, "THRESHOLD", MR_F32, threshold > 0 ? MIN(threshold, 1e30) : 1e30);
     mr_kernel_load(kernel, "in", job->inputs[0]);
     mr_kernel_rereads(kernel, "in", 3);
