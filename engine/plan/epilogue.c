@@ -1,6 +1,6 @@
 /* Fusing a map into the stores of the kernel that makes its input. That is legal when each of its
  * elements uses one element of that input, and each of those is used once. */
-#include "engine/plan/code/emit.h"
+#include "engine/plan/trace.h"
 
 /* Past this size, scattering a kernel's stores costs more than a transposing pass of its own. */
 enum { MAX_SCATTERED = 1 << 20 };
@@ -11,7 +11,7 @@ static bool find_strides(const index_sum *flat, fused_member *member)
     const mr_shape shape = member->value->shape;
     unsigned unplaced = 0;
     for (int axis = 0; axis < shape.rank; axis++) {
-        if (!index_factor(flat, EMIT_AXIS << axis, &member->strides[axis]))
+        if (!index_factor(flat, TRACE_AXIS << axis, &member->strides[axis]))
             return false;
         unplaced |= (unsigned)(shape.extent[axis] > 1) << axis;
     }
@@ -45,16 +45,14 @@ static bool is_stored_by_function(const node *kernel, const node *result)
 bool epilogue_fits(const fusion *self, const group *host, fused_member *member)
 {
     node *value = member->value;
-    g_autoptr(emitter) probe = emitter_new(self, host);
-    emitter_begin(probe, 1, 1);
-    if (host->kind == GROUP_MAP)
-        emitter_give(probe, host->root, "0", 0);
-    const coordinates at = index_axes(probe->indices, value->shape, EMIT_AXIS);
-    emit_computed(probe, value, &at);
+    g_auto(trace) probe = trace_begin(self, host);
+    probe.given = host->kind == GROUP_MAP ? host->root : NULL;
+    const coordinates at = trace_axes(&probe, value->shape);
+    trace_computed(&probe, value, &at);
 
     const index_sum *flat = NULL;
-    for (guint place = 0; place < probe->accesses->len; place++) {
-        const emit_access *access = &g_array_index(probe->accesses, emit_access, place);
+    for (guint place = 0; place < probe.accesses->len; place++) {
+        const traced_access *access = trace_access(&probe, place);
         if (self->homes[access->value->id] != host)
             continue;
         if (flat && (access->value != member->site || access->flat != flat))
@@ -64,7 +62,7 @@ bool epilogue_fits(const fusion *self, const group *host, fused_member *member)
     }
     if (!flat && host->kind == GROUP_MAP) {
         member->site = host->root;
-        flat = index_flatten(probe->indices, value->shape, &at);
+        flat = index_flatten(probe.indices, value->shape, &at);
     }
     return flat && node_count(member->site) == node_count(value) &&
            (host->kind == GROUP_MAP || is_stored_by_function(host->root, member->site)) &&

@@ -54,4 +54,5 @@ sources += files(
   'tile/tiling.c',
   'tile/unroll.c',
   'tile/window.c',
+  'trace.c',
 )

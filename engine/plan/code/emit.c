@@ -4,20 +4,9 @@
 #include "engine/plan/code/operations.h"
 
 typedef struct {
-    emit_access key; /* without an index for a given value */
+    traced_access key; /* without an index for a given value */
     term element;
 } known_element;
-
-static guint access_hash(const void *key)
-{
-    const emit_access *access = key;
-    return (guint)access->value->id * 8191 + g_direct_hash(access->flat);
-}
-
-static gboolean access_equal(const void *first, const void *second)
-{
-    return memcmp(first, second, sizeof(emit_access)) == 0;
-}
 
 emitter *emitter_new(const fusion *fused, const group *host)
 {
@@ -36,7 +25,6 @@ emitter *emitter_new(const fusion *fused, const group *host)
         .words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .indices = index_table_new(),
         .body = g_string_new(NULL),
-        .accesses = g_array_new(FALSE, FALSE, sizeof(emit_access)),
         .known = g_hash_table_new_full(access_hash, access_equal, g_free, NULL),
     };
     return self;
@@ -55,7 +43,6 @@ void emitter_free(emitter *self)
     g_array_unref(self->words);
     index_table_free(self->indices);
     g_string_free(self->body, TRUE);
-    g_array_unref(self->accesses);
     g_hash_table_unref(self->known);
     g_free(self);
 }
@@ -108,7 +95,6 @@ void emitter_begin(emitter *self, int rows, int lanes)
     self->lane = index_variable(self->indices, "lane", lanes, EMIT_LANE);
     self->variable_count = 0;
     g_string_truncate(self->body, 0);
-    g_array_set_size(self->accesses, 0);
     g_hash_table_remove_all(self->known);
 }
 
@@ -226,7 +212,7 @@ static term emit_view(emitter *self, node *value, const coordinates *at)
             self, "mr_index", index.uses,
             emitter_text(self, "mr_within(%s, %s)", index.text, extent_text(self, shape, axis)));
         inner.at[axis] =
-            index_variable(self->indices, held.text, shape.extent[axis], held.uses | EMIT_LOOKUP);
+            index_variable(self->indices, held.text, shape.extent[axis], held.uses | TRACE_LOOKUP);
     }
     return emit_element(self, value->operands[0], &inner);
 }
@@ -246,7 +232,7 @@ static term emit_pad(emitter *self, node *value, const coordinates *at)
         emit_variable(self, "mr_index", wanted.uses,
                       emitter_text(self, "mr_edge%s(%s, %s, %d)", is_near ? "_near" : "",
                                    wanted.text, extent_text(self, source->shape, pad.axis), edge));
-    inner.at[pad.axis] = index_variable(self->indices, held.text, extent, held.uses | EMIT_LOOKUP);
+    inner.at[pad.axis] = index_variable(self->indices, held.text, extent, held.uses | TRACE_LOOKUP);
     const term element = emit_element(self, source, &inner);
     if (pad.edge != MR_CONSTANT)
         return element;
@@ -315,19 +301,12 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
                          keep(self, operation_text(value, texts)));
 }
 
-static void note_access(emitter *self, node *value, const index_sum *flat)
-{
-    const emit_access access = {value, flat};
-    g_array_append_val(self->accesses, access);
-}
-
-term emit_computed(emitter *self, node *value, const coordinates *at)
+static term emit_computed(emitter *self, node *value, const coordinates *at)
 {
     if (value->kind == NODE_CONSTANT)
         return (term){emit_literal(self, value, true), 0};
     emitter_note_unit(self, value);
     if (value->kind == NODE_COORDINATE) {
-        note_access(self, value, at->at[value->axis]);
         const term index = emit_index(self, at->at[value->axis]);
         return emit_variable(self, "i64", index.uses, index.text);
     }
@@ -344,13 +323,12 @@ term emit_element(emitter *self, node *value, const coordinates *at)
         return (term){emitter_text(self, "MR_ZERO_%s", mr_type_name(value->type)), 0};
     self->largest = MAX(self->largest, node_count(value));
     const index_sum *flat = index_flatten(self->indices, value->shape, at);
-    const known_element *known = g_hash_table_lookup(self->known, &(emit_access){value, flat});
+    const known_element *known = g_hash_table_lookup(self->known, &(traced_access){value, flat});
     if (known)
         return known->element;
-    known = g_hash_table_lookup(self->known, &(emit_access){value, NULL});
+    known = g_hash_table_lookup(self->known, &(traced_access){value, NULL});
     if (!known && !fusion_loads(self->fusion, self->group, value))
         return remember(self, value, flat, emit_computed(self, value, at));
-    note_access(self, value, flat);
     return remember(self, value, flat, known ? known->element : emit_load(self, value, flat));
 }
 
@@ -362,17 +340,9 @@ void emit_members(emitter *self, const node *site, const index_sum *flat)
         node *value = member->value;
         if (member->site != site || !self->fusion->needed[value->id])
             continue;
-        coordinates at = {{0}};
-        for (int axis = 0; axis < value->shape.rank; axis++) {
-            const int64_t stride = MAX(member->strides[axis], 1);
-            const int64_t extent = value->shape.extent[axis];
-            at.at[axis] = index_divide(self->indices, flat, stride);
-            if (extent == 1 || stride * extent < node_count(value))
-                at.at[axis] = index_remainder(self->indices, at.at[axis], extent);
-        }
+        const coordinates at = member_element(self->indices, member, flat);
         const term element = emit_element(self, value, &at);
         const index_sum *own = index_flatten(self->indices, value->shape, &at);
-        note_access(self, value, own);
         emit_store(self, value, own, element);
     }
 }

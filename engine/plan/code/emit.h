@@ -5,22 +5,16 @@
  * operands in registers, and a load or store that is contiguous in either becomes a vector. */
 #pragma once
 
-#include "engine/plan/fusion.h"
-#include "engine/plan/index.h"
+#include "engine/plan/trace.h"
 
-/* The bits of index_uses(). EMIT_LOOKUP marks an index that comes from data. */
-enum { EMIT_LANE = 1, EMIT_ROW = 2, EMIT_LOOKUP = 4, EMIT_AXIS = 8 };
+/* The bits of index_uses(), beside TRACE_LOOKUP. */
+enum { EMIT_LANE = 1, EMIT_ROW = 2 };
 
 /* An expression that is valid inside loops over the `row` and `lane` that it uses. */
 typedef struct {
     const char *text;
     unsigned uses;
 } term;
-
-typedef struct {
-    node *value;
-    const index_sum *flat;
-} emit_access;
 
 /* Texts of the emitter's, so their pointers compare. */
 typedef struct {
@@ -60,8 +54,7 @@ typedef struct {
     const index_sum *row, *lane;
     index_table *indices;
     GString *body;
-    GArray *accesses;  /* emit_access: loads, stores, and uses of given values and coordinates */
-    GHashTable *known; /* terms, by emit_access */
+    GHashTable *known; /* terms, by traced_access */
     int variable_count;
 } emitter;
 
@@ -93,8 +86,6 @@ term emit_index(emitter *self, const index_sum *sum);
 const char *emit_check_text(emitter *self, const node *check, const char *condition);
 
 term emit_element(emitter *self, node *value, const coordinates *at);
-/* The same for a pure node, but computed even if it is stored. */
-term emit_computed(emitter *self, node *value, const coordinates *at);
 /* Computes and stores the needed members that go with `site`, for its elements at `flat`. */
 void emit_members(emitter *self, const node *site, const index_sum *flat);
 

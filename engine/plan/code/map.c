@@ -20,26 +20,21 @@ typedef struct {
     bool aligns_rows, aligns_lanes;
 } blocking;
 
-static const emit_access *access_at(const emitter *probe, guint place)
-{
-    return &g_array_index(probe->accesses, emit_access, place);
-}
-
 /* Whether every access steps through `axis` as a continuation of `next`. */
-static bool continues(const emitter *probe, mr_shape shape, int axis, int next)
+static bool continues(const trace *probe, mr_shape shape, int axis, int next)
 {
     for (guint place = 0; place < probe->accesses->len; place++) {
-        const index_sum *flat = access_at(probe, place)->flat;
+        const index_sum *flat = trace_access(probe, place)->flat;
         int64_t outer = 0;
         int64_t inner = 0;
-        if (!index_factor(flat, EMIT_AXIS << axis, &outer) ||
-            !index_factor(flat, EMIT_AXIS << next, &inner) || outer != inner * shape.extent[next])
+        if (!index_factor(flat, TRACE_AXIS << axis, &outer) ||
+            !index_factor(flat, TRACE_AXIS << next, &inner) || outer != inner * shape.extent[next])
             return false;
     }
     return true;
 }
 
-static int first_lane_axis(const emitter *probe, mr_shape shape)
+static int first_lane_axis(const trace *probe, mr_shape shape)
 {
     int first = shape.rank;
     for (int axis = shape.rank - 1; axis >= 0; axis--) {
@@ -53,14 +48,14 @@ static int first_lane_axis(const emitter *probe, mr_shape shape)
 }
 
 /* An axis along which a large array is contiguous, though the lanes are not. */
-static int transposed_axis(const emitter *probe, mr_shape shape, int lane_axis)
+static int transposed_axis(const trace *probe, mr_shape shape, int lane_axis)
 {
     for (guint place = 0; place < probe->accesses->len; place++) {
-        const emit_access *access = access_at(probe, place);
+        const traced_access *access = trace_access(probe, place);
         int64_t factor = 0;
         for (int axis = 0; axis < lane_axis; axis++) {
-            if (index_factor(access->flat, EMIT_AXIS << axis, &factor) && factor == 1 &&
-                index_uses(access->flat) >= (unsigned)EMIT_AXIS << lane_axis &&
+            if (index_factor(access->flat, TRACE_AXIS << axis, &factor) && factor == 1 &&
+                index_uses(access->flat) >= (unsigned)TRACE_AXIS << lane_axis &&
                 2 * node_count(access->value) >= mr_shape_count(shape))
                 return axis;
         }
@@ -69,15 +64,15 @@ static int transposed_axis(const emitter *probe, mr_shape shape, int lane_axis)
 }
 
 /* The axis along which the most bytes that vary with the lanes are broadcast. */
-static int broadcast_axis(const emitter *probe, mr_shape shape, int lane_axis, uint64_t *most)
+static int broadcast_axis(const trace *probe, mr_shape shape, int lane_axis, uint64_t *most)
 {
     int best = -1;
     for (int axis = 0; axis < lane_axis; axis++) {
         uint64_t bytes = 0;
         for (guint place = 0; shape.extent[axis] > 1 && place < probe->accesses->len; place++) {
-            const unsigned uses = index_uses(access_at(probe, place)->flat);
-            if (!(uses & EMIT_AXIS << axis) && uses >= (unsigned)EMIT_AXIS << lane_axis)
-                bytes += node_bytes(access_at(probe, place)->value);
+            const unsigned uses = index_uses(trace_access(probe, place)->flat);
+            if (!(uses & TRACE_AXIS << axis) && uses >= (unsigned)TRACE_AXIS << lane_axis)
+                bytes += node_bytes(trace_access(probe, place)->value);
         }
         if (bytes && bytes >= *most) {
             best = axis;
@@ -88,11 +83,11 @@ static int broadcast_axis(const emitter *probe, mr_shape shape, int lane_axis, u
 }
 
 /* As many as fill a vector with the widest type that is moved in full. */
-static int lanes_for_types(const emitter *probe, int64_t count)
+static int lanes_for_types(const trace *probe, int64_t count)
 {
     size_t widest = 1;
     for (guint place = 0; place < probe->accesses->len; place++) {
-        const node *value = access_at(probe, place)->value;
+        const node *value = trace_access(probe, place)->value;
         if (value->kind != NODE_COORDINATE && 2 * node_count(value) >= count)
             widest = MAX(widest, mr_type_size(value->type));
     }
@@ -100,16 +95,16 @@ static int lanes_for_types(const emitter *probe, int64_t count)
 }
 
 /* Whether the one result is the only large array that is contiguous along the lanes. */
-static bool only_result_follows_lanes(const emitter *probe, int row_axis)
+static bool only_result_follows_lanes(const trace *probe, int row_axis)
 {
     int count = 0;
     for (guint place = 0; place < probe->accesses->len; place++) {
-        const emit_access *access = access_at(probe, place);
+        const traced_access *access = trace_access(probe, place);
         int64_t factor = 0;
-        count += 2 * node_count(access->value) >= node_count(probe->group->root) &&
-                 !(index_factor(access->flat, EMIT_AXIS << row_axis, &factor) && factor == 1);
+        count += 2 * node_count(access->value) >= node_count(probe->reader->root) &&
+                 !(index_factor(access->flat, TRACE_AXIS << row_axis, &factor) && factor == 1);
     }
-    return count == 1 && probe->group->members->len == 1;
+    return count == 1 && probe->reader->members->len == 1;
 }
 
 static int elements_per_sector(const node *value)
@@ -128,13 +123,13 @@ static int rows_for_height(int usual, int64_t height)
     return best;
 }
 
-static void block_transpose(blocking *block, const emitter *probe, mr_shape shape)
+static void block_transpose(blocking *block, const trace *probe, mr_shape shape)
 {
     const mr_target *target = probe->fusion->target;
     const int64_t height = shape.extent[block->row_axis];
     const int64_t length = mr_shape_span(shape, block->lane_axis, shape.rank);
     const bool is_aligned =
-        height % 4 == 0 && length % elements_per_sector(probe->group->root) == 0;
+        height % 4 == 0 && length % elements_per_sector(probe->reader->root) == 0;
     block->transposes = true;
     block->stages = !target->is_cpu && target->max_threads >= 256 && !is_aligned &&
                     MIN(length, height) >= 32 && only_result_follows_lanes(probe, block->row_axis);
@@ -146,7 +141,7 @@ static void block_transpose(blocking *block, const emitter *probe, mr_shape shap
 }
 
 /* Rows go along the axis that saves the most loads of what is broadcast. */
-static void block_in_order(blocking *block, const emitter *probe, mr_shape shape)
+static void block_in_order(blocking *block, const trace *probe, mr_shape shape)
 {
     const bool is_cpu = probe->fusion->target->is_cpu;
     uint64_t broadcast = 0;
@@ -171,11 +166,11 @@ static void block_in_order(blocking *block, const emitter *probe, mr_shape shape
 }
 
 /* Whether some access divides the coordinate along an axis. */
-static bool divides_axis(const emitter *probe, int axis)
+static bool divides_axis(const trace *probe, int axis)
 {
     int64_t factor = 0;
     for (guint place = 0; axis >= 0 && place < probe->accesses->len; place++) {
-        if (!index_factor(access_at(probe, place)->flat, EMIT_AXIS << axis, &factor))
+        if (!index_factor(trace_access(probe, place)->flat, TRACE_AXIS << axis, &factor))
             return true;
     }
     return false;
@@ -198,10 +193,10 @@ static blocking choose_blocking(const emitter *out)
     if (count < (target->is_cpu ? 16 : target->compute_units * 1024))
         return best;
 
-    g_autoptr(emitter) probe = emitter_new(out->fusion, out->group);
-    emitter_begin(probe, 1, 1);
-    const coordinates at = index_axes(probe->indices, shape, EMIT_AXIS);
-    emit_members(probe, out->group->root, index_flatten(probe->indices, shape, &at));
+    g_auto(trace) traced = trace_begin(out->fusion, out->group);
+    const coordinates at = trace_axes(&traced, shape);
+    trace_members(&traced, out->group->root, index_flatten(traced.indices, shape, &at));
+    const trace *probe = &traced;
     const int lane_axis = best.lane_axis = first_lane_axis(probe, shape);
     best.lanes = lanes_for_types(probe, count);
     best.row_axis = transposed_axis(probe, shape, best.lane_axis);

@@ -2,8 +2,8 @@
  *
  * A later fold or map may use the group's results only where they come from its own row or column.
  * A map that uses none is stored during the first fold's pass, if the two read the same data. */
-#include "engine/plan/code/emit.h"
 #include "engine/plan/fold/fold.h"
+#include "engine/plan/trace.h"
 
 static int state_bytes(const group *host, const node *fold)
 {
@@ -20,10 +20,10 @@ static bool is_split(const node *fold)
     return fold->results[0]->shape.extent[1] > 1;
 }
 
-static void emit_at(emitter *probe, node *value, const index_sum *flat)
+static void trace_at(trace *probe, node *value, const index_sum *flat)
 {
     const coordinates at = index_unflatten(probe->indices, value->shape, flat);
-    emit_computed(probe, value, &at);
+    trace_computed(probe, value, &at);
 }
 
 /* Adds to `found` the large arrays that a fold or a map reads at the very place of the table's
@@ -31,17 +31,16 @@ static void emit_at(emitter *probe, node *value, const index_sum *flat)
 static bool find_streams(const fusion *self, mr_shape table, node *value, GHashTable *found)
 {
     const group outsider = {0};
-    g_autoptr(emitter) probe = emitter_new(self, &outsider);
-    emitter_begin(probe, 1, 1);
-    const coordinates cell = index_axes(probe->indices, table, EMIT_AXIS);
-    const index_sum *flat = index_flatten(probe->indices, table, &cell);
+    g_auto(trace) probe = trace_begin(self, &outsider);
+    const coordinates cell = trace_axes(&probe, table);
+    const index_sum *flat = index_flatten(probe.indices, table, &cell);
     for (int place = 0; value->kind == NODE_FOLD && place < value->operand_count; place++)
-        emit_element(probe, value->operands[place], &cell);
+        trace_element(&probe, value->operands[place], &cell);
     if (value->kind != NODE_FOLD)
-        emit_at(probe, value, flat);
+        trace_at(&probe, value, flat);
     bool is_in_order = true;
-    for (guint place = 0; place < probe->accesses->len; place++) {
-        const emit_access *access = &g_array_index(probe->accesses, emit_access, place);
+    for (guint place = 0; place < probe.accesses->len; place++) {
+        const traced_access *access = trace_access(&probe, place);
         if (access->flat == flat)
             g_hash_table_add(found, access->value);
         else
@@ -93,22 +92,21 @@ bool folds_fit(const fusion *self, const group *host, fused_member *member)
         return false;
     const mr_shape table = host->root->operands[0]->shape;
     const bool is_fold = value->kind == NODE_FOLD;
-    g_autoptr(emitter) probe = emitter_new(self, host);
-    emitter_begin(probe, 1, 1);
-    const coordinates cell = index_axes(probe->indices, table, EMIT_AXIS);
+    g_auto(trace) probe = trace_begin(self, host);
+    const coordinates cell = trace_axes(&probe, table);
     coordinates line = cell;
-    line.at[1] = index_constant(probe->indices, 0);
-    const index_sum *own = index_flatten(probe->indices, host->root->results[0]->shape, &line);
+    line.at[1] = index_constant(probe.indices, 0);
+    const index_sum *own = index_flatten(probe.indices, host->root->results[0]->shape, &line);
     for (int place = 0; is_fold && place < value->operand_count; place++)
-        emit_element(probe, value->operands[place], &cell);
+        trace_element(&probe, value->operands[place], &cell);
     if (!is_fold)
-        emit_at(probe, value,
-                node_count(value) == mr_shape_count(table)
-                    ? index_flatten(probe->indices, table, &cell)
-                    : own);
+        trace_at(&probe, value,
+                 node_count(value) == mr_shape_count(table)
+                     ? index_flatten(probe.indices, table, &cell)
+                     : own);
     bool depends = false;
-    for (guint place = 0; place < probe->accesses->len; place++) {
-        const emit_access *access = &g_array_index(probe->accesses, emit_access, place);
+    for (guint place = 0; place < probe.accesses->len; place++) {
+        const traced_access *access = trace_access(&probe, place);
         if (self->homes[access->value->id] != host)
             continue;
         if (access->flat != own || is_split(host->root))

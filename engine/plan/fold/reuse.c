@@ -1,7 +1,7 @@
 /* Finds the folds over pairs, and how they read their operands. */
-#include "engine/plan/code/emit.h"
 #include "engine/plan/code/operations.h"
 #include "engine/plan/fold/pairs.h"
+#include "engine/plan/trace.h"
 
 /* A fold of up to this many elements of each pair, such as a distance, nests in the pairs' own. */
 enum { MAX_NESTED = 32 };
@@ -66,7 +66,7 @@ double *pairs_measure_reuse(const graph *from, const GPtrArray *order)
 typedef struct {
     const double *reuse;
     index_table *indices;
-    GHashTable *seen; /* emit_access, as bytes */
+    GHashTable *seen; /* traced_access, as bytes */
     pairs_survey *found;
 } walker;
 
@@ -104,7 +104,7 @@ static void visit_operands(walker *self, node *value, const coordinates *at)
 
 static void visit(walker *self, node *value, const coordinates *at)
 {
-    const emit_access key = {value, index_flatten(self->indices, value->shape, at)};
+    const traced_access key = {value, index_flatten(self->indices, value->shape, at)};
     if (self->found->size > FUSION_MAX_NODES ||
         !g_hash_table_add(self->seen, g_bytes_new(&key, sizeof key)))
         return;

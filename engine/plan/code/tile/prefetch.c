@@ -44,16 +44,16 @@ static node *bound_value(tile_printer *self, int number)
     return stream < 0 ? root->operands[binding->operand] : root->results[binding->port];
 }
 
-static void print_access(tile_printer *self, const emit_access *access, bool written, int lanes)
+static void print_access(tile_printer *self, const traced_access *access, bool written, int lanes)
 {
     int64_t stride = 0;
     if (!g_ptr_array_find(written ? self->out->writes : self->out->reads, access->value, NULL) ||
-        !index_factor(access->flat, EMIT_AXIS, &stride) || stride < 1 || stride > 4)
+        !index_factor(access->flat, TRACE_AXIS, &stride) || stride < 1 || stride > 4)
         return;
     /* Anything but the coordinates would have to be computed, or loaded. */
     for (int place = 0; place < access->flat->count; place++) {
         const index_atom *atom = access->flat->terms[place].atom;
-        if (atom->kind != ATOM_VARIABLE || atom->uses & EMIT_LOOKUP)
+        if (atom->kind != ATOM_VARIABLE || atom->uses & TRACE_LOOKUP)
             return;
     }
     const int64_t line = LINE_BYTES / (int64_t)mr_type_size(access->value->type);
@@ -71,13 +71,13 @@ static void print_stream(tile_printer *self, int number, int lanes)
         divide_up(CELLS_AHEAD, chosen->block[WAY_ACROSS] * chosen->block[WAY_DOWN]);
     node *value = bound_value(self, number);
     coordinates at = {{0}};
-    emitter_begin(self->out, 1, 1);
+    g_auto(trace) probe = trace_begin(self->out->fusion, self->out->group);
     const int stream = self->kernel->held[number].stream;
     const cell_layer layer =
         stream < 0 ? (cell_layer){0} : cells_output(self->program, stream)->layer;
     if (layer.count)
         at.at[layer.is_inner ? value->shape.rank - 1 : 0] =
-            index_constant(self->out->indices, layer.index);
+            index_constant(probe.indices, layer.index);
     for (int axis = 0, own = layer.count && !layer.is_inner; axis < self->program->rank; axis++) {
         const bool is_across = axis == chosen->axis[WAY_ACROSS];
         if (!step_varies(step, axis))
@@ -87,19 +87,18 @@ static void print_stream(tile_printer *self, int number, int lanes)
                  is_across ? TEXT("at%d + chunk", axis) : printer_cell(self, number, axis),
                  (axis == chosen->axis[WAY_SWEEP] ? MIN(ahead, MOST_PLANES_AHEAD) : 0) -
                      step->first[axis]);
-        at.at[own] = index_variable(self->out->indices, cell, value->shape.extent[own],
-                                    is_across ? EMIT_AXIS : EMIT_AXIS << 1);
+        at.at[own] = index_variable(probe.indices, cell, value->shape.extent[own],
+                                    is_across ? TRACE_AXIS : TRACE_AXIS << 1);
         own++;
     }
     if (step->kind != CELL_LOAD) {
-        print_access(self,
-                     &(emit_access){value, index_flatten(self->out->indices, value->shape, &at)},
+        print_access(self, &(traced_access){value, index_flatten(probe.indices, value->shape, &at)},
                      true, lanes);
         return;
     }
-    emit_element(self->out, value, &at);
-    for (guint place = 0; place < self->out->accesses->len; place++)
-        print_access(self, &g_array_index(self->out->accesses, emit_access, place), false, lanes);
+    trace_element(&probe, value, &at);
+    for (guint place = 0; place < probe.accesses->len; place++)
+        print_access(self, trace_access(&probe, place), false, lanes);
 }
 
 /* The arrays are dealt out evenly among the loops. */
