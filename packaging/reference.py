@@ -126,6 +126,7 @@ def schema(program: str) -> str:
             "description": {"type": "string"},
             "params": {"description": "Parameters and their defaults.", "type": ["object", "null"]},
             "plugins": {"description": "Libraries and YAML files of custom units.", **NAMES},
+            "resumes": {"description": "Checksums of earlier texts, for snapshots.", **NAMES},
             "attributes": {"description": "The table of a unit type.", "type": "object"},
             "inputs": {"description": "Data that the caller gives.", **NAMES},
             "outputs": {

@@ -12,6 +12,7 @@
 const builtin_function builtin_functions[] = {
     {"@", "matmul", "a b"},
     REDUCTION("sum"),
+    REDUCTION("prod"),
     REDUCTION("mean"),
     REDUCTION("var"),
     REDUCTION("std"),
@@ -25,6 +26,8 @@ const builtin_function builtin_functions[] = {
     {"ones", "full", "shape dtype", {"value", "1"}},
     {"full", "full", "shape fill_value:value dtype"},
     {"linspace", "linspace", "start stop num:count endpoint"},
+    {"einsum", "einsum", "subscripts in..."},
+    {"norm", "norm", "in"},
     {"concatenate", "concat", "in axis"},
     {"reshape", "reshape", "in shape..."},
     {"ravel", "reshape", "in", {"shape", "-1"}},

@@ -1,10 +1,16 @@
 sources += files(
+  'basic/arange.c',
+  'basic/axes.c',
+  'basic/diff.c',
+  'basic/einsum.c',
   'basic/extend.c',
   'basic/flat_index.c',
   'basic/generate.c',
   'basic/rearrange.c',
   'basic/reduce.c',
+  'basic/repeat.c',
   'basic/require.c',
+  'basic/roll.c',
   'basic/slice.c',
   'basic/take.c',
   'custom/kernel.c',
@@ -15,7 +21,13 @@ sources += files(
 )
 # Units that are written in YAML. Each folder adds its own.
 unit_files = files(
+  'basic/dot.yaml',
+  'basic/eye.yaml',
+  'basic/nanmean.yaml',
+  'basic/nansum.yaml',
+  'basic/norm.yaml',
   'basic/outer.yaml',
+  'basic/percentile.yaml',
 )
 subdir('algebra')
 subdir('io')

@@ -20,31 +20,14 @@ params:
   table: trials.csv    # Each page's number, from 1, and its centre.
   preview: preview.png # A picture of the first, middle and last trials, side by side.
 units:
-  scan:
-    type: read_scan
-    path: $scan
-    format: $format
-    irregular: $irregular
-    entry: $entry
-    flats: $flats
-    darks: $darks
-    span: $span
-    endpoint: $endpoint
-    angle_unit: $angle_unit
-    rows: $row
-    centre: $centre
-  sinogram: {type: slice, in: -log(scan.transmission), at: ":, 0"}
-  found:    {type: find_centre, in: sinogram, angles: scan.angles}
-  middle:   {type: select, by: $centre, cases: {auto: found}, otherwise: $centre}
-  pages:    {type: linspace, start: 1, stop: $count, count: $count}
-  trials:   middle + (pages - 1 - $count // 2) * $step
-  slices:   {type: fbp, in: sinogram, angles: scan.angles, centre: trials, size: scan.size}
-  save:     {type: write, in: slices, path: $output}
-  centres:  {type: print, in: trials}
-  list:     {type: transpose, in: "[pages, trials]"}
-  save_list: {type: write, in: list, path: $table, columns: [page, centre]}
-
-  three:   {type: take, in: slices, indices: [0, $count // 2, $count - 1]}
-  beside:  {type: transpose, in: three, axes: [1, 0, 2]}
-  picture: {type: reshape, in: beside, shape: ["size(slices, 1)", -1]}
-  show:    {type: write, in: picture, path: $preview}
+  scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
+                  rows=$row, centre=$centre)
+  sinogram:  -log(scan.transmission)[:, 0]
+  middle:    select($centre, auto=find_centre(sinogram, scan.angles), otherwise=$centre)
+  pages:     arange(1, $count + 1, dtype=f32)
+  trials:    middle + (pages - 1 - $count // 2) * $step
+  slices:    fbp(sinogram, scan.angles, centre=trials, size=scan.size)
+  save:      write(slices, $output)
+  centres:   print(trials)
+  save_list: write([pages, trials].T, $table, columns=[page, centre])
+  show:      write(slices[[0, $count // 2, -1]].swapaxes(0, 1).reshape(scan.size, -1), $preview)

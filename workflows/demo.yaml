@@ -9,23 +9,17 @@ params:
   photons: 100000   # The photons that fall on a detector pixel. Fewer give more noise.
   output: demo.png  # The picture.
 units:
-  phantom:  {type: phantom, shape: [$size, $size]}
-  theta:    {type: linspace, start: 0, stop: pi, count: $angles, endpoint: false}
-  paths:    {type: project, in: phantom, angles: theta}
+  phantom: phantom([$size, $size])
+  theta:   linspace(0, pi, $angles, endpoint=false)
 
   # About a third of the photons pass the thickest part. Their count varies by its square root.
   attenuation: 4 / $size
-  expected: $photons * exp(-attenuation * paths)
-  noise:    {type: random, shape: [$angles, $size], distribution: normal}
-  counts:   max(expected + sqrt(expected) * noise, 1)
-
-  slice:    {type: fbp, in: -log(counts / $photons) / attenuation, angles: theta, window: shepp-logan}
+  expected:    $photons * exp(-attenuation * project(phantom, theta))
+  counts:      max(expected + sqrt(expected) * random(expected.shape, normal), 1)
+  slice:       fbp(-log(counts / $photons) / attenuation, theta, window=shepp-logan)
 
   # The corners are not seen from every angle.
-  x:        {type: linspace, start: -1, stop: 1, count: $size, endpoint: false}
-  y:        {type: reshape, in: x, shape: [-1, 1]}
-  seen:     where(hypot(x, y) < 1, slice, 0)
-  squares:  {type: reduce, in: (seen - phantom) ** 2, op: mean}
-  error:    {type: print, in: sqrt(squares)}
-  both:     {type: concat, in: [phantom, seen], axis: 1}
-  show:     {type: write, in: u8(both * 510), path: $output}
+  x:     linspace(-1, 1, $size, endpoint=false)
+  seen:  where(hypot(x, x[:, None]) < 1, slice, 0)
+  error: print(sqrt(mean((seen - phantom) ** 2)))
+  show:  write(u8(concat([phantom, seen], axis=1) * 510), $output)

@@ -1,4 +1,5 @@
 millrace: 1
+resumes: 5a6bbd8db0f74f7df498fcfb872ab28f674d0243ba3601f5c25e3982bdc5a8a1 # Snapshots of release 0.1.0.
 description: >
   Classify images with the weights that train-network saved. It writes each image's class, and the
   probability that the network gives it.
@@ -8,19 +9,11 @@ params:
   weights: network.h5     # From train-network.
   output: predictions.csv # A row for each image.
 units:
-  images: {type: read, path: $images}
-  w1:     {type: read, path: $weights, dataset: /w1}
-  b1:     {type: read, path: $weights, dataset: /b1}
-  w2:     {type: read, path: $weights, dataset: /w2}
-  b2:     {type: read, path: $weights, dataset: /b2}
-  net:    {type: workflow, path: parts/dense.yaml, with: {images: images, w1: w1, b1: b1, w2: w2, b2: b2}}
-  belief: {type: reduce, in: net.odds, op: max, axis: 1}
-  table:  {type: transpose, in: "[f32(net.guess), belief]"}
-  save:   {type: write, in: table, path: $output, columns: [class, probability]}
+  images: read($images)
+  net: workflow('parts/dense.yaml', images=images,
+                w1=read($weights, dataset='/w1'), b1=read($weights, dataset='/b1'),
+                w2=read($weights, dataset='/w2'), b2=read($weights, dataset='/b2'))
+  save: write([f32(net.guess), max(net.odds, axis=1)].T, $output, columns=[class, probability])
 
-  labels:   {type: read, path: $labels}
-  expected: {type: reshape, in: labels, shape: ["size(images, 0)"]}
-  right:    {type: reduce, in: net.guess == expected, op: mean}
-  score:    {type: select, by: $labels, cases: {"": -1}, otherwise: right}
-  has_labels: {type: select, by: $labels, cases: {"": 0}, otherwise: 1}
-  accuracy: {type: print, in: score, when: has_labels == 1}
+  right:    mean(net.guess == read($labels).reshape(len(images)))
+  accuracy: print(select($labels, ''=-1, otherwise=right), when=select($labels, ''=false, otherwise=true))

@@ -1,4 +1,5 @@
 millrace: 1
+resumes: c40ee235ad2db453832005f70badaf30baf4bc7459fd571b3ff42a6b57a27f4e # Snapshots of release 0.1.0.
 description: >
   Grow a Gray-Scott pattern. Two chemicals react and diffuse on a square whose edges wrap, and a
   picture is written every so many steps. Needs no data.
@@ -13,9 +14,9 @@ params:
   output: pattern.npy           # The last concentration of v.
   preview: preview.png          # The last picture.
 units:
-  noise:   {type: random, shape: [$size, $size], seed: $seed}
-  highest: {type: reduce, in: noise, op: max} # So that even a small square gets a drop.
-  drops:   {type: maximum, in: "noise >= min(highest, 0.9996)", size: 7, mode: wrap}
+  # The highest counts too, so that even a small square gets a drop.
+  noise:   random([$size, $size], seed=$seed)
+  drops:   maximum_filter(noise >= min(max(noise), 0.9996), 7, mode=wrap)
   stencil: [[0.05, 0.2, 0.05], [0.2, -1, 0.2], [0.05, 0.2, 0.05]]
   ground:  [16, 24, 48]
   ink:     [255, 200, 90]
@@ -32,19 +33,13 @@ units:
         type: loop
         count: $steps
         carry:
-          u: {start: first_u, next: u + spread_u - reaction + $feed * (1 - u)}
-          v: {start: first_v, next: v + 0.5 * spread_v + reaction - ($feed + $kill) * v}
+          u: {start: first_u, next: next_u}
+          v: {start: first_v, next: next_v}
         units:
-          spread_u: {type: correlate, in: u, weights: stencil, mode: wrap}
-          spread_v: {type: correlate, in: v, weights: stencil, mode: wrap}
-          reaction: u * v * v
-      shade: {type: reshape, in: "min(2.5 * grow.v, 1)", shape: [$size, $size, 1]}
-      save_frame:
-        type: write
-        in: u8(ground + shade * (ink - ground))
-        path: $frames
-        number: (frame + 1) * $steps
+          next_u: u + correlate(u, stencil, wrap) - u * v * v + $feed * (1 - u)
+          next_v: v + 0.5 * correlate(v, stencil, wrap) + u * v * v - ($feed + $kill) * v
+      save_frame: write(u8(ground + min(2.5 * grow.v, 1)[..., None] * (ink - ground)), $frames,
+                        number=(frame + 1) * $steps)
 
-  last: {type: reshape, in: "min(2.5 * film.first_v, 1)", shape: [$size, $size, 1]}
-  show: {type: write, in: u8(ground + last * (ink - ground)), path: $preview}
-  save: {type: write, in: film.first_v, path: $output}
+  show: write(u8(ground + min(2.5 * film.first_v, 1)[..., None] * (ink - ground)), $preview)
+  save: write(film.first_v, $output)

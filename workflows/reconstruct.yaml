@@ -27,40 +27,19 @@ params:
   output: slices.tif   # The slices: .tif, .h5 or .npy. With %05d in the name, a file for each.
   preview: preview.png # A picture of the middle slice.
 units:
-  scan:
-    type: read_scan
-    path: $scan
-    format: $format
-    irregular: $irregular
-    entry: $entry
-    flats: $flats
-    darks: $darks
-    span: $span
-    endpoint: $endpoint
-    angle_unit: $angle_unit
-    rows: $rows
-    centre: $centre
-    outliers: $outliers
-    delta_beta: $delta_beta
-    pixel_size: $pixel_size
-    distance: $distance
-    energy: $energy
-  sinograms: {type: transpose, in: -log(scan.transmission), axes: [1, 0, 2]}
-  found:     {type: find_centre, in: sinograms, angles: scan.angles}
-  axis:      {type: select, by: $centre, cases: {auto: found}, otherwise: $centre}
-  centre:    {type: print, in: axis}
-  mended:    {type: mend_columns, in: sinograms, angles: scan.angles, centre: axis}
-  smoothed:  {type: remove_stripes, in: sinograms, size: "max($stripes, 1)", when: $stripes > 1}
-  clean:     {type: select, by: $stripes, cases: {auto: mended}, otherwise: smoothed}
-  side:      {type: select, by: $width, cases: {auto: scan.size}, otherwise: $width}
-  slices:    {type: fbp, in: clean, angles: scan.angles, centre: axis, size: side, window: $window}
+  scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
+                  $rows, $centre, $outliers, $delta_beta, $pixel_size, $distance, $energy)
+  sinograms: swapaxes(-log(scan.transmission), 0, 1)
+  axis:      select($centre, auto=find_centre(sinograms, scan.angles), otherwise=$centre)
+  centre:    print(axis)
+  smoothed:  remove_stripes(sinograms, max($stripes, 1), when=$stripes > 1)
+  clean:     select($stripes, auto=mend_columns(sinograms, scan.angles, axis), otherwise=smoothed)
+  side:      select($width, auto=scan.size, otherwise=$width)
+  slices:    fbp(clean, scan.angles, axis, side, $window)
 
   # The grey scale comes from the middle slice alone, so the volume is made only once.
-  middle_row: {type: take, in: clean, indices: "size(clean, 0) // 2"}
-  middle:     {type: fbp, in: middle_row, angles: scan.angles, centre: axis, size: side, window: $window}
-  black:      {type: quantile, in: middle, q: 0.001}
-  white:      {type: quantile, in: middle, q: 0.999}
-  gain:       255 / (white - black)
-  result:     {type: select, by: $dtype, cases: {f32: slices, u8: u8((slices - black) * gain)}}
-  save:       {type: write, in: result, path: $output}
-  show:       {type: write, in: u8((middle - black) * gain), path: $preview}
+  middle: fbp(clean[len(clean) // 2], scan.angles, axis, side, $window)
+  black:  quantile(middle, 0.001)
+  gain:   255 / (quantile(middle, 0.999) - black)
+  save:   write(select($dtype, f32=slices, u8=u8((slices - black) * gain)), $output)
+  show:   write(u8((middle - black) * gain), $preview)

@@ -22,74 +22,49 @@ params:
   output: slices.tif   # The slices: .tif, .h5 or .npy.
   preview: preview.png # A picture of the middle slice: filtered backprojection left, SIRT right.
 units:
-  scan:
-    type: read_scan
-    path: $scan
-    format: $format
-    irregular: $irregular
-    entry: $entry
-    flats: $flats
-    darks: $darks
-    span: $span
-    endpoint: $endpoint
-    angle_unit: $angle_unit
-    rows: $rows
-    centre: $centre
-  measured:  {type: transpose, in: -log(scan.transmission), axes: [1, 0, 2]}
-  found:     {type: find_centre, in: measured, angles: theta}
-  mended:    {type: mend_columns, in: measured, angles: theta, centre: axis}
-  phantom:   {type: phantom, shape: [1, $size, $size]}
-  half_turn: {type: linspace, start: 0, stop: pi, count: $angles, endpoint: false}
-  simulated: {type: project, in: phantom, angles: theta, centre: axis}
-
-  sinograms: {type: select, by: $scan, cases: {"": simulated}, otherwise: mended}
-  theta:     {type: select, by: $scan, cases: {"": half_turn}, otherwise: scan.angles}
-  estimate:  {type: select, by: $scan, cases: {"": $size // 2}, otherwise: found}
-  axis:      {type: select, by: $centre, cases: {auto: estimate}, otherwise: $centre}
-  side:      {type: select, by: $scan, cases: {"": $size}, otherwise: scan.size}
-  margin:    {type: select, by: $scan, cases: {"": 0}, otherwise: scan.beyond}
+  scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
+                  $rows, $centre)
+  measured:  swapaxes(-log(scan.transmission), 0, 1)
+  phantom:   phantom([1, $size, $size])
+  theta:     select($scan, ''=linspace(0, pi, $angles, endpoint=false), otherwise=scan.angles)
+  estimate:  select($scan, ''=$size // 2, otherwise=find_centre(measured, theta))
+  axis:      select($centre, auto=estimate, otherwise=$centre)
+  sinograms: select($scan, ''=project(phantom, theta, axis), otherwise=mend_columns(measured, theta, axis))
+  side:      select($scan, ''=$size, otherwise=scan.size)
+  margin:    select($scan, ''=0, otherwise=scan.beyond)
 
   # A sample that is wider than the slices is solved for on a larger field, from extended rows.
-  extended: {type: extend_rows, in: sinograms, margin: margin}
-  weights:  {type: ray_weights, angles: theta, columns: "size(sinograms, 2)", centre: axis, margin: margin}
+  extended: extend_rows(sinograms, margin)
+  weights:  ray_weights(theta, size(sinograms, 2), axis, margin)
   wider:    side + 2 * margin
   bins:     size(extended, 2)
   pivot:    axis + margin
 
   # Each ray's misfit is divided by the ray's length, and each pixel takes the mean over its rays.
-  field:    {type: full, shape: [wider, wider], value: 1}
-  lengths:  {type: project, in: field, angles: theta, centre: pivot, size: bins}
-  coverage: {type: backproject, in: (lengths > 0) * weights, angles: theta, centre: pivot, size: wider}
-  empty:    {type: full, shape: ["size(sinograms, 0)", wider, wider], value: 0}
+  lengths:  project(ones([wider, wider]), theta, pivot, bins)
+  coverage: backproject((lengths > 0) * weights, theta, pivot, wider)
   sirt:
     type: loop
     count: $passes
     carry:
-      slices: {start: empty, next: "where($positive, max(better, 0), better)"}
+      slices:
+        start: zeros([len(sinograms), wider, wider])
+        next:  where($positive, max(better, 0), better)
     units:
-      guess:  {type: project, in: slices, angles: theta, centre: pivot, size: bins}
-      misfit: where(lengths > 0, weights * (extended - guess) / max(lengths, 1), 0)
-      spread: {type: backproject, in: misfit, angles: theta, centre: pivot, size: wider}
+      misfit: weights * (extended - project(slices, theta, pivot, bins)) / max(lengths, 1)
+      spread: backproject(where(lengths > 0, misfit, 0), theta, pivot, wider)
       better: slices + where(coverage > 1e-4, spread / coverage, 0)
-  inner:  {type: linspace, start: margin, stop: margin + side, count: side, endpoint: false, dtype: i64}
-  band:   {type: take, in: sirt.slices, indices: inner, axis: 1}
-  result: {type: take, in: band, indices: inner, axis: 2}
-  save:   {type: write, in: result, path: $output}
+  result: sirt.slices[:, margin:margin + side, margin:margin + side]
+  save:   write(result, $output)
 
-  middle_row: {type: take, in: sinograms, indices: "size(sinograms, 0) // 2"}
-  direct:     {type: fbp, in: middle_row, angles: theta, centre: axis, size: side}
-  iterated:   {type: take, in: result, indices: "size(sinograms, 0) // 2"}
-  white:      {type: reduce, in: iterated, op: max}
-  both:       {type: concat, in: [direct, iterated], axis: 1}
-  show:       {type: write, in: u8(both * 255 / white), path: $preview}
+  direct:   fbp(sinograms[len(sinograms) // 2], theta, axis, side)
+  iterated: result[len(sinograms) // 2]
+  show:     write(u8(concat([direct, iterated], axis=1) * 255 / max(iterated)), $preview)
 
   # The errors leave out the corners, which not every angle sees.
-  has_truth:    {type: select, by: $scan, cases: {"": 1}, otherwise: 0}
-  truth:        {type: select, by: $scan, cases: {"": phantom}, otherwise: 0}
-  x:            {type: linspace, start: -1, stop: 1, count: side, endpoint: false}
-  y:            {type: reshape, in: x, shape: [-1, 1]}
-  seen:         hypot(x, y) < 1
-  fbp_squares:  {type: reduce, in: seen * (direct - truth) ** 2, op: mean}
-  sirt_squares: {type: reduce, in: seen * (iterated - truth) ** 2, op: mean}
-  fbp_error:    {type: print, in: sqrt(fbp_squares), when: has_truth > 0}
-  sirt_error:   {type: print, in: sqrt(sirt_squares), when: has_truth > 0}
+  has_truth:  select($scan, ''=true, otherwise=false)
+  truth:      select($scan, ''=phantom, otherwise=0)
+  x:          linspace(-1, 1, side, endpoint=false)
+  seen:       hypot(x, x[:, None]) < 1
+  fbp_error:  print(sqrt(mean(seen * (direct - truth) ** 2)), when=has_truth)
+  sirt_error: print(sqrt(mean(seen * (iterated - truth) ** 2)), when=has_truth)

@@ -1,4 +1,5 @@
 millrace: 1
+resumes: 7898cae105e0e06cd0bebd17ff80dad2a6fb7b4c5e8901ee987a76b688785f1c # Snapshots of release 0.1.0.
 description: >
   Turn raw complex samples into power spectra: window, Fourier transform, power and integration.
   The power is a density, in squared sample units for each hertz, from the lowest frequency to the
@@ -16,35 +17,19 @@ params:
   table: spectrum.csv  # Each channel's frequency, and its mean power.
   preview: preview.png # A picture of up to 1024 spectra in decibels, with time running down.
 units:
-  numbers: {type: read, path: $samples, dtype: $dtype, offset: $offset, shape: [-1, 2]}
-  stored:  {type: read, path: $samples}
-  zero:    {type: select, by: $dtype, cases: {u8: 127.5}, otherwise: 0}
-  re:      {type: slice, in: numbers, at: ":, 0"}
-  im:      {type: slice, in: numbers, at: ":, 1"}
-  signal:  {type: select, by: $dtype, cases: {complex: stored}, otherwise: "complex(re - zero, im - zero)"}
+  numbers: read($samples, dtype=$dtype, offset=$offset, shape=[-1, 2])
+  zero:    select($dtype, u8=127.5, otherwise=0)
+  signal:  select($dtype, complex=read($samples), otherwise=complex(numbers[:, 0] - zero, numbers[:, 1] - zero))
+  blocks:  segment(signal, $integrate * $channels).reshape(-1, $integrate, $channels)
 
-  runs:    {type: segment, in: signal, size: $integrate * $channels}
-  blocks:  {type: reshape, in: runs, shape: [-1, $integrate, $channels]}
+  turn:    linspace(0, 2 * pi, $channels, endpoint=false)
+  window:  select($window, hann=0.5 - 0.5 * cos(turn), hamming=0.54 - 0.46 * cos(turn),
+                  blackman=0.42 - 0.5 * cos(turn) + 0.08 * cos(2 * turn), none=1 + 0 * turn)
+  voltage: fft(blocks * window)
+  power:   mean(voltage.real ** 2 + voltage.imag ** 2, axis=1)
+  spectra: fftshift(power / (sum(window ** 2) * $rate), axes=1)
+  save:    write(spectra, $output)
 
-  turn:    {type: linspace, start: 0, stop: 2 * pi, count: $channels, endpoint: false}
-  window:
-    type: select
-    by: $window
-    cases:
-      hann: 0.5 - 0.5 * cos(turn)
-      hamming: 0.54 - 0.46 * cos(turn)
-      blackman: 0.42 - 0.5 * cos(turn) + 0.08 * cos(2 * turn)
-      none: 1 + 0 * turn
-  energy:  {type: reduce, in: window * window, op: sum}
-  voltage: {type: fft, in: blocks * window}
-  power:   {type: reduce, in: real(voltage) * real(voltage) + imag(voltage) * imag(voltage), op: mean, axis: 1}
-  spectra: {type: fftshift, in: power / (energy * $rate), axes: [1]}
-  save:    {type: write, in: spectra, path: $output}
-
-  channel:   {type: linspace, start: 0, stop: $channels, count: $channels, endpoint: false, dtype: f64}
-  frequency: $tuning + (channel - $channels // 2) * $rate / $channels
-  mean:      {type: reduce, in: spectra, op: mean, axis: 0}
-  spectrum:  {type: transpose, in: "[frequency, f64(mean)]"}
-  save_mean: {type: write, in: spectrum, path: $table, columns: [frequency, power]}
-  fewer:     {type: bin, in: spectra, factor: ["(size(spectra, 0) + 1023) // 1024", 1]}
-  show:      {type: write, in: 10 * log10(fewer), path: $preview}
+  frequency: $tuning + (arange($channels, dtype=f64) - $channels // 2) * $rate / $channels
+  save_mean: write([frequency, f64(mean(spectra, axis=0))].T, $table, columns=[frequency, power])
+  show:      write(10 * log10(bin(spectra, [(len(spectra) + 1023) // 1024, 1])), $preview)

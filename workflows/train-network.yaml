@@ -1,4 +1,5 @@
 millrace: 1
+resumes: f92e02b38d9b1222e0e17100b365ff5fd0c03754078aa787a634874f4815372d # Snapshots of release 0.1.0.
 description: >
   Train a dense network to classify images, by default those of Fashion-MNIST (Zalando Research;
   Debian's package dataset-fashion-mnist). It prints the test accuracy after each epoch, and saves
@@ -17,41 +18,32 @@ params:
   seed: 0             # For the first weights and the orders.
   weights: network.h5 # The HDF5 file for the weights.
 units:
-  images:      {type: read, path: $images}
-  labels:      {type: read, path: $labels}
-  test_images: {type: read, path: $test_images}
-  test_labels: {type: read, path: $test_labels}
-  rows:        {type: reshape, in: images, shape: ["size(images, 0)", -1]}
-  answers:     {type: reshape, in: labels, shape: ["size(images, 0)"]}
-  expected:    {type: reshape, in: test_labels, shape: ["size(test_images, 0)"]}
+  images:      read($images)
+  rows:        images.reshape(len(images), -1)
+  answers:     read($labels).reshape(len(images))
+  test_images: read($test_images)
+  expected:    read($test_labels).reshape(len(test_images))
 
-  noise1: {type: random, shape: ["size(rows, 1)", $width], distribution: normal, seed: 1000 * $seed}
-  noise2: {type: random, shape: [$width, $classes], distribution: normal, seed: 1000 * $seed + 1}
-  zeros1: {type: full, shape: [$width], value: 0}
-  zeros2: {type: full, shape: [$classes], value: 0}
-  batch:  min($batch, size(rows, 0))
-  places: {type: linspace, start: 0, stop: batch, count: batch, endpoint: false, dtype: i64}
-  names:  {type: linspace, start: 0, stop: $classes, count: $classes, endpoint: false, dtype: i64}
-  codes:  {type: reshape, in: names, shape: [-1, 1]}
+  first_w1: random([size(rows, 1), $width], normal, seed=1000 * $seed) * sqrt(2 / size(rows, 1))
+  first_w2: random([$width, $classes], normal, seed=1000 * $seed + 1) * sqrt(1 / $width)
+  batch:    min($batch, len(rows))
   # Any other label is put out of range, so that the run fails and does not learn another class.
-  known:  where(answers >= 0 and answers == round(answers), i64(answers), $classes)
-  targets: f32(codes == names) # Row c is what the network should say for class c.
+  known:    where(answers >= 0 and answers == round(answers), i64(answers), $classes)
 
   trained:
     type: loop
     count: $epochs
     counter: epoch
     carry:
-      w1: {start: "noise1 * sqrt(2 / size(rows, 1))", next: descent.v1}
-      b1: {start: zeros1, next: descent.c1}
-      w2: {start: noise2 * sqrt(1 / $width), next: descent.v2}
-      b2: {start: zeros2, next: descent.c2}
+      w1: {start: first_w1, next: descent.v1}
+      b1: {start: zeros($width), next: descent.c1}
+      w2: {start: first_w2, next: descent.v2}
+      b2: {start: zeros($classes), next: descent.c2}
     units:
-      keys:  {type: random, shape: ["size(rows, 0)"], seed: 1000 * $seed + 2 + epoch}
-      order: {type: argsort, in: keys}
+      order: argsort(random(len(rows), seed=1000 * $seed + 2 + epoch))
       descent:
         type: loop
-        count: size(rows, 0) // batch
+        count: len(rows) // batch
         counter: step
         carry:
           v1: {start: w1, next: v1 - pace * push_v1}
@@ -63,38 +55,23 @@ units:
           last_v2: {start: 0 * w2, next: push_v2}
           last_c2: {start: 0 * b2, next: push_c2}
         units:
-          pace:   $rate * (1 - (epoch + step * batch / size(rows, 0)) / $epochs)
-          picks:  {type: take, in: order, indices: step * batch + places}
-          shown:  {type: take, in: rows, indices: picks}
-          answer: {type: take, in: known, indices: picks}
-          target: {type: take, in: targets, indices: answer}
-          net:    {type: workflow, path: parts/dense.yaml,
-                   with: {images: shown, w1: v1, b1: c1, w2: v2, b2: c2}}
+          pace:  $rate * (1 - (epoch + step * batch / len(rows)) / $epochs)
+          picks: order[step * batch + arange(batch)]
+          net:   workflow('parts/dense.yaml', images=rows[picks], w1=v1, b1=c1, w2=v2, b2=c2)
 
           # The gradient of the mean cross-entropy, from the output backwards.
-          error2:   (net.odds - target) / batch
-          v2_t:     {type: transpose, in: v2}
-          back:     {type: matmul, a: error2, b: v2_t}
-          error1:   where(net.hidden > 0, back, 0)
-          pixels_t: {type: transpose, in: net.pixels}
-          hidden_t: {type: transpose, in: net.hidden}
-          slope_v1: {type: matmul, a: pixels_t, b: error1}
-          slope_v2: {type: matmul, a: hidden_t, b: error2}
-          slope_c1: {type: reduce, in: error1, op: sum, axis: 0}
-          slope_c2: {type: reduce, in: error2, op: sum, axis: 0}
-          push_v1:  $momentum * last_v1 + slope_v1
-          push_c1:  $momentum * last_c1 + slope_c1
-          push_v2:  $momentum * last_v2 + slope_v2
-          push_c2:  $momentum * last_c2 + slope_c2
+          error2:  (net.odds - eye($classes)[known[picks]]) / batch
+          error1:  where(net.hidden > 0, error2 @ v2.T, 0)
+          push_v1: $momentum * last_v1 + net.pixels.T @ error1
+          push_c1: $momentum * last_c1 + sum(error1, axis=0)
+          push_v2: $momentum * last_v2 + net.hidden.T @ error2
+          push_c2: $momentum * last_c2 + sum(error2, axis=0)
 
-      test:
-        type: workflow
-        path: parts/dense.yaml
-        with: {images: test_images, w1: descent.v1, b1: descent.c1, w2: descent.v2, b2: descent.c2}
-      right:    {type: reduce, in: test.guess == expected, op: mean}
-      accuracy: {type: print, in: right}
+      test: workflow('parts/dense.yaml', images=test_images,
+                     w1=descent.v1, b1=descent.c1, w2=descent.v2, b2=descent.c2)
+      accuracy: print(mean(test.guess == expected))
 
-  save_w1: {type: write, in: trained.w1, path: $weights, dataset: /w1}
-  save_b1: {type: write, in: trained.b1, path: $weights, dataset: /b1}
-  save_w2: {type: write, in: trained.w2, path: $weights, dataset: /w2}
-  save_b2: {type: write, in: trained.b2, path: $weights, dataset: /b2}
+  save_w1: write(trained.w1, $weights, dataset='/w1')
+  save_b1: write(trained.b1, $weights, dataset='/b1')
+  save_w2: write(trained.w2, $weights, dataset='/w2')
+  save_b2: write(trained.b2, $weights, dataset='/b2')

@@ -251,6 +251,8 @@ bool executor_run_loop(executor *self, const step *loop, mr_error **error)
     const bool done = executor_gate_is_open(self, loop, &open, error) &&
                       copy_starts(&state, error) && (!open || run_resumably(&state, error));
     self->device->call->marker_free(state.behind);
+    if (done && state.passes && info->frame->has_until && !state.has_ended)
+        session_note_unconverged(self->session, info->frame);
     const node *passes = state.task->results[state.task->result_count - 1];
     return done && (!self->plan->places[passes->id].slot ||
                     executor_put(self, passes, &state.passes, error));

@@ -75,6 +75,7 @@ void session_clear(session *self)
     g_hash_table_unref(self->hosts);
     g_ptr_array_unref(self->host_order);
     json_object_unref(self->results);
+    json_object_unref(self->unconverged);
     json_array_unref(self->timeline);
 }
 
@@ -82,12 +83,27 @@ void session_reset(session *self)
 {
     g_clear_pointer(&self->results, json_object_unref);
     g_clear_pointer(&self->timeline, json_array_unref);
+    g_clear_pointer(&self->unconverged, json_object_unref);
+    self->unconverged = json_object_new();
     self->results = json_object_new();
     self->timeline = json_array_new();
     self->started = g_get_monotonic_time();
     self->failed = false;
     self->launches = 0;
     self->compiled = 0;
+}
+
+void session_note_unconverged(session *self, const loop_frame *loop)
+{
+    const char *name = unit_instance_name(loop->unit);
+    g_mutex_lock(&self->lock);
+    const gint64 times = json_object_get_int_member_with_default(self->unconverged, name, 0);
+    json_object_set_int_member(self->unconverged, name, times + 1);
+    if (!times)
+        mr_warn(&(mr_unit){.instance = loop->unit, .listener = &self->listener},
+                "it reached its `count` of %" G_GINT64_FORMAT " before its `until` held",
+                loop->count);
+    g_mutex_unlock(&self->lock);
 }
 
 double session_seconds(const session *self)

@@ -24,6 +24,7 @@ typedef struct {
     GHashTable *hosts;     /* host_state, by original task */
     GPtrArray *host_order; /* the same, in the order in which they started */
     JsonObject *results;
+    JsonObject *unconverged; /* how often each loop reached its `count` before its `until` held */
     JsonArray *timeline;
 } session;
 
@@ -36,6 +37,8 @@ double session_seconds(const session *self);
 bool session_goes_on(session *self, mr_error **error);
 void session_fail(session *self);
 void session_progress(session *self, const char *work, int64_t done, int64_t total);
+/* Counts a loop whose `until` never held, and warns the first time. */
+void session_note_unconverged(session *self, const loop_frame *loop);
 /* Adds to the timeline. */
 void session_record(session *self, const char *track, const char *kind, const step *work,
                     double start, double seconds, uint64_t bytes);

@@ -145,6 +145,9 @@ mr_value *mr_expr(mr_unit *unit, const char *text, int count, mr_value *const *v
     g_auto(expression) parsed = {0};
     if (!unit_can_describe(unit) || !expression_parse(unit, &parsed, text, unit->where, false))
         return NULL;
+    for (guint place = 0; unit->borrow && place < parsed.terms->len; place++)
+        if (g_array_index(parsed.terms, term, place).kind == TERM_UNIT)
+            return unit->borrow(unit, text, count, values);
     return expression_evaluate(unit, &parsed, look_up_placeholder,
                                &(placeholders){text, count, values});
 }

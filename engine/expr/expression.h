@@ -24,6 +24,7 @@ typedef struct {
     size_t length;
     position where;
     const char *keyword; /* likewise, or NULL */
+    size_t keyword_length;
     position keyword_where;
     bool is_quoted, is_none;
     GArray *items; /* of a list or a tuple, and else NULL */

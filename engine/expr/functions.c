@@ -202,6 +202,13 @@ static node *make_reversal(mr_unit *unit, G_GNUC_UNUSED const function *self, no
     return mr_transpose(unit, operands[0], axes);
 }
 
+static node *make_filled(mr_unit *unit, const function *self, node *const *operands)
+{
+    node *value = self->count == 2 ? operands[1] : mr_literal_integer(unit, *self->name == 'o');
+    node *filled = mr_broadcast(unit, mr_cast(unit, value, operands[0]->type), operands[0]->shape);
+    return operands[0]->length ? mr_bounded(unit, filled, operands[0]->length) : filled;
+}
+
 static node *make_sign(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
 {
     return MR_EXPR(
@@ -318,6 +325,9 @@ static const function functions[] = {
     {"expm1", 1, OP_EXPM1, IN_INEXACT},
     {"trunc", 1, OP_TRUNC, IN_INEXACT, .rewrite = unless_whole},
     {"sign", 1, .rewrite = make_sign},
+    {"zeros_like", 1, .takes_complex = true, .rewrite = make_filled},
+    {"ones_like", 1, .takes_complex = true, .rewrite = make_filled},
+    {"full_like", 2, .takes_complex = true, .rewrite = make_filled},
     {".T", 1, .takes_complex = true, .rewrite = make_reversal},
     {".shape", 1, .takes_complex = true, .rewrite = make_shape},
     {".ndim", 1, .takes_complex = true, .rewrite = make_rank},

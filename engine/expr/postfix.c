@@ -34,7 +34,9 @@ static bool parse_argument(parser *self, argument *made)
     const parser_mark start = parser_here(self);
     if (!parse_inner(self))
         return false;
-    *made = parser_since(self, start);
+    made->text = start.text;
+    made->length = self->end - start.text;
+    made->where = start.where;
     made->is_none = is_none(*made);
     if (is_last_list(self, *made))
         made->items = g_steal_pointer(&self->list.items);
@@ -48,35 +50,36 @@ static bool parse_argument(parser *self, argument *made)
     return true;
 }
 
-static bool take_keyword(parser *self)
+/* A name, or any text in quotes, before a lone `=`. Gives an argument that has only that. */
+static argument take_keyword(parser *self)
 {
-    const size_t length = expression_name_length(self->next);
-    const char *sign = self->next + length;
+    const char *start = self->next;
+    const char *closing = *start == '\'' || *start == '"' ? strchr(start + 1, *start) : NULL;
+    const size_t length = closing ? (size_t)(closing + 1 - start) : expression_name_length(start);
+    const char *sign = start + length;
     while (g_ascii_isspace(*sign))
         sign++;
     if (!length || sign[0] != '=' || sign[1] == '=')
-        return false;
-    parser_advance(self, sign + 1 - self->next);
-    return true;
+        return (argument){0};
+    const argument named = {.keyword = closing ? start + 1 : start,
+                            .keyword_length = closing ? length - 2 : length,
+                            .keyword_where = self->where};
+    parser_advance(self, sign + 1 - start);
+    return named;
 }
 
 /* Up to the closing bracket. `has_keywords` is NULL where there may be none. */
 static bool parse_items(parser *self, const char *closing, GArray *items, bool *has_keywords)
 {
     while (!parser_take(self, closing)) {
-        const parser_mark start = parser_here(self);
-        const bool is_named = has_keywords && take_keyword(self);
-        argument item;
-        if (has_keywords && *has_keywords && !is_named && *self->next)
-            return unit_fail_at(self->unit, start.where,
+        argument item = has_keywords ? take_keyword(self) : (argument){0};
+        if (has_keywords && *has_keywords && !item.keyword && *self->next)
+            return unit_fail_at(self->unit, self->where,
                                 "an argument without a keyword cannot follow one that has one");
+        if (has_keywords && item.keyword)
+            *has_keywords = true;
         if (!parse_argument(self, &item))
             return false;
-        if (is_named) {
-            *has_keywords = true;
-            item.keyword = start.text;
-            item.keyword_where = start.where;
-        }
         g_array_append_val(items, item);
         if (!parser_take(self, ",") && !parser_comes(self, closing))
             return parser_expected(self, *closing == ')' ? "',' or ')'" : "',' or ']'");

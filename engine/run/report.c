@@ -27,6 +27,7 @@ char *mr_run_report(const mr_run *run)
     json_object_set_int_member(report, "peak_device_bytes", (gint64)run->peak_device_bytes);
     json_object_set_int_member(report, "chunks", run->chunks);
     json_object_set_object_member(report, "results", json_object_ref(run->session.results));
+    json_object_set_object_member(report, "unconverged", json_object_ref(run->session.unconverged));
     team_put_report(run, report);
     return json_finish(json_of_object(report));
 }

@@ -150,10 +150,15 @@ static bool compare_files(JsonArray *saved, JsonArray *present, mr_error **error
     return true;
 }
 
-bool origin_compare(JsonObject *saved, JsonObject *present, mr_error **error)
+bool origin_compare(JsonObject *saved, JsonObject *present, GStrv resumes, mr_error **error)
 {
-    if (!same_text(saved, present, "workflow"))
-        return error_set(error, MR_INVALID, "the workflow's text has changed");
+    const char *text = field_text(saved, "workflow") ? field_text(saved, "workflow") : "";
+    if (!same_text(saved, present, "workflow") &&
+        !g_strv_contains((const char *const *)resumes, text))
+        return error_set(error, MR_INVALID,
+                         "the workflow's text has changed; if it still computes the same, add the "
+                         "line `resumes: %.64s`",
+                         text);
     JsonObject *then = field_object(saved, "parameters");
     JsonObject *now = field_object(present, "parameters");
     const char *name = first_change(then, now);

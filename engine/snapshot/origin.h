@@ -9,5 +9,5 @@ JsonObject *origin_describe(const mr_workflow *workflow);
 /* Adds checksums of parts of some input files: little to read, and enough to tell one scan from
  * another under the same path. */
 void origin_sample_files(const mr_workflow *workflow, GString *text);
-/* Fails with the first difference as the cause. */
-bool origin_compare(JsonObject *saved, JsonObject *present, mr_error **error);
+/* Fails with the first difference as the cause. `resumes` is the workflow's. */
+bool origin_compare(JsonObject *saved, JsonObject *present, GStrv resumes, mr_error **error);

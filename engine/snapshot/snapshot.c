@@ -26,7 +26,8 @@ static bool take_over(snapshot *self, mr_error **error)
     mr_error *cause = NULL;
     g_autoptr(JsonObject) saved = archive_read(self->archive, &cause);
     const bool fits = saved && origin_compare(field_object(saved, "origin"),
-                                              field_object(self->contents, "origin"), &cause);
+                                              field_object(self->contents, "origin"),
+                                              self->workflow->resumes, &cause);
     if (!explain(self, fits, RESUMING, &cause, error))
         return false;
     json_object_unref(self->contents);

@@ -70,6 +70,8 @@ static void define(mr_unit *unit, entry *self, const structural_type *structural
     if (structural) {
         structural->build(unit, self);
     } else {
+        unit->borrow = borrow_units;
+        unit->borrower = self;
         instance->type->define(unit);
         files_claim_outputs(unit);
     }
@@ -123,6 +125,7 @@ bool entry_build(mr_unit *unit, entry *self)
     inner.instance = self->instance;
     inner.where = (position){0};
     inner.has_claimed = false;
+    inner.borrow = NULL;
     build_entry(&inner, self);
     unit->error = inner.error;
     return !mr_failed(unit);

@@ -52,7 +52,7 @@ static char *attribute_in(const char *word)
 
 static char *attribute_for(GStrv words, const argument *given)
 {
-    const size_t length = expression_name_length(given->keyword);
+    const size_t length = given->keyword_length;
     for (; *words; words++)
         if (strncmp(*words, given->keyword, length) == 0 && (*words)[length] == ':')
             return attribute_in(*words);

@@ -47,9 +47,9 @@ static bool check_version(const tree *version, mr_error **error)
 
 static bool check_keys(const tree *root, mr_error **error)
 {
-    static const char *const known[] = {"millrace", "description", "params",
-                                        "inputs",   "outputs",     "plugins",
-                                        "units",    "attributes",  NULL};
+    static const char *const known[] = {"millrace", "description", "params", "inputs",
+                                        "outputs",  "plugins",     "units",  "attributes",
+                                        "resumes",  NULL};
     for (int place = 0; place < root->count; place++) {
         const tree *key = root->keys[place];
         if (g_strv_contains(known, key->text))
@@ -124,7 +124,8 @@ static bool check_parts(const document *self, const tree *root, mr_error **error
     if (!self->units && !self->outputs->count)
         return REFUSE(root->where, "the workflow has no `units`");
     return check_params(self->params, error) && check_names(self->inputs, "inputs", error) &&
-           check_names(self->plugins, "plugins", error);
+           check_names(self->plugins, "plugins", error) &&
+           check_names(self->resumes, "resumes", error);
 }
 
 static const tree *part(const tree *root, const char *key)
@@ -161,6 +162,7 @@ const document *document_parse(graph *memory, const char *text, size_t length, c
         .plugins = part(root, "plugins"),
         .units = part(root, "units"),
         .attributes = part(root, "attributes"),
+        .resumes = part(root, "resumes"),
     };
     return made->outputs && check_parts(made, root, error) ? made : NULL;
 }

@@ -14,6 +14,7 @@ typedef struct {
     /* Each is NULL if it is left out or empty. */
     const tree *description, *params, *inputs, *plugins, *units;
     const tree *attributes; /* of a unit type: see unit_file.h */
+    const tree *resumes;
     bool is_built_in;
     const tree
         *outputs; /* never NULL: a mapping of names to expressions, even if written as a list */

@@ -36,6 +36,7 @@ void mr_workflow_free(mr_workflow *workflow)
     mr_claims_free(workflow->own_claims);
     g_free(workflow->label);
     g_free(workflow->text_checksum);
+    g_strfreev(workflow->resumes);
     g_strfreev(workflow->settings);
     g_free(workflow);
 }
@@ -81,6 +82,9 @@ static bool build(mr_unit *unit, loader *self, const document *file)
         !inclusion_build(unit, top) || !ports_open_outputs(unit, top))
         return false;
     self->workflow->text_checksum = g_strdup(g_checksum_get_string(self->text_checksum));
+    self->workflow->resumes = g_new0(char *, tree_count(file->resumes) + 1);
+    for (int place = 0; place < tree_count(file->resumes); place++)
+        self->workflow->resumes[place] = g_strdup(tree_item(file->resumes, place)->text);
     self->workflow->settings = parameters_list(values);
     return note_plugins(self->workflow, self->registry, &unit->error);
 }

@@ -1,5 +1,6 @@
 sources += files(
   'instance.c',
+  'borrow.c',
   'build.c',
   'call.c',
   'declare.c',

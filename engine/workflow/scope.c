@@ -30,6 +30,7 @@ scope *scope_new(loader *owner, inclusion *file, const char *prefix)
     *self = (scope){
         .loader = owner,
         .inclusion = file,
+        .is_built_in = file->document->is_built_in,
         .prefix = *prefix ? loader_keep(owner, g_strconcat(prefix, "/", NULL), g_free) : "",
         .names = loader_keep(owner, g_hash_table_new(g_str_hash, g_str_equal),
                              (GDestroyNotify)g_hash_table_unref),
@@ -152,7 +153,7 @@ entry *scope_find(const scope *self, const char *name)
 
 const mr_unit_type *scope_find_type(const scope *self, const char *name)
 {
-    return registry_find(self->loader->registry, name, self->inclusion->document->is_built_in);
+    return registry_find(self->loader->registry, name, self->is_built_in);
 }
 
 static char *name_hint(const scope *self, const char *name)

@@ -50,6 +50,7 @@ struct scope {
     scope *outer;
     entry *owner;       /* the loop */
     const char *prefix; /* of its units' names, with the '/' */
+    bool is_built_in;   /* inside a built-in unit, which sees only built-in types */
     GHashTable *names;
     GPtrArray *entries;
 };
@@ -119,7 +120,7 @@ entry *scope_add_call(mr_unit *unit, scope *self, entry *user, const char *calle
 entry *scope_use(mr_unit *unit, const scope *self, entry *user, const char *name, use_kind kind,
                  position where);
 entry *scope_find(const scope *self, const char *name);
-/* Built-in units see only built-in types. NULL if there is none. */
+/* NULL if there is none. */
 const mr_unit_type *scope_find_type(const scope *self, const char *name);
 
 /* ---- formula.c */
@@ -150,6 +151,11 @@ const declared_attribute *entry_attribute(const entry *self, const char *name);
 /* If a unit's text is just a call, makes it the unit that is called. */
 bool call_take_whole(mr_unit *unit, entry *self);
 entry *call_declare(mr_unit *unit, scope *within, entry *user, const term *call, use_kind kind);
+
+/* ---- borrow.c */
+
+/* An `mr_unit`'s `borrow`. */
+node *borrow_units(mr_unit *unit, const char *text, int count, node *const *values);
 
 /* ---- order.c */
 

@@ -67,7 +67,14 @@ static const char *syntax_hint(const reader *self)
         return "; a name ends with a colon and a space";
     if (strstr(context, "quoted"))
         return "; a quote is not closed";
-    if (self->flow_depth || strstr(context, "flow"))
+    const bool is_flow = self->flow_depth || strstr(context, "flow");
+    if (is_flow && g_regex_match_simple("[\\w)]\\[", line, G_REGEX_RAW, 0))
+        return "; inside {...} and [...], YAML takes the brackets of an index for its own, so "
+               "quote the value, as in {in: \"u[1:-1, ::2]\"}";
+    if (!is_flow && g_regex_match_simple("[\\w)]\\[[^][]*:\\s", line, G_REGEX_RAW, 0))
+        return "; YAML takes ': ' for the end of a key, so write an index without that space, as "
+               "in x[1:n]";
+    if (is_flow)
         return "; close every bracket, and quote the value if it holds a comma, a bracket, "
                "${...} or ': ', or starts with * or %";
     return "; check the indentation, and quote the value if it holds ': ' or starts with a "
@@ -130,8 +137,8 @@ static bool check_unquoted(reader *self, const char *text, position where)
 {
     if (self->flow_depth && leaves_bracket_open(text))
         return REFUSE(self, where,
-                      "the value '%s' ends before its ')': inside {...} and [...] a comma ends a "
-                      "value, so quote the value",
+                      "the value '%s' ends before its ')': inside {...} and [...] a comma or a "
+                      "bracket ends a value, so quote the value",
                       text);
     if (*text && g_utf8_strchr("\u2018\u2019\u201a\u201c\u201d\u201e", -1, g_utf8_get_char(text)))
         return REFUSE(self, where,

@@ -216,7 +216,7 @@ MR_API mr_type mr_float_type(const mr_value *value);
 MR_API mr_value *mr_as_count(mr_unit *unit, mr_value *value);
 
 /* An expression of the workflow language, in which a, b, c ... are the values that follow:
- * MR_EXPR(unit, "clip(a - b, 0, 1)", frames, dark). */
+ * MR_EXPR(unit, "clip(a - b, 0, 1)", frames, dark). In `define`, it may call other units. */
 MR_API mr_value *mr_expr(mr_unit *unit, const char *text, int count, mr_value *const *values);
 #define MR_EXPR(unit, text, ...) mr_expr(unit, text, MR_VALUES(__VA_ARGS__))
 /* Stands for the two arguments `count` and `values`. */

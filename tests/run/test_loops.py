@@ -186,3 +186,21 @@ def test_memory_and_launches_follow_the_passes():
     few, many = (run(text, "--set", f"n={n}", x=np.ones(99, "f4")).report for n in (3, 3003))
     assert many["peak_device_bytes"] == few["peak_device_bytes"]
     assert few["launches"] < many["launches"] < 10 and many["compiled"] == 0
+
+
+def test_reaching_the_count_before_until_holds_is_reported():
+    out = run(
+        """
+        _outer:
+          type: loop
+          count: 4
+          counter: round
+          carry: {total: {start: 0, next: total + inner.passes}}
+          units:
+            inner: {type: loop, count: 3, until: n > round + 1, carry: {n: {start: 1, next: n + 1}}}
+        total: _outer.total
+        """
+    )
+    assert out["total"] == 2 + 3 + 3 + 3
+    assert out.report["unconverged"] == {"_outer/inner": 2}
+    assert out.stderr.count("'_outer/inner': it reached its `count` of 3 before its `until`") == 1

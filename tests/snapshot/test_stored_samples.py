@@ -74,3 +74,12 @@ def test_partial_results_of_equal_work(memory):
     millrace("run", "case.yaml", *KEEP, "--memory", memory)
     with h5py.File("out.h5") as file:
         np.testing.assert_allclose(file["data"], 2 * x / x.sum(dtype="f8"), rtol=1e-5)
+
+
+def test_an_installed_workflow_that_has_since_been_reworded():
+    take_sample("format-1-installed")
+    command = "run reaction-diffusion --set size=8 --set pictures=4 --set steps=5".split()
+    assert "resumes after pass 2\n" in millrace(*command, *KEEP).stderr
+    resumed = np.load("pattern.npy")
+    millrace(*command)
+    close(resumed, np.load("pattern.npy"))

@@ -1,6 +1,7 @@
 """Units called in expressions, and unit types that are written in YAML."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -202,3 +203,63 @@ def test_mistakes_are_pointed_at(text, at, words):
 def test_faults_in_a_unit_s_file_are_named(text, words):
     Path("own.yaml").write_text(text)
     refused("plugins: [own.yaml]\nunits: {y: own()}", words)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("y: {type: print, in: x[1:-1, ::2]}", 'as in {in: "u[1:-1, ::2]"}'),
+        ("y: {type: print, in: x[:, 0]}", "brackets of an index"),
+        ("y: {type: concat, in: [x[0], x[1]]}", "brackets of an index"),
+        ("y: {type: print, in: sum(x[0])}", "quote the value"),
+        ("y: {type: print, in: sum(x, axis=0)}", "quote the value"),
+        ("y: x[1: 3]", "without that space"),
+    ],
+)
+def test_what_yaml_trips_over_is_explained(text, words):
+    refused(text, "case.yaml:2:", words, x=X)
+
+
+OLD = """
+  u:      {type: random, shape: [64, 96]}
+  picks:  {type: argsort, in: u, axis: 0}
+  heat:
+    type: loop
+    count: 50
+    carry: {v: {start: u, next: next}}
+    units:
+      above: {type: slice, in: v, at: ":-2, 1:-1"}
+      right: {type: slice, in: v, at: "1:-1, 2:"}
+      next:  {type: pad, in: (above + right) / 2, width: 1}
+  blur:   {type: gaussian, in: heat, sigma: 1}
+  mean:   {type: reduce, in: blur, op: mean, axis: 1, keepdims: true}
+  turned: {type: transpose, in: blur}
+  gram:   {type: matmul, a: blur - mean, b: turned}
+  first:  {type: slice, in: picks, at: ":, 0"}
+  sorted: {type: take, in: gram, indices: first, axis: 1}
+  save:   {type: write, in: sorted, path: out.npy}
+"""
+NEW = """
+  u:     random([64, 96])
+  picks: argsort(u, 0)
+  heat:
+    type: loop
+    count: 50
+    carry: {v: {start: u, next: "pad((v[:-2, 1:-1] + v[1:-1, 2:]) / 2, 1)"}}
+  blur:  gaussian(heat, 1)
+  save:  write(((blur - blur.mean(1, keepdims=true)) @ blur.T)[:, picks[:, 0]], 'out.npy')
+"""
+
+
+@pytest.mark.parametrize("kind", ["gpu", "cpu"])
+def test_both_notations_get_one_plan(kind):
+    def steps(text):
+        said = millrace("plan", workflow(text), "--json", env={"MILLRACE_PLAN_AS": kind}).stdout
+        unnamed = {"units": None, "source": ""}
+        return [
+            step | unnamed | {"code": re.sub(r"/\*.*?\*/|//.*", "", step.get("source", ""))}
+            for stage in json.loads(said)["stages"]
+            for step in stage["steps"]
+        ]
+
+    assert steps(NEW) == steps(OLD)

@@ -1,12 +1,12 @@
-/* Views that are larger than an input: concat and pad. */
+/* Views that are larger than an input: concat, stack and pad. */
 #include <millrace/unit.h>
 
-static void define_concat(mr_unit *unit)
+/* The inputs, with single precision widened if any has double. NULL if there are none. */
+static mr_value **inputs_to_join(mr_unit *unit, int count)
 {
-    const int count = mr_count(unit, "in");
     if (count == 0) {
         mr_fail_at(unit, "in", "the list of inputs is empty");
-        return;
+        return NULL;
     }
     mr_value **values = mr_allocate(unit, (size_t)count * sizeof *values, NULL);
     bool is_double = false;
@@ -19,6 +19,15 @@ static void define_concat(mr_unit *unit)
         if (type == MR_F32 || type == MR_C64)
             values[place] = mr_cast(unit, values[place], type == MR_F32 ? MR_F64 : MR_C128);
     }
+    return values;
+}
+
+static void define_concat(mr_unit *unit)
+{
+    const int count = mr_count(unit, "in");
+    mr_value **values = inputs_to_join(unit, count);
+    if (!values)
+        return;
     const int axis = mr_axis_at(unit, "axis", 0, mr_value_shape(values[0]).rank);
     mr_output(unit, "out", mr_concat(unit, axis, count, values));
 }
@@ -35,6 +44,37 @@ const mr_unit_type concat_unit = {
             {NULL},
         },
     .define = define_concat,
+};
+
+static void define_stack(mr_unit *unit)
+{
+    const int count = mr_count(unit, "in");
+    mr_value **values = inputs_to_join(unit, count);
+    if (!values)
+        return;
+    const int rank = mr_value_shape(values[0]).rank + 1, axis = mr_axis_at(unit, "axis", 0, rank);
+    const char *adding = mr_format(unit, "a[%.*sNone]", 2 * axis, ":,:,:,:,:,:,:,:,");
+    for (int place = count - 1; place >= 0; place--) {
+        if (!mr_shape_equal(mr_value_shape(values[place]), mr_value_shape(values[0])))
+            mr_fail_at(unit, "in", "the inputs must have one shape, not %s and %s",
+                       mr_shape_text(mr_value_shape(values[0])).text,
+                       mr_shape_text(mr_value_shape(values[place])).text);
+        values[place] = MR_EXPR(unit, adding, values[place]);
+    }
+    mr_output(unit, "out", mr_concat(unit, axis, count, values));
+}
+
+const mr_unit_type stack_unit = {
+    .name = "stack",
+    .help = "Joins arrays along a new axis. As `numpy.stack`, for the types that `concat` takes.",
+    .attributes =
+        (const mr_attribute[]){
+            {"in", MR_INPUTS, "The arrays, of one shape."},
+            {"axis", MR_INTEGER, "The new axis's place in the result.", .fallback = "0"},
+            {"out", MR_OUTPUT, "The joined array."},
+            {NULL},
+        },
+    .define = define_stack,
 };
 
 static void define_pad(mr_unit *unit)

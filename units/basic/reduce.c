@@ -2,7 +2,7 @@
 #include "flat_index.h"
 #include "units/common.h"
 
-enum { SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX, ANY, ALL };
+enum { SUM, MEAN, VAR, STD, MIN, MAX, ARGMIN, ARGMAX, ANY, ALL, PROD };
 
 /* As in NumPy, a NaN beats every number, and the first of equals wins. It has no branches, so that
  * lanes run as vectors. */
@@ -103,6 +103,30 @@ static mr_value *variance(const reduction *self, mr_value *in)
     return mr_cast(unit, mean(self, MR_EXPR(unit, square, deviation)), mr_type_real(type));
 }
 
+static mr_value *corrected(const reduction *self, mr_value *in)
+{
+    mr_unit *unit = self->unit;
+    mr_value *plain = variance(self, in);
+    if (mr_real(unit, "ddof") == 0)
+        return plain;
+    return MR_EXPR(unit, "a * b / max(b - c, 0)", plain,
+                   mr_cast(unit, self->count, mr_value_type(plain)),
+                   mr_literal(unit, mr_real(unit, "ddof")));
+}
+
+static mr_value *product(const reduction *self, mr_value *in)
+{
+    const mr_type type = sum_type(mr_value_type(in));
+    const char *name = mr_type_name(type);
+    const bool is_real = type == MR_F32 || type == MR_F64;
+    const mr_folding folding = {
+        1,
+        {mr_type_is_complex(type) ? mr_format(self->unit, "mr_%s(1, 0)", name) : "1"},
+        is_real ? "a0 = a0 * b0;" : mr_format(self->unit, "a0 = mr_multiply_%s(a0, b0);", name),
+    };
+    return mr_fold(self->unit, &folding, self->axes, mr_cast(self->unit, in, type));
+}
+
 static mr_value *place_of_extreme(const reduction *self, mr_value *in, const mr_folding *folding)
 {
     mr_value *index = flat_index(self->unit, mr_value_shape(in), self->axes);
@@ -134,8 +158,9 @@ static mr_value *reduced(const reduction *self, mr_value *in, int op)
     switch (op) {
     case SUM: return sum(self, in, sum_type(mr_value_type(in)));
     case MEAN: return mean(self, in);
-    case VAR: return variance(self, in);
-    case STD: return MR_EXPR(unit, "sqrt(a)", variance(self, in));
+    case PROD: return product(self, in);
+    case VAR: return corrected(self, in);
+    case STD: return MR_EXPR(unit, "sqrt(a)", corrected(self, in));
     case ANY: return MR_EXPR(unit, "a > 0", sum(self, MR_EXPR(unit, "a != 0", in), MR_I64));
     case ALL: return MR_EXPR(unit, "a == 0", sum(self, MR_EXPR(unit, "a == 0", in), MR_I64));
     default: return extreme(self, in, op);
@@ -146,7 +171,10 @@ static void define_reduce(mr_unit *unit)
 {
     mr_value *in = mr_input(unit, "in");
     const reduction self = reduction_of(unit, in);
-    mr_value *result = reduced(&self, in, mr_choice(unit, "op"));
+    const int op = mr_choice(unit, "op");
+    if (mr_has(unit, "ddof") && op != VAR && op != STD)
+        mr_fail_at(unit, "ddof", "only `var` and `std` take `ddof`");
+    mr_value *result = reduced(&self, in, op);
     if (!mr_flag(unit, "keepdims"))
         result = mr_reshape(unit, result, only_axes(mr_value_shape(in), ~self.axes));
     mr_output(unit, "out", result);
@@ -160,14 +188,17 @@ const mr_unit_type reduce_unit = {
         (const mr_attribute[]){
             {"in", MR_INPUT, "The array."},
             {"op", MR_CHOICE,
-             "A `sum` of integers is `i64`, or `u64` for `u64`. `mean`, `var` and `std` are "
+             "A `sum` or `prod` of integers is `i64`, or `u64` for `u64`. `mean`, `var` and `std` "
+             "are "
              "floats, and divide by the "
              "count. `min` and `max` keep the type. `argmin` and `argmax` give the first place as "
              "`i64`, counted in C order over the reduced axes. `any` and `all` give `bool`.",
-             .choices = "sum mean var std min max argmin argmax any all"},
+             .choices = "sum mean var std min max argmin argmax any all prod"},
             {"axis", MR_INTEGERS, "One axis or a list. All of them if left out.", .optional = true,
              .choices = "all"},
             {"keepdims", MR_FLAG, "Keep the reduced axes, with extent 1.", .fallback = "false"},
+            {"ddof", MR_REAL, "What `var` and `std` take from the count: 1 for a sample's.",
+             .optional = true},
             {"out", MR_OUTPUT, "The result."},
             {NULL},
         },
