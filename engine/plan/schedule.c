@@ -151,12 +151,14 @@ static step *task_step(scheduler *self, node *task)
     return fresh;
 }
 
-/* Backwards, since a kernel stores only what later steps turn out to read. */
-static GPtrArray *make_steps(scheduler *self)
+/* Backwards, since a kernel stores only what later steps turn out to read. A loop's body comes with
+ * the loop, for what it reads from outside may stand after it among the groups. */
+static void add_steps(scheduler *self, GHashTable *groups, const loop_frame *frame,
+                      GPtrArray *backwards)
 {
-    GPtrArray *backwards = g_ptr_array_new();
-    for (guint place = self->fused->groups->len; place-- > 0;) {
-        const group *host = self->fused->groups->pdata[place];
+    const GPtrArray *own = list_of(groups, frame, NULL);
+    for (guint place = own->len; place-- > 0;) {
+        const group *host = own->pdata[place];
         step *fresh =
             host->kind == GROUP_TASK ? task_step(self, host->root) : kernel_step(self, host);
         if (!fresh)
@@ -164,7 +166,24 @@ static GPtrArray *make_steps(scheduler *self)
         for (guint read = 0; read < fresh->reads->len; read++)
             self->fused->needed[((node *)fresh->reads->pdata[read])->id] = true;
         g_ptr_array_add(backwards, fresh);
+        const loop_info *loop = fresh->kind == STEP_LOOP ? &host->root->task->loop : NULL;
+        if (loop && loop->stride.frame)
+            add_steps(self, groups, loop->stride.frame, backwards);
+        if (loop)
+            add_steps(self, groups, loop->frame, backwards);
     }
+}
+
+static GPtrArray *make_steps(scheduler *self)
+{
+    g_autoptr(GHashTable) groups =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint place = 0; place < self->fused->groups->len; place++) {
+        group *host = self->fused->groups->pdata[place];
+        g_ptr_array_add(list_of(groups, host->root->loop, NULL), host);
+    }
+    GPtrArray *backwards = g_ptr_array_new();
+    add_steps(self, groups, NULL, backwards);
     return backwards;
 }
 
