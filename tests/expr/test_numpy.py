@@ -25,11 +25,12 @@ ARRAYS = {
 }
 NAMES = {name: getattr(np, name) for name in np.__all__ if name in vars(np)} | ARRAYS
 NAMES |= {"erf": special.erf, "erfc": special.erfc, "norm": np.linalg.norm}
+NAMES |= {"len": len, "abs": abs, "max": np.max}
 NAMES |= {"f32": np.float32, "i64": np.int64, "u8": np.uint8, "u64": np.uint64, "true": True}
 
 
 def numpy(text):
-    return np.asarray(eval(text, {"__builtins__": {"len": len, "abs": abs}}, NAMES))
+    return np.asarray(eval(text, {"__builtins__": {}}, NAMES))
 
 
 def agree(texts, tolerance=2e-5):
@@ -126,7 +127,8 @@ def test_operators_and_functions():
             *("1 | 6 ^ 3 & 5 << 1 + 1", "-7 >> 1", "sign(u)", "sign(w)", "sign(v * (v > 0))"),
             *("erfc(v)", "trunc(v * 3)", "sinc(v * (v > 0))", "isinf(1 / (v * (v > 0)))"),
             *("f32(erf(0.5) + erfc(1) + log1p(0.25) + expm1(-1) + trunc(-2.5))", "z.real + z.imag"),
-            *("x.shape[1:]", "x.size + len(x)", "zeros_like(k[0]) + ones_like(v)", "full_like(u, 7)"),
+            *("x.shape[1:]", "x.size + len(x)", "zeros_like(k[0]) + ones_like(v)"),
+            "full_like(u, 7)",
         ]
     )
 

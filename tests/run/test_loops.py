@@ -204,3 +204,12 @@ def test_reaching_the_count_before_until_holds_is_reported():
     assert out["total"] == 2 + 3 + 3 + 3
     assert out.report["unconverged"] == {"_outer/inner": 2}
     assert out.stderr.count("'_outer/inner': it reached its `count` of 3 before its `until`") == 1
+
+
+def test_unchanging_work_is_done_though_it_comes_after_its_reader_s_kernel():
+    """The next value joins the kernel of the sum, which is grouped before the product is."""
+    x = np.random.default_rng(0).random((30, 30), "f4")
+    carry = '{u: {start: x, next: "u / sum(u, 1, keepdims=true) + x @ x"}}'
+    out = run(f"y: {{type: loop, count: 2, carry: {carry}}}", x=x)
+    once = x / x.sum(1, keepdims=True) + x @ x
+    close(out["y"], once / once.sum(1, keepdims=True) + x @ x)
