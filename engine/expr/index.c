@@ -117,7 +117,7 @@ static node *checked_indices(const indexer *self, node *indices)
 {
     mr_unit *unit = self->unit;
     const mr_shape shape = self->value->shape;
-    node *extent = self->axis ? mr_literal_integer(unit, shape.extent[self->axis])
+    node *extent = self->axis ? mr_varying(unit, mr_literal_integer(unit, shape.extent[self->axis]))
                               : mr_length(unit, self->value);
     if (node_count(indices) && (!mr_type_is_integer(indices->type) || indices->type == MR_BOOL))
         mr_fail(unit, "the indices are %s, but must be integers%s", mr_type_name(indices->type),
