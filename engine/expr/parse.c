@@ -34,8 +34,10 @@ void parser_advance(parser *self, size_t length)
     const char *end = self->end = self->next + length;
     while (g_ascii_isspace(*end))
         end++;
-    if (self->is_verbatim)
-        self->where.column += (int)g_utf8_strlen(self->next, end - self->next);
+    for (; self->is_verbatim && self->next < end; self->next = g_utf8_next_char(self->next)) {
+        self->where.line += *self->next == '\n';
+        self->where.column = *self->next == '\n' ? 1 : self->where.column + 1;
+    }
     self->next = end;
 }
 
@@ -91,7 +93,7 @@ bool parser_expected(parser *self, const char *what)
 {
     if (!*self->next)
         return unit_fail_at(self->unit, self->where, "expected %s, but the expression ends", what);
-    g_autofree char *start = g_strndup(self->next, MIN(strcspn(self->next, "\n"), 24));
+    g_autofree char *start = g_strndup(self->next, MIN(strcspn(self->next, "\r\n"), 24));
     g_autofree char *shown = g_utf8_make_valid(start, -1);
     return unit_fail_at(self->unit, self->where, "expected %s at '%s'%s", what, shown,
                         hint_for(self));

@@ -93,14 +93,25 @@ static signature find_signature(const scope *within, const term *call)
 
 static const tree *list_of(const binder *self, const argument *items, guint count, position where);
 
+static const char *on_one_line(graph *memory, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        g_strstrip(*line);
+    g_autofree char *joined = g_strjoinv(" ", lines);
+    return graph_copy_bytes(memory, joined, strlen(joined) + 1);
+}
+
 static const tree *tree_of(const binder *self, const argument *given)
 {
     if (given->items)
         return list_of(self, (argument *)given->items->data, given->items->len, given->where);
     g_autofree char *text = g_strndup(given->text, given->length);
     tree *made = tree_new_scalar(self->memory, text, given->where);
-    made->is_verbatim = self->call->call->is_verbatim;
-    unit_spend(self->unit, sizeof(tree) + given->length);
+    made->verbatim = self->call->call->is_verbatim ? made->text : NULL;
+    if (!given->is_quoted && strchr(text, '\n'))
+        made->text = on_one_line(self->memory, text);
+    unit_spend(self->unit, sizeof(tree) + 2 * given->length);
     return made;
 }
 
@@ -231,7 +242,7 @@ bool call_take_whole(mr_unit *unit, entry *self)
         return true;
     g_auto(expression) parsed = {0};
     const size_t spent = *unit->spent;
-    if (!expression_parse(unit, &parsed, source->text, source->text_start, source->is_verbatim))
+    if (!formula_parse(unit, &parsed, source))
         return false;
     *unit->spent = spent;
     const term *only = &g_array_index(parsed.terms, term, 0);

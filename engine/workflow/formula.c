@@ -3,6 +3,12 @@
 
 #include <millrace/inspect.h>
 
+bool formula_parse(mr_unit *unit, expression *parsed, const tree *scalar)
+{
+    return expression_parse(unit, parsed, scalar->verbatim ? scalar->verbatim : scalar->text,
+                            scalar->text_start, scalar->verbatim != NULL);
+}
+
 static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
 {
     if (source->kind == TREE_MAPPING) {
@@ -13,8 +19,7 @@ static bool parse_tree(mr_unit *unit, expression *parsed, const tree *source)
         return false;
     }
     if (source->kind == TREE_SCALAR)
-        return expression_parse(unit, parsed, source->text, source->text_start,
-                                source->is_verbatim);
+        return formula_parse(unit, parsed, source);
     for (int place = 0; place < source->count; place++)
         if (!parse_tree(unit, parsed, source->items[place]))
             return false;

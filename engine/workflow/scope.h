@@ -125,6 +125,7 @@ const mr_unit_type *scope_find_type(const scope *self, const char *name);
 
 /* ---- formula.c */
 
+bool formula_parse(mr_unit *unit, expression *parsed, const tree *scalar);
 formula *formula_declare(mr_unit *unit, scope *within, entry *user, const tree *source,
                          use_kind kind);
 node *formula_evaluate(mr_unit *unit, formula *self);

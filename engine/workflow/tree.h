@@ -16,14 +16,15 @@ struct tree {
     const tree **keys; /* of a mapping */
     const tree **items;
     const char *text; /* of a scalar */
+    /* The same but for its spaces, as it stands in the file from `text_start` on. Or NULL. */
+    const char *verbatim;
     position where;
     position text_start; /* past a quote, or below a block's header */
     int end_line, end_column;
     int height;
-    int64_t weight;   /* the values that it expands to, where long text counts as several */
-    bool is_null;     /* nothing, `~` or `null`, without quotes */
-    bool is_verbatim; /* the text stands in the file as it is, on one line */
-    bool is_flow;     /* written with {...} or [...] */
+    int64_t weight; /* the values that it expands to, where long text counts as several */
+    bool is_null;   /* nothing, `~` or `null`, without quotes */
+    bool is_flow;   /* written with {...} or [...] */
 };
 
 /* `file` goes into the positions as it is, and may be NULL. */

@@ -12,7 +12,8 @@ typedef struct {
     yaml_event_t event; /* the present one */
     GHashTable *anchors;
     int depth, flow_depth;
-    int64_t weight; /* of all so far */
+    int64_t weight;          /* of all so far */
+    size_t line, line_start; /* the last line that was looked for, and its first byte */
 } reader;
 
 #define REFUSE(self, where, ...) error_set_at((self)->error, MR_INVALID, where, NULL, __VA_ARGS__)
@@ -148,6 +149,37 @@ static bool check_unquoted(reader *self, const char *text, position where)
     return true;
 }
 
+/* Lines come in order, so that the text is searched only once. */
+static const char *find_line(reader *self, size_t line)
+{
+    for (; self->line < line && self->line_start < self->length; self->line_start++)
+        self->line += self->text[self->line_start] == '\n';
+    return self->text + self->line_start;
+}
+
+/* The lines in the file that a value was folded from, if they mean the same in an expression. */
+static const char *find_unfolded(reader *self, const tree *value)
+{
+    const char *end = self->text + self->length;
+    const char *start = find_line(self, value->text_start.line - 1);
+    for (int column = 1; start && column < value->text_start.column; column++)
+        start = g_utf8_find_next_char(start, end);
+    const char *next = start;
+    char quote = 0;
+    for (const char *letter = value->text; next && *letter; letter++) {
+        if (!quote && g_ascii_isspace(*letter))
+            continue;
+        while (!quote && next < end && g_ascii_isspace(*next))
+            next++;
+        if (next == end || *next++ != *letter)
+            return NULL;
+        if (quote ? *letter == quote : *letter == '\'' || *letter == '"')
+            quote = quote ? 0 : *letter;
+    }
+    return next ? memcpy(graph_allocate(self->memory, next - start + 1, NULL), start, next - start)
+                : NULL;
+}
+
 static tree *read_scalar(reader *self, position where)
 {
     const yaml_event_t *event = &self->event;
@@ -165,10 +197,12 @@ static tree *read_scalar(reader *self, position where)
     made->is_null =
         is_plain && g_strv_contains((const char *[]){"", "~", "null", "Null", "NULL", NULL}, text);
     const glong width = (glong)event->end_mark.column - (glong)event->start_mark.column;
-    made->is_verbatim = !is_block && event->start_mark.line == event->end_mark.line &&
-                        width == g_utf8_strlen(text, -1) + (is_plain ? 0 : 2);
     made->text_start.line += is_block;
     made->text_start.column = is_block ? 1 : where.column + !is_plain;
+    if (is_block || event->start_mark.line != event->end_mark.line)
+        made->verbatim = find_unfolded(self, made);
+    else if (width == g_utf8_strlen(text, -1) + (is_plain ? 0 : 2))
+        made->verbatim = made->text;
     return within_limits(self, where, made->weight, 0) ? made : NULL;
 }
 

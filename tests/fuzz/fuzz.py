@@ -43,6 +43,8 @@ def workflow_seeds():
     whole += matches(r"(?s)```yaml\n(.*?)```", "docs/*.md")
     for text in whole:
         text = re.sub(r"\{type: read,.*\}", "{type: full, shape: [4, 6, 8], value: 1}", text)
+        text = re.sub(r"\bread\([^()]*\)", "ones([4, 6, 8])", text)
+        text = re.sub(r"\bwrite\((.*), ['$].*\)", r"print(\1)", text)
         yield re.sub(r"\{type: (write|print), (in: [^,}]*).*\}", r"{type: print, \2}", text)
     arrays = "units:\n  x: {type: random, shape: [4, 6]}\n  y: "
     yield from (arrays + unit for unit in matches(r'"(\{type: [^"\n]*\})"', "tests/**/*.py"))
@@ -50,8 +52,9 @@ def workflow_seeds():
 
 
 def expression_seeds():
-    for text in matches(r'"([^"\n{}]*[-+*/<(][^"\n{}]*)"', "tests/expr/*.*"):
+    for text in matches(r'"([^"\n{}]*[-+*/<(@~[][^"\n{}]*)"', "tests/expr/*.*"):
         yield re.sub(r"\b[xyz]\b", lambda name: "abc"["xyz".index(name[0])], text)
+        yield re.sub(r"\b[i-kmu-z]\b", lambda name: "abcd"[ord(name[0]) % 4], text)
 
 
 def slice_seeds():
@@ -109,7 +112,7 @@ def snapshot_seeds():
 # Each target's seeds, and the sources whose short strings are its dictionary.
 TARGETS = {
     "workflow": (workflow_seeds, "engine/workflow/*.c", "engine/expr/*.c", "units/*/*.c"),
-    "expression": (expression_seeds, "engine/expr/*.c", "base/types.c"),
+    "expression": (expression_seeds, "engine/expr/*.c", "units/functions.c", "units/basic/*.c"),
     "slice": (slice_seeds, "units/basic/slice.c"),
     "npy": (npy_seeds, "units/io/npy.c"),
     "idx": (idx_seeds, "units/io/idx.c"),

@@ -189,6 +189,15 @@ def test_mistakes_are_pointed_at(text, at, words):
     refused(file, f"case.yaml:3:{6 + text.index(at)}: unit 'y", words, x=X)
 
 
+@pytest.mark.parametrize("start", ["", ">\n    ", "|\n    "])
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_mistakes_are_pointed_at_on_any_line(start, ending):
+    text = f"units:\n  é: {start}1 + sum(ones(3) +\n\n      2 * sum(1 +\n        darck), 0)\n"
+    Path("case.yaml").write_bytes(text.replace("\n", ending).encode())
+    said = millrace("check", "case.yaml", status=2).stderr
+    assert said.startswith(f"case.yaml:{text.count(chr(10))}:9: unit 'é:sum#2'")
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
