@@ -52,7 +52,15 @@ foreach file : [
   'imaging/label_roots.cl',
   'imaging/label_paint.cl',
   'imaging/tally.cl',
-  'imaging/resample.cl',
+  'imaging/nearest.cl',
+  'imaging/nearest_cpu.cl',
+  'imaging/neighbours.cl',
+  'imaging/spread.cl',
+  'imaging/unbeaten.cl',
+  'imaging/watershed_descend.cl',
+  'imaging/watershed_follow.cl',
+  'imaging/peaks.cl',
+  'imaging/peak_list.cl',
 ]
   embedded += custom_target(input: file, output: '@BASENAME@.h',
     command: [embed, '@INPUT@', '@OUTPUT@'])

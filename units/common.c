@@ -16,15 +16,15 @@ mr_shape with_rank(mr_shape shape, int rank)
     return padded;
 }
 
-unsigned chosen_axes(mr_unit *unit, int rank)
+unsigned axes_named(mr_unit *unit, const char *attribute, int rank)
 {
-    if (!mr_has(unit, "axis"))
+    if (!mr_has(unit, attribute))
         return (1U << rank) - 1;
     unsigned axes = 0;
-    for (int place = 0; place < mr_count(unit, "axis"); place++) {
-        const int axis = mr_axis_at(unit, "axis", place, rank);
+    for (int place = 0; place < mr_count(unit, attribute); place++) {
+        const int axis = mr_axis_at(unit, attribute, place, rank);
         if (axes >> axis & 1)
-            mr_fail_at(unit, "axis", "axis %d is named twice", axis);
+            mr_fail_at(unit, attribute, "axis %d is named twice", axis);
         axes |= 1U << axis;
     }
     return axes;

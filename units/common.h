@@ -26,8 +26,13 @@ static inline mr_shape ones(int rank)
     return with_rank(MR_SCALAR, rank);
 }
 
-/* A bit for each axis that the attribute `axis` names, or for every axis if it is left out. */
-unsigned chosen_axes(mr_unit *unit, int rank);
+/* A bit for each axis that an attribute names, or for every axis if it is left out. */
+unsigned axes_named(mr_unit *unit, const char *attribute, int rank);
+
+static inline unsigned chosen_axes(mr_unit *unit, int rank)
+{
+    return axes_named(unit, "axis", rank);
+}
 
 /* One number for each of `rank` axes, from an attribute that has one for every axis or a list for
  * the trailing ones. The axes before those get `rest`. False if the unit has failed. */

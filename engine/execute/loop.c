@@ -191,6 +191,12 @@ static bool tell_keeper(const looper *self, mr_error **error)
            self->executor->loop_keeping->reach(self->keeper, self->passes, self->has_ended, error);
 }
 
+/* Of the workflow's own loops. */
+static bool is_outermost(const looper *self)
+{
+    return !self->task->loop && !self->info->frame->is_internal;
+}
+
 static bool run_passes(looper *self, mr_error **error)
 {
     session *shared = self->executor->session;
@@ -201,7 +207,7 @@ static bool run_passes(looper *self, mr_error **error)
     while (self->passes < count && !self->has_ended) {
         if (!session_goes_on(shared, error) || !advance(self, error) || !tell_keeper(self, error))
             return false;
-        if (!self->task->loop && self->executor->part == RUN_ALL)
+        if (is_outermost(self) && self->executor->part == RUN_ALL)
             session_progress(shared, unit_instance_name(self->task->unit),
                              self->has_ended ? count : self->passes, count);
     }
@@ -226,7 +232,7 @@ static bool resume(looper *self, mr_error **error)
 static bool run_resumably(looper *self, mr_error **error)
 {
     const loop_keeping *keeping = self->executor->loop_keeping;
-    if (!keeping || self->task->loop)
+    if (!keeping || !is_outermost(self))
         return run_passes(self, error);
     mr_error *stop = NULL;
     self->keeper = keeping->begin(self->executor, self->step);

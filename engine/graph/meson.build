@@ -5,6 +5,7 @@ sources += files(
   'digits.c',
   'element.c',
   'fold.c',
+  'iterate.c',
   'kernel.c',
   'node.c',
   'rewrite.c',

@@ -41,6 +41,7 @@ struct loop_frame {
     int carried_count; /* the last is the counter, whose result is the number of passes */
     const char **names;
     bool has_until;
+    bool is_internal; /* a unit's own, by mr_iterate(): it has no names, snapshots or progress */
 };
 
 enum { LOOP_MAX_DEPTH = 16 };

@@ -24,6 +24,7 @@ static void lower_device_task(mr_unit *unit, const node *task, node **results)
     for (int port = 0; port < task->result_count; port++)
         shapes[port] = task->results[port]->shape;
     const device_info *info = &task->task->device;
+    unit->loop = task->loop;
     info->lower(unit, &(mr_lowering){&unit->lowering->traits->target, info->data, task->operands,
                                      shapes, results});
     for (int port = 0; port < task->result_count && !mr_failed(unit); port++) {
@@ -152,7 +153,6 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
     lowerer self = {into, {traits, options->may_resume, notes}, options->listener};
     g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
     g_ptr_array_set_free_func(current, NULL);
-    const bool has_loops = find_node(from, roots, is_loop);
     if (!options->no_fuse) {
         const mr_unit context = {.graph = into, .failure = MR_INVALID, .lowering = &self.lowering};
         g_autoptr(GPtrArray) strided = run_round(&self, from, current, ROUND_STRIDES);
@@ -170,7 +170,7 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                       unit_instance_name(find_node(into, current, needs_lowering)->unit));
         current = run_round(&self, round ? into : from, current, ROUND_TASKS);
     }
-    if (has_loops && !self.error)
+    if (!self.error && find_node(into, current, is_loop))
         current = run_round(&self, into, current, ROUND_LOOPS);
     if (self.error) {
         error_move(error, self.error);

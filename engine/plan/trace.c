@@ -50,6 +50,7 @@ static unsigned trace_moved(trace *self, node *value, const coordinates *at)
     node *source = value->operands[0];
     coordinates inner = index_operand(self->indices, value, 0, at);
     unsigned tested = 0;
+    self->lookups += value->kind == NODE_VIEW && value->operand_count > 1;
     for (int axis = 0; axis < source->shape.rank; axis++) {
         const int64_t extent = source->shape.extent[axis];
         const bool is_padded = value->kind == NODE_PAD && axis == value->pad.axis &&

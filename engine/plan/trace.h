@@ -25,6 +25,7 @@ typedef struct {
     index_table *indices;
     GArray *accesses; /* traced_access */
     GHashTable *seen; /* the bits that each element depends on, by traced_access */
+    int lookups;      /* of elements, by indices from data */
 } trace;
 
 trace trace_begin(const fusion *fused, const group *reader);

@@ -7,6 +7,8 @@ import tifffile
 from harness import ROOT, close, millrace
 from PIL import Image
 from scipy import ndimage
+from skimage import morphology
+from skimage.segmentation import watershed
 
 
 def shipped(name, status=0, **settings):
@@ -31,6 +33,45 @@ def test_discs_are_counted_and_measured(rng):
 
     np.save("stack.npy", np.zeros((3, 90, 100)))
     assert "one_picture" in shipped("count-objects", status=2, image="stack.npy").stderr
+
+
+def test_touching_objects_are_parted_and_single_ones_are_not(rng):
+    row, column = np.indices((270, 131))
+    touching = np.array([[25, 25, 17], [31, 55, 15], [24, 82, 14], [57, 40, 14]])
+    inside = np.any([np.hypot(row - y, column - x) <= radius for y, x, radius in touching], 0)
+    lobes = (
+        1 + 0.12 * np.cos(9 * np.arctan2(row - 180, column - 35)) + rng.normal(0, 0.1, row.shape)
+    )
+    singles = [
+        (abs(row - 100 - 8 * np.sin(column / 14)) < 6) & (abs(column - 65) < 55),  # a worm
+        (np.hypot((row - 135) / 13, (column - 65) / 50) < 1)
+        & (np.hypot(row - 135, column - 65) > 3),
+        np.hypot(row - 180, column - 35) < 22 * lobes,
+        abs(row + column - 330) < 7,  # a fibre across the corner
+    ]
+    np.save("image.npy", rng.normal(60 + 120 * (inside | np.any(singles, 0)), 8).astype("u1"))
+    settings = dict(image="image.npy", threshold=120)
+
+    assert "count = 5" in shipped("count-objects", neck=0, **settings).stdout
+    smooth = ndimage.gaussian_filter(np.load("image.npy").astype("f4"), 1)
+    solid = ndimage.grey_opening(smooth > 120, 3)
+    close(tifffile.imread("labels.tif"), ndimage.label(solid)[0])
+
+    assert "count = 8" in shipped("count-objects", **settings).stdout
+    labels = tifffile.imread("labels.tif")
+    assert len(set(labels[touching[:, 0], touching[:, 1]])) == 4
+    assert all(len(set(labels[single & solid])) == 1 for single in singles)
+    body = morphology.remove_small_holes(solid, 49)
+    depth = ndimage.distance_transform_edt(np.pad(body, 1))[1:-1, 1:-1]
+    sides = ndimage.generate_binary_structure(2, 1)
+    domes = morphology.reconstruction(
+        np.maximum(0.8 * depth - 1, body / 2), depth, "dilation", sides
+    )
+    markers = ndimage.label(morphology.local_maxima(domes, sides))[0]
+    # Many depths are equal, so each label must be what some way of breaking the ties gives.
+    nudges = rng.normal(0, 1e-6, (50, *depth.shape))
+    floods = [solid * watershed(nudge - depth, markers, mask=body) for nudge in nudges]
+    assert (labels == floods).any(0).all() and (labels == floods).all(0).mean() > 0.995
 
 
 def test_reaction_diffusion_follows_its_equations():

@@ -18,4 +18,11 @@ sources += files(
   'measure.c',
   'resample.c',
   'geometry.c',
+  'coordinates.c',
+  'frames.c',
+  'distance.c',
+  'spread.c',
+  'morphology.c',
+  'watershed.c',
+  'peaks.c',
 )

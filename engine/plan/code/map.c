@@ -6,6 +6,8 @@
 
 /* The least that a GPU reads or writes in its memory. */
 enum { SECTOR_BYTES = 32 };
+/* The most lookups in a block. Each is unrolled, and more only take longer to compile. */
+enum { CPU_LOOKUPS = 64, GPU_LOOKUPS = 16 };
 
 /* The map's elements as [outer, rows, middle, lanes]. A block spans the second and the fourth. */
 typedef struct {
@@ -200,7 +202,13 @@ static blocking choose_blocking(const emitter *out)
     const int lane_axis = best.lane_axis = first_lane_axis(probe, shape);
     best.lanes = lanes_for_types(probe, count);
     best.row_axis = transposed_axis(probe, shape, best.lane_axis);
+    const int most = MAX((target->is_cpu ? CPU_LOOKUPS : GPU_LOOKUPS) / MAX(probe->lookups, 1), 1);
+    /* Where lookups are most of the loads, a GPU's neighbouring threads should make near ones. */
+    while (best.lanes > (!target->is_cpu && probe->lookups >= 4 ? 1 : most))
+        best.lanes /= 2;
     (best.row_axis >= 0 ? block_transpose : block_in_order)(&best, probe, shape);
+    if (probe->lookups > 1)
+        best.rows = CLAMP(most / best.lanes, 1, best.rows);
     best.aligns_rows = (best.transposes && !target->is_cpu) || divides_axis(probe, best.row_axis);
     best.aligns_lanes = best.lane_axis != lane_axis || divides_axis(probe, lane_axis) ||
                         !may_stick_out(best, shape);

@@ -1,0 +1,196 @@
+/* Settles one tile of DEEP by HIGH by WIDE values in place: each BECOMES something while it TAKES
+ * from a neighbour. Follows neighbours.cl.
+ *
+ * A tile's news has a bit for each side at which it changed, and the next launch has `heard` it.
+ * So it does not matter whether a tile sees what its neighbours write during this one. */
+
+enum { UNSETTLED = 64, MOST_SWEEPS = MR_THREADS == 1 ? 24 : 256 };
+
+#define CELLS (DEEP * HIGH * WIDE)
+#define PLANE_HALO (PLANES > 1)
+#define ROW_HALO (ROWS > 1)
+#define HELD_HIGH (HIGH + 2 * ROW_HALO)
+#define HELD_WIDE (WIDE + 2)
+#define HELD ((DEEP + 2 * PLANE_HALO) * HELD_HIGH * HELD_WIDE)
+#define HELD_AT(z, y, x) ((((z) + PLANE_HALO) * HELD_HIGH + (y) + ROW_HALO) * HELD_WIDE + (x) + 1)
+
+/* A tile, by its place among the tiles, and how much of it lies in the frame. */
+typedef struct {
+    mr_index frame, z, y, x;
+    int deep, high, wide;
+} tile;
+
+MR_FUNCTION tile own_tile(void)
+{
+    const mr_index row = mr_group() / news_extent3, plane = row / news_extent2;
+    tile self = {plane / news_extent1, plane % news_extent1, row % news_extent2,
+                 mr_group() % news_extent3};
+    self.deep = (int)min((mr_index)DEEP, (mr_index)(PLANES - self.z * DEEP));
+    self.high = (int)min((mr_index)HIGH, (mr_index)(ROWS - self.y * HIGH));
+    self.wide = (int)min((mr_index)WIDE, (mr_index)(COLUMNS - self.x * WIDE));
+    return self;
+}
+
+MR_FUNCTION int sides_of(int z, int y, int x)
+{
+    return (z < 0) | (z > 0) << 1 | (y < 0) << 2 | (y > 0) << 3 | (x < 0) << 4 | (x > 0) << 5;
+}
+
+MR_FUNCTION bool has_heard(MR_BUFFERS, tile self)
+{
+    bool is_due = load_heard(self.frame, self.z, self.y, self.x) & UNSETTLED;
+    MR_UNROLL
+    for (int n = 0; n < 27; n++) {
+        const int z = PLANE_STEP(n), y = ROW_STEP(n), x = COLUMN_STEP(n),
+                  facing = sides_of(-z, -y, -x);
+        if (is_neighbour(n) && stays_within(self.z, z, news_extent1) &&
+            stays_within(self.y, y, news_extent2) && stays_within(self.x, x, news_extent3))
+            is_due |=
+                (load_heard(self.frame, self.z + z, self.y + y, self.x + x) & facing) == facing;
+    }
+    return is_due;
+}
+
+MR_FUNCTION mr_index flat_index(tile self, int z, int y, int x)
+{
+    return ((self.frame * PLANES + self.z * DEEP + z) * ROWS + self.y * HIGH + y) * COLUMNS +
+           self.x * WIDE + x;
+}
+
+MR_FUNCTION void fetch(MR_BUFFERS, tile self, MR_LOCAL values_type *held,
+                       MR_LOCAL ground_type *grounds, int z, int y, int x)
+{
+    const mr_index plane = self.z * DEEP + z, row = self.y * HIGH + y, column = self.x * WIDE + x;
+    const bool exists =
+        plane >= 0 && plane < PLANES && row >= 0 && row < ROWS && column >= 0 && column < COLUMNS;
+    held[HELD_AT(z, y, x)] = exists ? values[flat_index(self, z, y, x)] : BEYOND;
+    grounds[HELD_AT(z, y, x)] = exists ? load_ground(self.frame, plane, row, column) : 0;
+}
+
+/* Takes from the neighbours from `first` to `last`, which may count down. Gives whether it changed.
+ */
+MR_FUNCTION bool relax(MR_LOCAL values_type *held, MR_LOCAL const ground_type *grounds, int at,
+                       int first, int last)
+{
+    values_type own = held[at];
+    const ground_type own_ground = grounds[at];
+    bool has_changed = false;
+    MR_UNROLL
+    for (int i = 0; i < 27; i++) {
+        const int n = first < last ? first + i : first - i;
+        if (i > max(first - last, last - first) || !is_neighbour(n))
+            continue;
+        const int there =
+            at + (PLANE_STEP(n) * HELD_HIGH + ROW_STEP(n)) * HELD_WIDE + COLUMN_STEP(n);
+        const values_type other = held[there];
+        const ground_type other_ground = grounds[there];
+        const bool takes = TAKES;
+        own = takes ? (values_type)(BECOMES) : own;
+        has_changed |= takes;
+    }
+    if (MR_THREADS == 1 || has_changed)
+        held[at] = own;
+    return has_changed;
+}
+
+/* Writes a cell back. Gives its news. */
+MR_FUNCTION int give_back(MR_BUFFERS, tile self, MR_LOCAL const values_type *held, int z, int y,
+                          int x)
+{
+    const values_type now = held[HELD_AT(z, y, x)], was = values[flat_index(self, z, y, x)];
+    values[flat_index(self, z, y, x)] = now;
+    const int sides = sides_of((z == DEEP - 1) - (z == 0), (y == HIGH - 1) - (y == 0),
+                               (x == WIDE - 1) - (x == 0));
+    return now < was || now > was ? sides : 0;
+}
+
+#if MR_THREADS == 1
+#define EACH_CELL                                                                                  \
+    for (int z = 0; z < self.deep; z++)                                                            \
+        for (int y = 0; y < self.high; y++)                                                        \
+            for (int x = 0; x < self.wide; x++)
+
+/* Sweeps forwards and backwards in turn, each time taking from the cells just passed. */
+MR_FUNCTION int settle(MR_BUFFERS, tile self, MR_LOCAL values_type *held,
+                       MR_LOCAL ground_type *grounds)
+{
+    for (int z = -PLANE_HALO; z < self.deep + PLANE_HALO; z++)
+        for (int y = -ROW_HALO; y < self.high + ROW_HALO; y++)
+            for (int x = -1; x <= WIDE; x++)
+                fetch(MR_PASS, self, held, grounds, z, y, x);
+    int last_change = -1, sweep = 0;
+    for (; sweep < MOST_SWEEPS && sweep <= max(last_change, 0) + 1; sweep++) {
+        bool has_changed = false;
+        if (sweep % 2 == 0) {
+            EACH_CELL has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 12);
+        } else {
+            EACH_CELL has_changed |=
+                relax(held, grounds,
+                      HELD_AT(self.deep - 1 - z, self.high - 1 - y, self.wide - 1 - x), 26, 14);
+        }
+        last_change = has_changed ? sweep : last_change;
+    }
+    int news = last_change == MOST_SWEEPS - 1 ? UNSETTLED : 0;
+    if (last_change >= 0) {
+        EACH_CELL news |= give_back(MR_PASS, self, held, z, y, x);
+    }
+    return news;
+}
+
+MR_KERNEL
+{
+    MR_SHARED values_type held[HELD];
+    MR_SHARED ground_type grounds[HELD];
+    const tile self = own_tile();
+    const int news = has_heard(MR_PASS, self) ? settle(MR_PASS, self, held, grounds) : 0;
+    store_news(self.frame, self.z, self.y, self.x, news);
+}
+#else
+/* A thread has a few cells above each other, or in a line beside each other. */
+#define RUN (CELLS / MR_THREADS)
+#define CELL_X(i) (HIGH > 1 ? mr_thread() % WIDE : mr_thread() * RUN + (i))
+#define CELL_LINE(i) (HIGH > 1 ? mr_thread() / WIDE * RUN + (i) : 0)
+#define EACH_CELL(order)                                                                           \
+    MR_UNROLL                                                                                      \
+    for (int i = 0; i < RUN; i++)                                                                  \
+        for (int z = CELL_LINE(order) / HIGH, y = CELL_LINE(order) % HIGH, x = CELL_X(order),      \
+                 once = z < self.deep && y < self.high && x < self.wide;                           \
+             once; once = 0)
+
+/* Threads read their neighbours' cells at any time, and sweep until none has changed. */
+MR_KERNEL
+{
+    MR_SHARED values_type held[HELD];
+    MR_SHARED ground_type grounds[HELD];
+    MR_SHARED i32 last_change, news;
+    const tile self = own_tile();
+    const bool is_due = has_heard(MR_PASS, self);
+    if (mr_thread() == 0) {
+        last_change = -1;
+        news = 0;
+    }
+    for (int at = mr_thread(); is_due && at < HELD; at += MR_THREADS)
+        fetch(MR_PASS, self, held, grounds, at / HELD_WIDE / HELD_HIGH - PLANE_HALO,
+              at / HELD_WIDE % HELD_HIGH - ROW_HALO, at % HELD_WIDE - 1);
+    mr_barrier();
+    bool goes_on = is_due;
+    for (int sweep = 0; goes_on; sweep++) {
+        bool has_changed = false;
+        EACH_CELL(i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26);
+        EACH_CELL(RUN - 1 - i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26);
+        if (has_changed)
+            last_change = sweep;
+        mr_barrier();
+        goes_on = last_change >= sweep && sweep < MOST_SWEEPS - 1;
+    }
+    int own = last_change == MOST_SWEEPS - 1 ? UNSETTLED : 0;
+    if (last_change >= 0) {
+        EACH_CELL(i) own |= give_back(MR_PASS, self, held, z, y, x);
+    }
+    if (own)
+        mr_atomic_or(&news, own);
+    mr_barrier();
+    if (mr_thread() == 0)
+        store_news(self.frame, self.z, self.y, self.x, news);
+}
+#endif

@@ -1,0 +1,12 @@
+/* Connected components. */
+#pragma once
+
+#include "units/imaging/frames.h"
+
+typedef struct {
+    mr_value *labels; /* i32, from 1 in each frame */
+    mr_value *count;  /* i64, in the shape of the leading axes */
+} labelling;
+
+/* Of a bool array whose frames are its trailing axes. */
+labelling label_objects(mr_unit *unit, mr_value *mask, neighbourhood near);
