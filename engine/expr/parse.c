@@ -187,6 +187,12 @@ static bool parse_level(parser *self, level at)
         if (!parse_level(self, at + 1))
             return false;
         const bool is_link = at == COMPARISON && coming_operator(self, at);
+        if (is_link && self->bits_end == self->end)
+            return unit_fail_at(
+                self->unit, right.where,
+                "& and | bind tighter than a comparison, so write (a > 0) & (b > 0)");
+        if (at >= BIT_OR && at <= BIT_AND)
+            self->bits_end = self->end;
         links += is_link;
         parsed = function_find(sign)
                      ? add_call(self, is_link ? TERM_LINK : TERM_CALL, sign, 2, where)

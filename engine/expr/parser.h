@@ -11,9 +11,10 @@ typedef struct {
     position where; /* of `next` */
     bool is_verbatim;
     int depth;
-    const char *end;    /* of the last token */
-    argument list;      /* the last list or tuple */
-    bool text_may_come; /* within the arguments of a unit */
+    const char *end;      /* of the last token */
+    argument list;        /* the last list or tuple */
+    const char *bits_end; /* of the right operand of the last &, ^ or | */
+    bool text_may_come;   /* within the arguments of a unit */
 } parser;
 
 /* Where an operand starts. */

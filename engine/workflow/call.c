@@ -141,6 +141,12 @@ static const tree *mapping_of(const binder *self, pairs from)
                                (const tree **)from.items->pdata, self->call->where);
 }
 
+static bool takes_inputs(const mr_unit_type *type, const char *name)
+{
+    const int place = attribute_place(type, name);
+    return place >= 0 && type->attributes[place].kind == MR_INPUTS;
+}
+
 /* None leaves out what has no default. Elsewhere it seldom means the default, as in sort(x, None).
  */
 static void give(binder *self, const char *name, const argument *given)
@@ -150,6 +156,9 @@ static void give(binder *self, const char *name, const argument *given)
     const bool is_other = place < 0 && !g_strv_contains(common_keys, name) && find_mapping(type);
     if (given->is_none && place >= 0 && !type->attributes[place].fallback)
         return;
+    /* NumPy would take an array's rows for the items. */
+    if (takes_inputs(type, name) && !given->items)
+        unit_fail_at(self->unit, given->where, "`%s` must be a list, as in [a, b]", name);
     add_pair(self, is_other ? &self->others : &self->attributes, name,
              given->keyword ? given->keyword_where : given->where, tree_of(self, given));
 }
@@ -178,7 +187,8 @@ static void give_arguments(binder *self)
             return;
         }
         g_autofree char *name = word ? attribute_in(word) : attribute_for(self->words, &all[place]);
-        if (word && g_str_has_suffix(word, "...") && place + 1 < positional) {
+        if (word && g_str_has_suffix(word, "...") &&
+            (place + 1 < positional || takes_inputs(self->form.type, name))) {
             add_pair(self, &self->attributes, name, all[place].where,
                      list_of(self, &all[place], positional - place, all[place].where));
             place = positional - 1;

@@ -170,6 +170,7 @@ def test_a_unit_in_yaml_is_listed_from_its_table():
         ("sum(x, 0, axis=1)", "axis", "has its `axis` already"),
         ("sum(x, 0, true)", "true", "at most 2 arguments without a keyword: in, axis"),
         ("sum(axis=0, -x)", "-x", "cannot follow"),
+        ("1 + concat(x, x)", "x", "must be a list"),
         ("sort(x, None)", "None", "without a default"),
         ("x + x @ x", "@", "[5, 6]"),
         ("2 * x[0, 9]", "[", "index 9 is out of range for axis 1"),
