@@ -4,6 +4,7 @@ c_tests = [
   'units/io/blocks',
   'devices/backend',
   'devices/hazards',
+  'plan/forms',
   'plan/index',
   'plan/planner',
   'snapshot/bound',

@@ -99,9 +99,11 @@ class Graph:
         self.exact = [value for value in made if value not in used or self.random.random() < 0.1]
         self.rounded = [self.round_off()]
 
+    def text(self):
+        return "\n".join(f"{v.name}: {v.text}" for v in self.values + self.rounded if v.text)
+
     def check(self, *arguments, env=None):
-        outputs = self.exact + self.rounded
-        text = "\n".join(f"{v.name}: {v.text}" for v in self.values + self.rounded if v.text)
+        outputs, text = self.exact + self.rounded, self.text()
         out = run(text, *arguments, outputs=[v.name for v in outputs], env=env, **self.inputs)
         for value in outputs:
             name = f"{value.name}: {value.text}"

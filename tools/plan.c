@@ -4,10 +4,12 @@
 #include "output.h"
 #include "table.h"
 
-static gboolean show_source;
+static gboolean show_source, show_forms;
 
 static const GOptionEntry own_options[] = {
     {"source", 0, 0, G_OPTION_ARG_NONE, &show_source, "Also print each kernel's generated source"},
+    {"forms", 0, 0, G_OPTION_ARG_NONE, &show_forms,
+     "Also print the graphs, and each tile's program and schedule"},
     {NULL},
 };
 
@@ -28,6 +30,12 @@ static void add_step(table *rows, JsonObject *step)
         table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
 }
 
+static void print_text(JsonObject *owner, const char *member, const char *title)
+{
+    if (*member_text(owner, member))
+        print_safely(stdout, "\n/* ---- %s */\n%s\n", title, member_text(owner, member));
+}
+
 static void print_stage(JsonObject *stage, guint number)
 {
     g_autofree char *split = member_shown(stage, "split");
@@ -46,11 +54,16 @@ static void print_stage(JsonObject *stage, guint number)
     for (guint i = 0; i < json_array_get_length(notes); i++)
         print_safely(stdout, "%s\n", json_array_get_string_element(notes, i));
 
-    for (guint i = 0; show_source && i < member_count(stage, "steps"); i++) {
+    if (show_forms)
+        print_text(stage, "graph", "lowered graph");
+    for (guint i = 0; i < member_count(stage, "steps"); i++) {
         JsonObject *step = member_at(stage, "steps", i);
-        if (*member_text(step, "source"))
-            print_safely(stdout, "\n/* ---- %s */\n%s\n", member_text(step, "name"),
-                         member_text(step, "source"));
+        if (show_forms) {
+            print_text(step, "program", "cell program");
+            print_text(step, "schedule", "schedule");
+        }
+        if (show_source)
+            print_text(step, "source", member_text(step, "name"));
     }
 }
 
@@ -68,6 +81,8 @@ static int plan_main(char **arguments)
     JsonObject *plan = json_node_get_object(root);
     print_safely(stdout, "device: %s\npeak memory: %s\n", member_text(plan, "device"),
                  size_text(member_number(plan, "peak_device_bytes")).text);
+    if (show_forms)
+        print_text(plan, "graph", "graph");
     for (guint i = 0; i < member_count(plan, "stages"); i++)
         print_stage(member_at(plan, "stages", i), i + 1);
     return 0;

@@ -34,6 +34,17 @@ node *rewrite_copy(rewrite *self, const node *original)
     return copy;
 }
 
+node *rewrite_task(graph *into, const node *pattern)
+{
+    node *task = node_clone(into, pattern);
+    task->results = graph_allocate(into, task->result_count * sizeof(node *), NULL);
+    for (int port = 0; port < task->result_count; port++) {
+        task->results[port] = node_clone(into, pattern->results[port]);
+        task->results[port]->operands[0] = task;
+    }
+    return task;
+}
+
 GPtrArray *rewrite_roots(const rewrite *self, const GPtrArray *roots)
 {
     GPtrArray *copies = g_ptr_array_sized_new(roots->len);

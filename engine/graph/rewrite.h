@@ -17,5 +17,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(rewrite, rewrite_end)
 node *rewrite_find(const rewrite *self, const node *original);
 /* Copies a node whose operands have copies. A task's results are copied with it. */
 node *rewrite_copy(rewrite *self, const node *original);
+/* A new task like `pattern`, with results of its own. */
+node *rewrite_task(graph *into, const node *pattern);
 /* The copies of a list of originals. */
 GPtrArray *rewrite_roots(const rewrite *self, const GPtrArray *roots);

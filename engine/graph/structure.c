@@ -1,6 +1,8 @@
 /* The nodes of loops and gates. */
 #include "engine/graph/structure.h"
 
+#include "engine/graph/rewrite.h"
+
 node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node *start)
 {
     if (start && start->length)
@@ -114,21 +116,23 @@ int loop_first_sink(const node *loop)
     return first_of_stride(loop) + (info->stride.frame ? info->carried_count + 1 : 0);
 }
 
-void loop_add_stride(graph *owner, node *loop, loop_stride stride, node *const *nexts, node *stops)
+node *loop_with_stride(graph *owner, const node *loop, loop_stride stride, node *const *nexts,
+                       node *stops)
 {
     task_info *info = graph_copy_bytes(owner, loop->task, sizeof(task_info));
     const int first = first_of_stride(loop), count = info->loop.carried_count;
-    node **operands =
-        graph_allocate(owner, (loop->operand_count + count + 1) * sizeof(node *), NULL);
+    g_autofree node **operands = g_new(node *, loop->operand_count + count + 1);
     memcpy(operands, loop->operands, first * sizeof(node *));
     memcpy(operands + first, nexts, count * sizeof(node *));
     operands[first + count] = stops;
     memcpy(operands + first + count + 1, loop->operands + first,
            (loop->operand_count - first) * sizeof(node *));
     info->loop.stride = stride;
-    loop->task = info;
-    loop->operands = operands;
-    loop->operand_count += count + 1;
+    node pattern = *loop;
+    pattern.task = info;
+    pattern.operands = operands;
+    pattern.operand_count += count + 1;
+    return rewrite_task(owner, &pattern);
 }
 
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed)

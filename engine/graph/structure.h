@@ -16,8 +16,9 @@ void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node
  * around it, so call loop_refresh() afterwards, to find again where every node is computed. */
 void loop_replace_sinks(graph *owner, node *loop, const GPtrArray *sinks);
 void loop_refresh(const graph *owner, const GPtrArray *roots);
-/* Also for a private copy. */
-void loop_add_stride(graph *owner, node *loop, loop_stride stride, node *const *nexts, node *stops);
+/* A new loop that is `loop` with a stride. */
+node *loop_with_stride(graph *owner, const node *loop, loop_stride stride, node *const *nexts,
+                       node *stops);
 
 /* `open` where the bool `gate` holds, and else `closed`. Unlike `where`, it keeps their type. */
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed);

@@ -3,6 +3,7 @@
 #include "engine/graph/tunable.h"
 
 #include "base/error.h"
+#include "engine/plan/forms/forms.h"
 #include "engine/plan/plan.h"
 
 /* A device task may be made of device tasks, but not without end. */
@@ -35,6 +36,11 @@ static void lower_device_task(mr_unit *unit, const node *task, node **results)
     }
 }
 
+static bool is_empty(const node *value)
+{
+    return !node_is_task(value) && node_count(value) == 0 && value->kind != NODE_CARRIED;
+}
+
 static bool needs_lowering(const node *value)
 {
     return value->kind == NODE_DEVICE ||
@@ -61,20 +67,29 @@ static bool counter_is_used(const node *loop, const int *uses)
     return false;
 }
 
+static void replace_loop(mr_unit *unit, rewrite *copying, const node *original, round_kind round,
+                         bool counts)
+{
+    node *copy = rewrite_find(copying, original);
+    node *loop =
+        round == ROUND_STRIDES ? tile_loop(unit, copy, counts) : lower_loop(unit, copy, counts);
+    copying->copies[original->id] = loop;
+    for (int port = 0; port < loop->result_count; port++)
+        copying->copies[original->results[port]->id] = loop->results[port];
+}
+
 static void lower_node(mr_unit *unit, rewrite *copying, const node *original, round_kind round,
                        const int *uses)
 {
-    if (!node_is_task(original) && node_count(original) == 0 && original->kind != NODE_CARRIED) {
+    if (is_empty(original)) {
         copying->copies[original->id] = empty_constant(unit, original);
         return;
     }
     node *copy = rewrite_copy(copying, original);
     unit->gate = copy->gate;
     g_autofree node **results = g_new0(node *, copy->result_count + 1);
-    if (round == ROUND_STRIDES && copy->kind == NODE_LOOP)
-        tile_loop(unit, copy, counter_is_used(original, uses));
-    else if (round == ROUND_LOOPS && copy->kind == NODE_LOOP)
-        lower_loop(unit, copy, counter_is_used(original, uses));
+    if (round != ROUND_TASKS && copy->kind == NODE_LOOP)
+        replace_loop(unit, copying, original, round, counter_is_used(original, uses));
     else if (round == ROUND_TASKS && needs_lowering(copy))
         (copy->kind == NODE_FOLD ? lower_fold : lower_device_task)(unit, copy, results);
     for (int port = 0; port < copy->result_count && results[port]; port++)
@@ -91,10 +106,9 @@ static bool makes_nothing(const node *task)
     return needs_lowering(task);
 }
 
-/* Takes over `roots`, and gives their copies. */
-static GPtrArray *run_round(lowerer *self, const graph *from, GPtrArray *roots, round_kind round)
+static GPtrArray *run_round(lowerer *self, const graph *from, const GPtrArray *originals,
+                            round_kind round)
 {
-    g_autoptr(GPtrArray) originals = roots;
     g_autoptr(GPtrArray) order = graph_order(from, originals);
     g_autofree int *uses = NODE_TABLE(int, from);
     g_auto(rewrite) copying = rewrite_begin(from, self->into);
@@ -137,14 +151,67 @@ static bool is_fold(const node *value)
     return value->kind == NODE_FOLD;
 }
 
-static GPtrArray *run_fold_round(lowerer *self, const graph *from, GPtrArray *roots)
+/* Tiles are made within the plan's own graph, and no fusion expects an empty value. */
+static bool needs_first_copy(const node *value)
 {
-    g_autoptr(GPtrArray) originals = roots;
-    mr_unit unit = {.graph = self->into, .failure = MR_INVALID, .lowering = &self->lowering};
-    GPtrArray *copies = lower_folds_together(&unit, from, originals);
+    return is_loop(value) || node_may_be_tiled(value) || is_empty(value);
+}
+
+static mr_unit context_of(lowerer *self)
+{
+    return (mr_unit){.graph = self->into, .failure = MR_INVALID, .lowering = &self->lowering};
+}
+
+static GPtrArray *add_strides(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    return run_round(self, from, roots, ROUND_STRIDES);
+}
+
+static GPtrArray *make_tiles(lowerer *self, G_GNUC_UNUSED const graph *from, const GPtrArray *roots)
+{
+    const mr_unit context = context_of(self);
+    return tile_regions(&context, roots, &self->error);
+}
+
+static GPtrArray *join_folds(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    mr_unit unit = context_of(self);
+    GPtrArray *copies = lower_folds_together(&unit, from, roots);
     self->error = unit.error;
     return copies;
 }
+
+static GPtrArray *lower_tasks(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    GPtrArray *current = run_round(self, from, roots, ROUND_TASKS);
+    for (int round = 1; !self->error && find_node(self->into, current, needs_lowering); round++) {
+        g_autoptr(GPtrArray) earlier = current;
+        if (round == MAX_ROUNDS)
+            error_set(&self->error, MR_INVALID, "unit '%s': its device tasks nest without end",
+                      unit_instance_name(find_node(self->into, earlier, needs_lowering)->unit));
+        current = run_round(self, self->into, earlier, ROUND_TASKS);
+    }
+    return current;
+}
+
+static GPtrArray *ready_loops(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    return run_round(self, from, roots, ROUND_LOOPS);
+}
+
+/* Each gives the copies of the roots in the plan's graph, and changes no node that it is given. */
+static const struct {
+    const char *name;
+    GPtrArray *(*run)(lowerer *self, const graph *from, const GPtrArray *roots);
+    bool (*is_for)(const node *value); /* it runs only if there is such a node. Or NULL */
+    bool fuses;
+} passes[] = {
+    {"adding strides", add_strides, needs_first_copy, .fuses = true},
+    {"making tiles", make_tiles, node_may_be_tiled, .fuses = true},
+    {"joining folds", join_folds, is_fold, .fuses = true},
+    {"lowering tasks", lower_tasks},
+    {"readying loops", ready_loops, is_loop},
+};
 
 GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const plan_options *options, GPtrArray *notes,
@@ -153,25 +220,19 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
     lowerer self = {into, {traits, options->may_resume, notes}, options->listener};
     g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
     g_ptr_array_set_free_func(current, NULL);
-    if (!options->no_fuse) {
-        const mr_unit context = {.graph = into, .failure = MR_INVALID, .lowering = &self.lowering};
-        g_autoptr(GPtrArray) strided = run_round(&self, from, current, ROUND_STRIDES);
-        current = self.error ? NULL : tile_regions(&context, strided, &self.error);
+    if (options->verify)
+        forms_hold("building", graph_verify(from, current, &traits->target), &self.error);
+    for (size_t place = 0; place < G_N_ELEMENTS(passes) && !self.error; place++) {
+        if ((passes[place].fuses && options->no_fuse) ||
+            (passes[place].is_for && !find_node(from, current, passes[place].is_for)))
+            continue;
+        g_autoptr(GPtrArray) originals = current;
+        current = passes[place].run(&self, from, originals);
         from = into;
+        if (options->verify && !self.error)
+            forms_hold(passes[place].name, graph_verify(into, current, &traits->target),
+                       &self.error);
     }
-    if (!self.error && !options->no_fuse && find_node(from, current, is_fold)) {
-        current = run_fold_round(&self, from, current);
-        from = into;
-    }
-    for (int round = 0; !self.error && (!round || find_node(into, current, needs_lowering));
-         round++) {
-        if (round == MAX_ROUNDS)
-            error_set(&self.error, MR_INVALID, "unit '%s': its device tasks nest without end",
-                      unit_instance_name(find_node(into, current, needs_lowering)->unit));
-        current = run_round(&self, round ? into : from, current, ROUND_TASKS);
-    }
-    if (!self.error && find_node(into, current, is_loop))
-        current = run_round(&self, into, current, ROUND_LOOPS);
     if (self.error) {
         error_move(error, self.error);
         return NULL;

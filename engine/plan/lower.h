@@ -26,17 +26,19 @@ GPtrArray *lower_folds_together(mr_unit *unit, const graph *from, const GPtrArra
 
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */
 void lower_fold(mr_unit *unit, const node *fold, node **results);
-/* Gives a loop a stride, in place, if that is faster. */
-void tile_loop(mr_unit *unit, node *loop, bool counter_is_used);
+/* A loop like this one with a stride, if that is faster, and else itself. */
+node *tile_loop(mr_unit *unit, node *loop, bool counter_is_used);
 /* Gives copies of the roots, in the same graph, whose windows share kernels where that is faster.
  */
 GPtrArray *tile_regions(const mr_unit *context, const GPtrArray *roots, mr_error **error);
+/* Whether it reads neighbours. Without such a node, there is no region to tile. */
+bool node_may_be_tiled(const node *value);
 /* The nodes that change with a loop's passes, but for those within loops among them. */
 GPtrArray *loop_body(const node *loop);
 /* Whether a pass can run without the host, apart from sinks that have a gate. */
 bool loop_runs_unattended(const node *loop);
-/* Changes a loop, and its sinks, in place. */
-void lower_loop(mr_unit *unit, node *loop, bool counter_is_used);
+/* A loop like this one that is ready to be replayed. */
+node *lower_loop(mr_unit *unit, const node *loop, bool counter_is_used);
 
 /* The bytes in an element of the largest array behind a value. */
 size_t layout_element_size(node *value);

@@ -47,14 +47,14 @@ static node *carried_counter(const node *next)
     return next->operands[next->operands[0]->kind != NODE_CARRIED];
 }
 
-/* Sinks run after their pass, so they get copies that the swap leaves alone. Gives whether any of
- * them runs, or the loop ends. */
-static node *ready_sinks(mr_unit *unit, const node *loop, node *until)
+/* Sinks run after their pass, so they give way to ones that take copies, which the swap leaves
+ * alone. Gives whether any of them runs, or the loop ends. */
+static node *ready_sinks(mr_unit *unit, const node *loop, node *until, GPtrArray *sinks)
 {
     const loop_frame *frame = loop->task->loop.frame;
     node *stops = until;
-    for (int place = loop_first_sink(loop); place < loop->operand_count; place++) {
-        node *sink = loop->operands[place];
+    for (guint place = 0; place < sinks->len; place++) {
+        node *sink = sinks->pdata[place] = rewrite_task(unit->graph, sinks->pdata[place]);
         sink->gate = copy_new(unit, sink->gate, frame);
         for (int operand = 0; operand < sink->operand_count; operand++)
             sink->operands[operand] = copy_new(unit, sink->operands[operand], frame);
@@ -91,11 +91,13 @@ static void add_nexts(mr_unit *unit, const node *loop, int passes, int count, no
     g_ptr_array_add(operands, copy_as(unit, goes_on, frame, COPY_CONTROL));
 }
 
-void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)
+node *lower_loop(mr_unit *unit, const node *loop, bool counter_is_used)
 {
     task_info *info = graph_copy_bytes(unit->graph, loop->task, sizeof(task_info));
-    const bool has_sinks = loop_first_sink(loop) < loop->operand_count;
-    const bool is_guarded = (info->loop.has_until || has_sinks) && loop_runs_unattended(loop);
+    g_autoptr(GPtrArray) sinks = g_ptr_array_new();
+    for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
+        g_ptr_array_add(sinks, loop->operands[place]);
+    const bool is_guarded = (info->loop.has_until || sinks->len) && loop_runs_unattended(loop);
     /* The host knows the number of passes, so an unused counter needs no kernel. */
     const int count = info->loop.carried_count - !(counter_is_used || is_guarded);
 
@@ -105,7 +107,8 @@ void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)
     if (is_guarded)
         g_ptr_array_add(operands, mr_cast(unit, mr_literal_integer(unit, 1), MR_BOOL));
     node *until = info->loop.has_until ? copy_new(unit, loop_until(loop), info->loop.frame) : NULL;
-    add_nexts(unit, loop, 1, count, is_guarded ? ready_sinks(unit, loop, until) : NULL, operands);
+    add_nexts(unit, loop, 1, count, is_guarded ? ready_sinks(unit, loop, until, sinks) : NULL,
+              operands);
     if (until)
         g_ptr_array_add(operands, until);
     if (info->loop.stride.frame) {
@@ -114,11 +117,12 @@ void lower_loop(mr_unit *unit, node *loop, bool counter_is_used)
         /* The flag now says it. */
         g_ptr_array_add(operands, operands->pdata[operands->len - 1]);
     }
-    for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
-        g_ptr_array_add(operands, loop->operands[place]);
+    g_ptr_array_extend(operands, sinks, NULL, NULL);
     info->loop.is_guarded = is_guarded;
     info->loop.carried_count = count + is_guarded;
-    loop->task = info;
-    loop->operand_count = (int)operands->len;
-    loop->operands = graph_copy_bytes(unit->graph, operands->pdata, operands->len * sizeof(node *));
+    node pattern = *loop;
+    pattern.task = info;
+    pattern.operand_count = (int)operands->len;
+    pattern.operands = (node **)operands->pdata;
+    return rewrite_task(unit->graph, &pattern);
 }

@@ -1,4 +1,5 @@
 /* The stages of planning, in their order. */
+#include "engine/plan/forms/forms.h"
 #include "engine/plan/lower.h"
 #include "engine/plan/steps.h"
 
@@ -10,12 +11,11 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     self->notes = g_ptr_array_new_with_free_func(g_free);
     self->constants = g_ptr_array_new();
     self->slots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GPtrArray) roots =
-        lower_graph(source, sinks, self->graph, traits, options, self->notes, error);
-    if (!roots)
+    self->roots = lower_graph(source, sinks, self->graph, traits, options, self->notes, error);
+    if (!self->roots)
         return NULL;
 
-    g_autoptr(GPtrArray) order = graph_order(self->graph, roots);
+    g_autoptr(GPtrArray) order = graph_order(self->graph, self->roots);
     g_autofree bool *stored = NODE_TABLE(bool, self->graph);
     g_autofree bool *needed = NODE_TABLE(bool, self->graph);
     g_autofree node **gates = NODE_TABLE(node *, self->graph);
@@ -29,6 +29,8 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     plan_schedule(self, &fused);
     g_ptr_array_unref(fused.groups);
     plan_place_values(self, options->keep_sources);
+    if (options->verify && !forms_hold("placing values", plan_verify(self), error))
+        return NULL;
     return g_steal_pointer(&self);
 }
 
@@ -36,6 +38,7 @@ void plan_free(plan *self)
 {
     if (!self)
         return;
+    g_clear_pointer(&self->roots, g_ptr_array_unref);
     g_clear_pointer(&self->steps, g_ptr_array_unref);
     g_ptr_array_unref(self->constants);
     g_ptr_array_unref(self->notes);

@@ -36,6 +36,7 @@ typedef struct plan_options {
     bool keep_sources; /* their memory is not reused, so that the rest can run again */
     const mr_listener *listener;
     bool may_resume; /* loops must be able to start from any pass */
+    bool verify;     /* test the rules of each form after each step, and fail if one is broken */
 } plan_options;
 
 /* Where one value lives. */
@@ -46,8 +47,9 @@ typedef struct {
     uint64_t host_start; /* in that block */
 } value_place;
 
-typedef struct {
-    graph *graph; /* lowered; a fault word holds the id of the NODE_CHECK that failed, plus 1 */
+typedef struct plan {
+    graph *graph;     /* lowered; a fault word holds the id of the NODE_CHECK that failed, plus 1 */
+    GPtrArray *roots; /* the copies of the sinks */
     GPtrArray *steps;
     GPtrArray *notes;     /* texts that say why some work is not fused */
     GPtrArray *constants; /* nodes that are uploaded once */

@@ -1,5 +1,6 @@
 /* A run's report, plan and timeline, as JSON. */
 #include "base/json.h"
+#include "engine/plan/forms/forms.h"
 #include "engine/run/team.h"
 
 char *run_device_ids(const mr_run *run)
@@ -37,6 +38,22 @@ char *mr_run_timeline(const mr_run *run)
     return json_finish(json_of_array(json_array_ref(run->session.timeline)));
 }
 
+static void put_graph(JsonObject *entry, const graph *owner, const GPtrArray *roots)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    graph_print(text, owner, roots);
+    json_put_text(entry, "graph", text->str);
+}
+
+static void put_tiles(JsonObject *entry, const struct tile_kernel *tiles)
+{
+    g_autoptr(GString) program = g_string_new(NULL), schedule = g_string_new(NULL);
+    cells_print(program, tiles);
+    tiling_print(schedule, tiles);
+    json_put_text(entry, "program", program->str);
+    json_put_text(entry, "schedule", schedule->str);
+}
+
 static void describe_step(const mr_run *run, JsonObject *entry, const step *work)
 {
     static const char *const kinds[] = {[STEP_KERNEL] = "kernel",
@@ -57,12 +74,15 @@ static void describe_step(const mr_run *run, JsonObject *entry, const step *work
     json_object_set_int_member(entry, "groups", work->groups);
     json_object_set_int_member(entry, "threads", work->threads);
     json_put_text(entry, "source", step_own_source(work));
+    if (work->root->kind == NODE_KERNEL && work->root->task->kernel.tiles)
+        put_tiles(entry, work->root->task->kernel.tiles);
 }
 
 char *mr_run_plan(const mr_run *run)
 {
     JsonObject *root = json_object_new();
     put_device(root, run);
+    put_graph(root, run->graph, run->sinks);
     JsonArray *stages = json_put_array(root, "stages");
     uint64_t peak = 0;
     for (guint number = 0; number < run->staging->stages->len; number++) {
@@ -75,11 +95,13 @@ char *mr_run_plan(const mr_run *run)
         json_object_set_int_member(entry, "device_bytes",
                                    (gint64)work->device_bytes * work->workers);
         JsonArray *notes = json_put_array(entry, "notes");
-        const GPtrArray *texts = ((const plan *)work->plans->pdata[0])->notes;
+        const plan *first = work->plans->pdata[0];
+        put_graph(entry, first->graph, first->roots);
+        const GPtrArray *texts = first->notes;
         for (guint place = 0; place < texts->len; place++)
             json_array_add_element(notes, json_of_text(texts->pdata[place]));
         JsonArray *list = json_put_array(entry, "steps");
-        g_autoptr(GPtrArray) steps = plan_all_steps(work->plans->pdata[0]);
+        g_autoptr(GPtrArray) steps = plan_all_steps(first);
         for (guint place = 0; place < steps->len; place++)
             describe_step(run, json_add_object(list), steps->pdata[place]);
     }

@@ -14,7 +14,9 @@ static staging_options limits_of(const mr_run *self, const device_traits *const 
         .device_count = count,
         .memory = options->memory,
         .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
-        .plan = {.no_fuse = options->no_fuse, .may_resume = options->resume},
+        .plan = {.no_fuse = options->no_fuse,
+                 .may_resume = options->resume,
+                 .verify = g_getenv("MILLRACE_VERIFY") != NULL},
     };
 }
 

@@ -56,7 +56,8 @@ MR_API bool mr_run_bench(mr_run *run, int timings, double *milliseconds, mr_erro
 MR_API char *mr_run_report(const mr_run *run);
 
 /* JSON: {device, peak_device_bytes, stages: [{chunks, split, workers, device_bytes, steps: [{kind,
- * name, units, loop, groups, threads, bytes, source}]}]}. */
+ * name, units, loop, groups, threads, bytes, source}]}]}. For people to read, in no fixed format,
+ * the whole and each stage have a `graph`, and a tiled kernel its `program` and `schedule`. */
 MR_API char *mr_run_plan(const mr_run *run);
 
 /* JSON, after an execution with `profile`: a list of what ran, in order of time, as

@@ -129,7 +129,7 @@ static example measure(const mr_workflow *workflow, const device_traits *traits,
 {
     g_autoptr(mr_error) error = NULL;
     g_autoptr(plan) made = plan_new(workflow->graph, workflow->sinks, traits,
-                                    &(plan_options){.no_fuse = no_fuse}, &error);
+                                    &(plan_options){.no_fuse = no_fuse, .verify = true}, &error);
     g_assert_cmpstr(error ? error->message : NULL, ==, NULL);
     example found = {.arrays = (int)((made->device_bytes + ARRAY / 2) / ARRAY)};
     g_autoptr(GPtrArray) steps = plan_all_steps(made);

@@ -72,6 +72,11 @@ static const spelling spellings[OP_COUNT] = {
     [OP_TRUNC] = {"trunc", 2, "trunc"},
 };
 
+const char *operation_name(operation which)
+{
+    return spellings[which].name;
+}
+
 double operation_cost(const node *value)
 {
     const mr_type type = value->operands[0]->type;

@@ -3,6 +3,7 @@
 
 #include "engine/graph/task.h"
 
+const char *operation_name(operation which);
 /* A NODE_OPERATION as an expression, given its operands as expressions without side effects. */
 char *operation_text(const node *value, const char *const *operands);
 /* The name of the C function that it is, if it is one. OpenCL has these for vectors too. */

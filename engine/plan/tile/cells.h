@@ -57,7 +57,7 @@ typedef struct {
     cell_layer layer;
 } cell_output;
 
-typedef struct {
+typedef struct cell_program {
     int rank;
     int64_t period[MR_MAX_RANK]; /* of an axis that wraps around, or 0 */
     GArray *steps;               /* cell_step, each after those that it reads */

@@ -9,6 +9,11 @@ static bool is_map(const node *value)
     return value->kind == NODE_OPERATION || value->kind == NODE_FORMULA;
 }
 
+bool node_may_be_tiled(const node *value)
+{
+    return node_is_window(value) || node_is_shift(value);
+}
+
 bool regions_join(const region_node *table, const node *user, const node *operand)
 {
     const region_node *outer = &table[user->id], *inner = &table[operand->id];

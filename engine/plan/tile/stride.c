@@ -331,11 +331,12 @@ static void add_stride(strider *self, const cell_program *program, const tile_ch
     const bool is_enough = !self->stops->len && !unit->lowering->may_resume &&
                            self->loop->task->loop.count % choice->passes == 0;
     if (!mr_failed(unit))
-        loop_add_stride(unit->graph, self->loop,
-                        (loop_stride){frame, choice->passes, lead_in, is_enough}, nexts, stops);
+        self->loop = loop_with_stride(unit->graph, self->loop,
+                                      (loop_stride){frame, choice->passes, lead_in, is_enough},
+                                      nexts, stops);
 }
 
-void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
+node *tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
 {
     const loop_info *info = &loop->task->loop;
     const int count = info->carried_count;
@@ -346,7 +347,7 @@ void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
     strider self = {unit,  loop,    info->frame, count,    count - !counter_is_used, is_late,
                     stops, scalars, outputs,     replaced, .starts = starts};
     if (info->count < 2 || count < 2)
-        return;
+        return loop;
     if (info->has_until)
         g_ptr_array_add(stops, loop_until(loop));
     for (int place = loop_first_sink(loop); place < loop->operand_count; place++)
@@ -362,4 +363,5 @@ void tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
         lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),
                       program ? "more would not be faster"
                               : refusal_text(unit->graph, &self.refusal));
+    return self.loop;
 }
