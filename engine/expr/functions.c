@@ -254,7 +254,7 @@ static node *make_complement(mr_unit *unit, const function *self, node *const *o
 
 #define MEANS(name, count, expression)                                                             \
     {                                                                                              \
-        name, count, .takes_complex = true, .text = expression                                     \
+        name, count, .takes_complex = true, .text = (expression)                                   \
     }
 #define CAST(name)                                                                                 \
     {                                                                                              \

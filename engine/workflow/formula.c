@@ -119,7 +119,7 @@ static node *look_up(mr_unit *unit, const term *name, void *user)
                                    "when that is false; choose with `select` or where()"
                                  : "'%s' does not make its output '%s' with these attributes",
                 name->name, output->name);
-    if (mr_failed(unit))
+    if (!output || !output->value)
         return NULL;
     return property ? function_call(unit, property, 1, &output->value) : output->value;
 }

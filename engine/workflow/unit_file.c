@@ -39,7 +39,7 @@ static const tree *parameter_of(graph *memory, mr_attribute_kind kind, const set
 {
     if (!given->is_present || kind == MR_INPUT)
         return tree_new_scalar(memory, given->is_present ? "given" : "", (position){0});
-    g_autofree const tree **items = g_new(const tree *, given->count + 1);
+    g_autofree const tree **items = g_new0(const tree *, given->count + 1);
     for (int place = 0; place < given->count; place++)
         items[place] = text_of_item(memory, kind, &given->items[place]);
     return given->is_list ? tree_new_collection(memory, given->count, NULL, items, (position){0})
