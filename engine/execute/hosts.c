@@ -43,18 +43,22 @@ bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error)
     return true;
 }
 
-static bool takes_turns(const node *task)
+/* The number of the chunk whose turn it is, or NULL if chunks need take none. */
+static int64_t *turn_of(session *self, const node *task)
 {
-    return node_is_sink(task) && task->task->host.window && !task->task->host.is_concurrent;
+    const host_info *info = &task->task->host;
+    if (!node_is_sink(task) || !info->window || info->is_concurrent)
+        return info->turn;
+    return &((host_state *)g_hash_table_lookup(self->hosts, info->original))->next_chunk;
 }
 
 bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_error **error)
 {
-    if (!takes_turns(task))
+    const int64_t *turn = turn_of(self, task);
+    if (!turn)
         return true;
-    const host_state *state = g_hash_table_lookup(self->hosts, task->task->host.original);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
-    while (state->next_chunk != chunk_number && !self->failed)
+    while (*turn != chunk_number && !self->failed)
         g_cond_wait(&self->turn_changed, &self->lock);
     return session_goes_on(self, error);
 }
@@ -64,22 +68,23 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
 {
     const host_info *info = &task->task->host;
     mr_unit unit = context_for(self, task, MR_FAILED);
-    if (info->is_concurrent) {
-        info->functions.run(&unit, arguments);
-        return !unit.error || error_move(error, unit.error);
-    }
-    host_state *state = g_hash_table_lookup(self->hosts, info->original);
     if (!hosts_await_turn(self, task, chunk_number, error))
         return false;
-    g_mutex_lock(&state->running);
-    info->functions.run(&unit, arguments);
-    state->is_pending = node_is_sink(task);
-    g_mutex_unlock(&state->running);
+    if (info->is_concurrent) {
+        info->functions.run(&unit, arguments);
+    } else {
+        host_state *state = g_hash_table_lookup(self->hosts, info->original);
+        g_mutex_lock(&state->running);
+        info->functions.run(&unit, arguments);
+        state->is_pending = node_is_sink(task);
+        g_mutex_unlock(&state->running);
+    }
     if (unit.error)
         return error_move(error, unit.error);
-    if (takes_turns(task)) {
+    int64_t *turn = turn_of(self, task);
+    if (turn && node_is_sink(task)) {
         G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&self->lock);
-        state->next_chunk++;
+        ++*turn;
         g_cond_broadcast(&self->turn_changed);
     }
     return true;

@@ -57,12 +57,26 @@ static void add_pad(GChecksum *digest, const pad_info *pad)
     digest_number(digest, pad->before);
 }
 
-static void add_fold(GChecksum *digest, const fold_info *fold)
+static void add_folding(GChecksum *digest, int64_t axes, const mr_folding *folding)
 {
-    digest_number(digest, fold->axes);
-    digest_text(digest, fold->folding.merge);
-    for (int place = 0; place < fold->folding.count; place++)
-        digest_text(digest, fold->folding.identity[place]);
+    digest_number(digest, axes);
+    digest_text(digest, folding->merge);
+    for (int place = 0; place < folding->count; place++)
+        digest_text(digest, folding->identity[place]);
+}
+
+static void add_scan(GChecksum *digest, const scan_info *scan)
+{
+    add_folding(digest, scan->axis, &scan->folding);
+    digest_number(digest, scan->sections);
+    digest_number(digest, scan->section_order);
+    digest_number(digest, scan->handover);
+}
+
+static void add_scatter(GChecksum *digest, const node *scatter)
+{
+    digest_number(digest, scatter->task->scatter.how);
+    digest_form(digest, scatter->results[0]);
 }
 
 bool digest_fields(GChecksum *digest, const node *value)
@@ -76,7 +90,11 @@ bool digest_fields(GChecksum *digest, const node *value)
     case NODE_VIEW: add_places(digest, value); return true;
     case NODE_RESHAPE: return true;
     case NODE_PAD: add_pad(digest, &value->pad); return true;
-    case NODE_FOLD: add_fold(digest, &value->task->fold); return true;
+    case NODE_FOLD:
+        add_folding(digest, value->task->fold.axes, &value->task->fold.folding);
+        return true;
+    case NODE_SCAN: add_scan(digest, &value->task->scan); return true;
+    case NODE_SCATTER: add_scatter(digest, value); return true;
     case NODE_COPY:
     case NODE_RESULT:
     case NODE_CARRIED:

@@ -16,6 +16,7 @@ bool digits_are_wide(const mr_unit *unit, const node *fresh)
     const node *maker = fresh->kind == NODE_RESULT ? fresh->operands[0] : fresh;
     switch (maker->kind) {
     case NODE_HOST: return true;
+    case NODE_SCATTER:
     case NODE_VIEW: return maker->operands[0]->is_wide;
     case NODE_OPERATION:
         return has_wide_operand(maker) || mr_type_real(maker->operands[0]->type) == MR_F64;

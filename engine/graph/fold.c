@@ -9,6 +9,12 @@ char *folding_identity(const mr_folding *folding, int place, mr_type type)
     return g_regex_replace(words, folding->identity[place], -1, 0, typed, 0, NULL);
 }
 
+node *folding_empty(mr_unit *unit, const mr_folding *folding, int place, mr_type type)
+{
+    g_autofree char *identity = folding_identity(folding, place, type);
+    return mr_formula(unit, type, mr_format(unit, "return %s;", identity), NULL, 0, NULL);
+}
+
 const mr_folding *folding_copy(graph *owner, const mr_folding *folding)
 {
     mr_folding *copy = graph_copy_bytes(owner, folding, sizeof(mr_folding));
@@ -64,7 +70,7 @@ void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node *
     }
 }
 
-static bool has_scalars(mr_unit *unit, const mr_folding *folding, int count)
+bool folding_has_scalars(mr_unit *unit, const mr_folding *folding, int count)
 {
     if (folding->count != count)
         mr_fail(unit, "its folding has %d scalars, not %d", folding->count, count);
@@ -73,7 +79,7 @@ static bool has_scalars(mr_unit *unit, const mr_folding *folding, int count)
 
 mr_value *mr_fold(mr_unit *unit, const mr_folding *folding, unsigned axes, mr_value *value)
 {
-    if (!has_scalars(unit, folding, 1))
+    if (!folding_has_scalars(unit, folding, 1))
         return NULL;
     fold_values(unit, folding, axes, &value);
     return value;
@@ -81,7 +87,7 @@ mr_value *mr_fold(mr_unit *unit, const mr_folding *folding, unsigned axes, mr_va
 
 void mr_fold_pair(mr_unit *unit, const mr_folding *folding, unsigned axes, mr_value *values[2])
 {
-    if (has_scalars(unit, folding, 2))
+    if (folding_has_scalars(unit, folding, 2))
         fold_values(unit, folding, axes, values);
     else
         values[0] = values[1] = NULL;

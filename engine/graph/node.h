@@ -25,6 +25,8 @@ typedef enum {
     NODE_CARRIED, /* a loop's value at the start of a pass */
     /* Tasks. Their operands are their inputs, and their values are NODE_RESULTs. */
     NODE_FOLD,
+    NODE_SCAN,    /* see scan.h */
+    NODE_SCATTER, /* see scatter.h */
     NODE_DEVICE,
     NODE_HOST,
     NODE_LOOP,    /* operands: the starts, the nexts, the `until` and stride if any, the sinks */

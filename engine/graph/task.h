@@ -33,6 +33,22 @@ typedef struct {
     fold_layout layout;
 } fold_info;
 
+typedef struct {
+    int axis;
+    mr_folding folding; /* of no scalars for a filter */
+    int sections, section_order;
+    int64_t handover; /* the state after so many elements is a result too. Or 0 */
+    /* The lines before and after the axis, in the whole array. They pick the order of the
+     * arithmetic, so that chunks of lines give the bits that the whole would. */
+    int64_t outer, inner;
+} scan_info;
+
+typedef struct {
+    mr_scattering how;
+    int kept;     /* leading axes */
+    int64_t rows; /* their product in the whole array, as for a scan */
+} scatter_info;
+
 /* What a device task means, if its one output folds a window of its first input. */
 typedef struct {
     mr_shape size;
@@ -69,6 +85,8 @@ typedef struct {
     int window_axis;
     const char *name;   /* of a task of the engine's own, or NULL */
     bool is_concurrent; /* takes its blocks in any order, and several at once */
+    /* Or NULL: the number of the chunk that may run it, which a sink then counts up. */
+    int64_t *turn;
 } host_info;
 
 /* A second body, which takes a loop through several passes at once. It has next values of its own,
@@ -127,6 +145,8 @@ typedef struct task_info {
     axis_link *links;
     union {
         fold_info fold;
+        scan_info scan;
+        scatter_info scatter;
         device_info device;
         host_info host;
         loop_info loop;
@@ -170,6 +190,10 @@ int loop_first_sink(const node *loop);
 /* One scalar of a folding's empty state, as text in the kernel dialect. */
 char *folding_identity(const mr_folding *folding, int place, mr_type type);
 const mr_folding *folding_copy(graph *owner, const mr_folding *folding);
+/* Fails the unit unless it has `count`. */
+bool folding_has_scalars(mr_unit *unit, const mr_folding *folding, int count);
+/* A scalar that holds one of them. */
+node *folding_empty(mr_unit *unit, const mr_folding *folding, int place, mr_type type);
 /* Replaces the folding's one or two values with their folds. */
 void fold_values(mr_unit *unit, const mr_folding *folding, unsigned axes, node **values);
 

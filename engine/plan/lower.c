@@ -43,7 +43,7 @@ static bool is_empty(const node *value)
 
 static bool needs_lowering(const node *value)
 {
-    return value->kind == NODE_DEVICE ||
+    return value->kind == NODE_DEVICE || value->kind == NODE_SCAN || value->kind == NODE_SCATTER ||
            (value->kind == NODE_FOLD && !value->task->fold.layout.span);
 }
 
@@ -91,7 +91,10 @@ static void lower_node(mr_unit *unit, rewrite *copying, const node *original, ro
     if (round != ROUND_TASKS && copy->kind == NODE_LOOP)
         replace_loop(unit, copying, original, round, counter_is_used(original, uses));
     else if (round == ROUND_TASKS && needs_lowering(copy))
-        (copy->kind == NODE_FOLD ? lower_fold : lower_device_task)(unit, copy, results);
+        (copy->kind == NODE_FOLD      ? lower_fold
+         : copy->kind == NODE_SCAN    ? lower_scan
+         : copy->kind == NODE_SCATTER ? lower_scatter
+                                      : lower_device_task)(unit, copy, results);
     for (int port = 0; port < copy->result_count && results[port]; port++)
         copying->copies[original->results[port]->id] = results[port];
 }

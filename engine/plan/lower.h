@@ -26,6 +26,8 @@ GPtrArray *lower_folds_together(mr_unit *unit, const graph *from, const GPtrArra
 
 /* The steps of lowering. Each puts the values that replace a task's results in `results`. */
 void lower_fold(mr_unit *unit, const node *fold, node **results);
+void lower_scan(mr_unit *unit, const node *scan, node **results);
+void lower_scatter(mr_unit *unit, const node *scatter, node **results);
 /* A loop like this one with a stride, if that is faster, and else itself. */
 node *tile_loop(mr_unit *unit, node *loop, bool counter_is_used);
 /* Gives copies of the roots, in the same graph, whose windows share kernels where that is faster.

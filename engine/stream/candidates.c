@@ -56,6 +56,9 @@ static double region_cost(const divider *self, const region *work)
         const piece *each = work->pieces->pdata[place];
         const node *value = each->value;
         halos += 2 * (double)each->halo / chunk_length(work, each, chunks);
+        /* Chunks that wait for each other's state cannot share the work among devices. */
+        if (each->carries)
+            cost += (double)node_bytes(value->results[0]) / 8;
         if (needs_store(work, each, chunks))
             cost += 2 * (double)node_bytes(value);
         if (each->is_cut || (value->kind == NODE_RESULT && node_is_source(value->operands[0])))

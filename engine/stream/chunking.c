@@ -1,4 +1,5 @@
 /* Makes one stage: finds the longest chunks that fit, by planning them. */
+#include "engine/graph/scan.h"
 #include "engine/stream/divider.h"
 
 enum {
@@ -95,12 +96,27 @@ typedef struct {
     GPtrArray *stored;
 } attempt;
 
+static void make_state_stores(divider *owner, piece *scan)
+{
+    const scan_info *info = &scan->value->task->scan;
+    for (int place = 0; place < scan_value_count(info); place++) {
+        const node *value = scan->value->operands[place];
+        scan->states[place] = divider_new_store(
+            owner, register_type(value->type), node_count(value) / scan->extent * scan_order(info));
+    }
+}
+
 static void make_stores(attempt *self)
 {
     divider *owner = self->divider;
     const int64_t chunks = (self->extent + self->length - 1) / self->length;
     g_ptr_array_set_size(owner->staging->stores, (int)self->first_store);
     g_ptr_array_set_size(self->stored, 0);
+    for (guint place = 0; place < self->region->pieces->len; place++) {
+        piece *each = self->region->pieces->pdata[place];
+        if (each->carries)
+            make_state_stores(owner, each);
+    }
     for (guint place = 0; place < self->region->targets->len; place++) {
         const piece *target = self->region->targets->pdata[place];
         const node *value = target->value;
@@ -120,7 +136,7 @@ static GPtrArray *build_sinks(attempt *self, range part)
     mr_unit *unit = &self->divider->unit;
     GPtrArray *sinks = g_ptr_array_new();
     node **stored = (node **)self->stored->pdata;
-    region_build(self->region, unit, true);
+    region_build(self->region, unit, sinks);
     for (guint place = 0; place < self->region->targets->len && !mr_failed(unit); place++) {
         const piece *target = self->region->targets->pdata[place];
         unit->instance = target->value->unit;
@@ -149,7 +165,8 @@ static GBytes *signature(const region *placed, range part)
     GArray *numbers = g_array_new(FALSE, FALSE, sizeof(range));
     for (guint place = 0; place < placed->pieces->len; place++) {
         const piece *each = placed->pieces->pdata[place];
-        const range own = {0, each->computed.end - each->computed.first};
+        const range own = {MAX(each->handover - each->computed.first, 0),
+                           each->computed.end - each->computed.first};
         g_array_append_val(numbers, own);
         for (int operand = 0; operand < each->value->operand_count; operand++) {
             if (!each->operands[operand])
@@ -189,7 +206,7 @@ static stage *try_length(attempt *self)
     make_stores(self);
     for (int64_t first = 0; first < self->extent; first += self->length) {
         const range part = {first, MIN(first + self->length, self->extent)};
-        region_place(self->region, part);
+        region_place(self->region, part, true);
         g_autoptr(GBytes) shapes = signature(self->region, part);
         if (!g_hash_table_contains(variants, shapes)) {
             g_autoptr(GPtrArray) sinks = build_sinks(self, part);

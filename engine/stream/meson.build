@@ -1,5 +1,6 @@
 sources += files(
   'candidates.c',
+  'carry.c',
   'chunking.c',
   'content.c',
   'divide.c',

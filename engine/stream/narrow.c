@@ -60,8 +60,8 @@ static void narrow_view(divider *self, node *view)
             continue;
         g_autoptr(region) needed =
             region_new(owner, &(region_target){view->operands[0], axis, -1}, 1, UINT64_MAX);
-        region_place(needed, kept);
-        region_build(needed, &self->unit, false);
+        region_place(needed, kept, false);
+        region_build(needed, &self->unit, NULL);
         view->operands[0] = piece_part(&self->unit, needed->targets->pdata[0], kept);
         places[axis].start -= kept.first;
     }

@@ -93,6 +93,19 @@ static bool task_can_split(const piece *self, int links)
     return links > 0 && !(task->kind == NODE_HOST && task->task->host.state);
 }
 
+static bool scans_along(const node *task, int axis)
+{
+    return task->kind == NODE_SCAN && task->task->scan.axis == axis;
+}
+
+/* Chunks must take a scan forwards, and also compute what lies before and between their ranges. */
+static bool can_carry(const finder *self, const piece *part)
+{
+    const double step_bytes = (double)node_bytes(part->value->operands[0]) / (double)part->extent;
+    return part->scale > 0 &&
+           (part->offset + part->scale - 1) * step_bytes <= (double)self->whole_bytes;
+}
+
 static bool can_split(const finder *self, piece *part, int *axes)
 {
     const node *value = part->value;
@@ -104,6 +117,8 @@ static bool can_split(const finder *self, piece *part, int *axes)
             (axes[operand] < 0 && node_bytes(value->operands[operand]) > self->whole_bytes))
             return false;
     }
+    if (scans_along(value, part->axis) && !can_carry(self, part))
+        return false;
     if (node_is_task(value))
         return task_can_split(part, links);
     return value->kind != NODE_CONSTANT && (value->kind != NODE_RESHAPE || links);
@@ -149,6 +164,7 @@ static void pull(finder *self, piece *part)
         axes[0] = part->axis;
     else
         part->halo = trial.halo;
+    part->carries = scans_along(value, part->axis);
     add_whole(self->region, value->gate);
     for (int operand = 0; operand < value->operand_count; operand++) {
         if (axes[operand] < 0) {
@@ -225,7 +241,7 @@ static void want(piece *self, range part)
     self->wanted = (range){MIN(self->wanted.first, part.first), MAX(self->wanted.end, part.end)};
 }
 
-void region_place(region *self, range part)
+static void place_pieces(region *self, range part, bool opens)
 {
     for (guint place = 0; place < self->pieces->len; place++)
         ((piece *)self->pieces->pdata[place])->wanted = (range){INT64_MAX, 0};
@@ -233,6 +249,8 @@ void region_place(region *self, range part)
         want(self->targets->pdata[place], part);
     for (guint place = 0; place < self->pieces->len; place++) {
         piece *next = self->pieces->pdata[place];
+        if (next->carries)
+            want(next, (range){opens ? 0 : INT64_MAX, next->handover});
         const int64_t first = MAX(next->wanted.first - next->halo, 0);
         const int64_t end = MIN(next->wanted.end + next->halo, next->extent);
         next->computed = (range){first / next->multiple * next->multiple,
@@ -242,4 +260,22 @@ void region_place(region *self, range part)
                 want(next->operands[operand], piece_needs(next, operand));
         }
     }
+}
+
+void region_place(region *self, range part, bool is_chunk)
+{
+    bool carries = false;
+    for (guint place = 0; place < self->pieces->len; place++) {
+        piece *each = self->pieces->pdata[place];
+        each->handover = 0;
+        carries |= each->carries;
+    }
+    if (carries && is_chunk && part.end < ((const piece *)self->targets->pdata[0])->extent) {
+        place_pieces(self, (range){part.end, part.end + 1}, false);
+        for (guint place = 0; place < self->pieces->len; place++) {
+            piece *each = self->pieces->pdata[place];
+            each->handover = each->carries ? each->computed.first : 0;
+        }
+    }
+    place_pieces(self, part, !is_chunk || part.first == 0);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/graph/axes.h"
+#include "engine/stream/store.h"
 
 typedef struct {
     int64_t first, end;
@@ -17,11 +18,14 @@ struct piece {
     double scale, offset; /* about where it is, for a place along the targets */
     bool combines;        /* a task whose results for each range are partial */
     bool is_cut;          /* it cannot be computed a range at a time, so it must be there already */
+    bool carries;         /* a scan along this axis, which no range may leave a gap in */
     int64_t halo;
     int64_t multiple; /* it can be computed only in whole multiples of this */
     piece **operands; /* NULL for those that it needs whole */
 
     range wanted, computed; /* set by region_place() */
+    int64_t handover;       /* likewise, if it carries: where the next chunk starts, or 0 */
+    store *states[2];       /* if it carries, for whoever builds chunks to set */
     node *built;            /* set by region_build() */
 };
 
@@ -44,14 +48,17 @@ region *region_new(const graph *owner, const region_target *targets, int count,
 void region_free(region *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(region, region_free)
 
-void region_place(region *self, range part);
+/* With `is_chunk`, the parts before and after it are computed too, and scans pass their state on.
+ */
+void region_place(region *self, range part, bool is_chunk);
 /* What a placed piece needs of one of its operands' pieces. */
 range piece_needs(const piece *self, int operand);
 
 /* The origins of a chunk that its host tasks move with. Each piece has one more after these. */
 enum { WINDOW_CHUNK_NUMBER = 1, WINDOW_TARGETS, WINDOW_PIECES };
 
-/* Makes the nodes of a placed region. If it `moves`, they serve every range of the same shapes. */
-void region_build(region *self, mr_unit *unit, bool moves);
+/* Makes the nodes of a placed region. With `sinks`, it is a chunk: they serve every range of the
+ * same shapes, and the sinks of their own that they need are added there. */
+void region_build(region *self, mr_unit *unit, GPtrArray *sinks);
 /* A part of a built piece. */
 node *piece_part(mr_unit *unit, const piece *self, range part);

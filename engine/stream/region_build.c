@@ -1,6 +1,6 @@
 /* Makes the nodes that compute one range of a region: the same nodes, at smaller shapes. */
 #include "engine/graph/view.h"
-#include "engine/stream/region.h"
+#include "engine/stream/carry.h"
 
 node *piece_part(mr_unit *unit, const piece *self, range part)
 {
@@ -65,7 +65,7 @@ static node *places_of(mr_unit *unit, const piece *self, mr_shape shape, int win
                           : mr_varying(unit, mr_literal_integer(unit, self->computed.first)));
 }
 
-static node *build_piece(mr_unit *unit, const piece *self, int window)
+static node *build_piece(mr_unit *unit, const piece *self, int window, GPtrArray *sinks)
 {
     const range own = self->computed;
     if (self->is_cut)
@@ -83,6 +83,9 @@ static node *build_piece(mr_unit *unit, const piece *self, int window)
     }
     if (mr_failed(unit))
         return NULL;
+    if (self->carries && sinks)
+        return carry_build(unit, self, fresh->operands, moving_origin(unit, WINDOW_CHUNK_NUMBER),
+                           sinks);
     if (node_is_task(fresh)) {
         narrow_task(unit, self, fresh, window);
         return fresh;
@@ -98,11 +101,11 @@ static node *build_piece(mr_unit *unit, const piece *self, int window)
     return fresh;
 }
 
-void region_build(region *self, mr_unit *unit, bool moves)
+void region_build(region *self, mr_unit *unit, GPtrArray *sinks)
 {
     for (guint place = self->pieces->len; place-- > 0;) {
         piece *next = self->pieces->pdata[place];
         unit->instance = next->value->unit;
-        next->built = build_piece(unit, next, moves ? WINDOW_PIECES + (int)place : 0);
+        next->built = build_piece(unit, next, sinks ? WINDOW_PIECES + (int)place : 0, sinks);
     }
 }

@@ -29,6 +29,7 @@ bool store_open(store *self, mr_error **error)
 {
     const size_t bytes = self->count * mr_type_size(self->type);
     g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
+    self->turn = 0;
     if (!self->is_file) {
         self->memory = g_try_malloc0(bytes + 1);
         return self->memory ||
@@ -136,6 +137,12 @@ store *store_of(const node *task)
     const host_info *info = &task->task->host;
     const bool is_store = info->functions.run == read_block || info->functions.run == write_block;
     return is_store ? ((const store_view *)info->data)->store : NULL;
+}
+
+void store_take_turns(node *task)
+{
+    if (task)
+        ((task_info *)task->task)->host.turn = &store_of(task)->turn;
 }
 
 store *store_behind(const node *value)

@@ -11,6 +11,7 @@ typedef struct {
     /* While a run executes. */
     void *memory;
     int file;
+    int64_t turn; /* see store_take_turns() */
 } store;
 
 store *store_new(mr_type type, int64_t count, bool is_file);
@@ -23,6 +24,8 @@ void store_close(store *self);
 node *store_source(mr_unit *unit, store *self, mr_shape shape);
 /* A sink that puts `value` in a store of shape `whole`, at the origin that `window` gives. */
 node *store_sink(mr_unit *unit, store *self, mr_shape whole, node *value, int window, int axis);
+/* Has a source or a sink wait until the sinks of all earlier chunks have run. Accepts NULL. */
+void store_take_turns(node *task);
 /* The store that a task reads or writes, or NULL. */
 store *store_of(const node *task);
 /* The store that a value comes straight from, or NULL. */

@@ -6,6 +6,8 @@
  *   element-wise  MR_EXPR, mr_formula       fused into whatever uses them
  *   views         mr_reshape, mr_view ...   move no data
  *   folds         mr_fold                   reductions, on the engine's own kernels
+ *   scans         mr_scan, mr_filter        running folds and linear recurrences, likewise
+ *   scatters      mr_scatter                folds by key, likewise
  *   device tasks  mr_device_task            kernels of the unit's own
  *   host tasks    mr_host_task              C functions on host arrays
  *
@@ -307,6 +309,34 @@ MR_API mr_value *mr_fold(mr_unit *unit, const mr_folding *folding, unsigned axes
 /* The same for a state of two scalars. The values broadcast, and are replaced by the results. */
 MR_API void mr_fold_pair(mr_unit *unit, const mr_folding *folding, unsigned axes,
                          mr_value *values[2]);
+
+/* ---- Scans. They run in parallel along their axis, and can be cut into chunks along it. */
+
+/* The running fold along an axis, each result with its own element. The folding may depend on the
+ * order: a0 and a1 come before b0 and b1. */
+MR_API mr_value *mr_scan(mr_unit *unit, const mr_folding *folding, int axis, mr_value *value);
+/* The same for a state of two scalars. The values broadcast, and are replaced by the results. */
+MR_API void mr_scan_pair(mr_unit *unit, const mr_folding *folding, int axis, mr_value *values[2]);
+
+enum { MR_MAX_ORDER = 32 };
+
+/* In `define`: a float or complex value through a cascade of linear filters, with up to
+ * MR_MAX_ORDER delays in all. Each row of `sections` is a real numerator and then a denominator of
+ * the same length, as in scipy.signal.sosfilt. `delays` is NULL for zeros. Or it broadcasts to the
+ * value's shape, but for having each section's starting delays along the axis. */
+MR_API mr_value *mr_filter(mr_unit *unit, mr_value *value, int axis, mr_value *sections,
+                           mr_value *delays);
+
+/* ---- Scatters */
+
+typedef enum { MR_SCATTER_SUM = 0, MR_SCATTER_MIN = 1, MR_SCATTER_MAX = 2 } mr_scattering;
+
+/* Folds the last `axes` axes into one of `size`, where integer `keys` say, as MR_FOLD_SUM,
+ * MR_FOLD_MIN or MR_FOLD_MAX would. The three arrays broadcast. `mask` is NULL, or false for the
+ * elements to leave out. The run fails if another has a key out of range. The type stays, and a
+ * sum needs one of 32 bits or more. Floats have the same bits on every run. */
+MR_API mr_value *mr_scatter(mr_unit *unit, mr_scattering how, mr_value *value, mr_value *keys,
+                            mr_value *mask, int axes, int64_t size);
 
 /* ---- Tasks. Make one, give it all its inputs, declare its axes, and then take its outputs. */
 

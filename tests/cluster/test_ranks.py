@@ -108,3 +108,10 @@ def test_a_plain_run_loads_no_mpi():
     file = workflow("y: x * 2", ["y"], x=np.int32([1, 2]))
     loaded = millrace("run", file, env={"LD_DEBUG": "files", "SLURM_NTASKS": 4}).stderr
     assert "libmillrace" in loaded and "libmpi" not in loaded
+
+
+@needs_mpi
+def test_a_scan_passes_its_state_from_rank_to_rank():
+    out = run("y: cumsum(x)", *LIMIT, x=X.ravel())
+    close(out["y"], np.cumsum(X), 0)
+    assert min(shares(out)) > 0

@@ -95,3 +95,13 @@ def test_as_many_partial_results_of_other_ranges_are_not_mixed():
     millrace("run", "case.yaml", *KEEP, "--memory", "31K")
     with h5py.File("out.h5") as file:
         np.testing.assert_allclose(file["data"], x / x.sum(dtype="f8"), rtol=1e-5)
+
+
+def test_a_scan_resumes_from_its_state(rng):
+    x = rng.integers(-9, 10, 1 << 20, "i1")
+    workflow("y: cumsum(x)", ["y"], x=x)
+    unbroken, want = finish(*LIMIT)
+    assert 0 < kill_again_and_again(rng, chunks, [unbroken["chunks"] // 2], *LIMIT)[0]
+    resumed, got = finish(*KEEP, *LIMIT)
+    assert got == want and resumed["launches"] < unbroken["launches"] * 0.6
+    close(np.load(io.BytesIO(got["out-0.npy"])), np.cumsum(x))

@@ -98,7 +98,7 @@ mr_value *correlate_known(mr_unit *unit, mr_value *in, const window *self, const
     return correlate_parts(unit, in, &(correlation){*self, rounded}, NULL);
 }
 
-static mr_value *correlate(mr_unit *unit, mr_value *in, const window *self, mr_value *weights)
+mr_value *correlate_with(mr_unit *unit, mr_value *in, const window *self, mr_value *weights)
 {
     const correlation running = {*self};
     if (mr_type_is_complex(mr_value_type(weights))) {
@@ -133,7 +133,7 @@ static void define_correlate(mr_unit *unit)
     window self = {ones(shape.rank), mr_choice(unit, "mode")};
     for (int axis = 0; axis < size.rank; axis++)
         self.size.extent[shape.rank - size.rank + axis] = size.extent[axis];
-    mr_output(unit, "out", correlate(unit, in, &self, weights));
+    mr_output(unit, "out", correlate_with(unit, in, &self, weights));
 }
 
 const mr_unit_type correlate_unit = {

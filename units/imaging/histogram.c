@@ -1,6 +1,5 @@
 /* Histograms, and the threshold that follows from one: histogram and otsu. */
 #include "units/imaging/count.h"
-#include "units/imaging/scan.h"
 
 #include "kernels/histogram_bin.h"
 
@@ -39,13 +38,25 @@ static mr_value *count_bins(mr_unit *unit, mr_value *bin, int64_t bins)
     return count_all(unit, all_rows(unit, bin, "-1"), bins, "x", NULL, NULL, NULL);
 }
 
-static mr_value *count_equal(mr_unit *unit, mr_value *in, const equal_bins *bins)
+static mr_value *equal_bin(mr_unit *unit, mr_value *in, const equal_bins *bins)
 {
     const char *body = mr_format(unit, "return histogram_bin_%s(a, %d, b, c);",
                                  mr_type_name(bins->real), (int)bins->count);
-    mr_value *bin =
-        mr_formula(unit, MR_I32, body, histogram_bin_source, MR_VALUES(in, bins->low, bins->high));
-    return count_bins(unit, bin, bins->count);
+    return mr_formula(unit, MR_I32, body, histogram_bin_source,
+                      MR_VALUES(in, bins->low, bins->high));
+}
+
+static mr_value *count_equal(mr_unit *unit, mr_value *in, const equal_bins *bins)
+{
+    return count_bins(unit, equal_bin(unit, in, bins), bins->count);
+}
+
+static mr_value *weigh_equal(mr_unit *unit, mr_value *in, const equal_bins *bins, mr_value *weights)
+{
+    mr_value *bin = equal_bin(unit, in, bins);
+    return mr_scatter(unit, MR_SCATTER_SUM,
+                      mr_cast(unit, weights, sum_type(mr_value_type(weights))), bin,
+                      MR_EXPR(unit, "a >= 0", bin), mr_value_shape(in).rank, bins->count);
 }
 
 static mr_value *edge_at(mr_unit *unit, const equal_bins *bins, mr_value *place)
@@ -100,7 +111,10 @@ static void define_histogram(mr_unit *unit)
         MR_EXPR(unit, "where(a == b, a - 0.5, a)", low, high),
         MR_EXPR(unit, "where(a == b, b + 0.5, b)", low, high),
     };
-    mr_output(unit, "counts", mr_as_count(unit, count_equal(unit, in, &bins)));
+    mr_value *weights = mr_input(unit, "weights");
+    mr_output(unit, "counts",
+              weights ? weigh_equal(unit, in, &bins, weights)
+                      : mr_as_count(unit, count_equal(unit, in, &bins)));
     mr_output(unit, "edges",
               edge_at(unit, &bins, mr_coordinate(unit, MR_SHAPE(bins.count + 1), 0)));
 }
@@ -117,7 +131,11 @@ const mr_unit_type histogram_unit = {
              .optional = true},
             {"high", MR_INPUT, "The last edge. If left out, the greatest finite element.",
              .optional = true},
-            {"counts", MR_OUTPUT, "The count of each bin, as `i64`."},
+            {"weights", MR_INPUT,
+             "What each element adds to its bin, in place of 1. With more axes than the array, "
+             "each frame gets a histogram.",
+             .optional = true},
+            {"counts", MR_OUTPUT, "The count of each bin, as `i64`, or the sum of its weights."},
             {"edges", MR_OUTPUT,
              "One more than there are bins: `f32` for `f16` and `f32` data, and else `f64`."},
             {0},
@@ -134,7 +152,8 @@ static mr_value *best_level(mr_unit *unit, mr_value *counts, mr_value *levels)
         "if (b0 > a0 || (b0 == a0 && b1 < a1)) { a0 = b0; a1 = b1; }"};
     const int64_t last = mr_shape_count(mr_value_shape(counts)) - 1;
     /* As the parts of complex numbers, both running sums take one kernel. */
-    mr_value *both = running_sum(unit, MR_EXPR(unit, "complex(a, f64(a) * b)", counts, levels), 0);
+    mr_value *both =
+        mr_scan(unit, MR_FOLD_SUM, 0, MR_EXPR(unit, "complex(a, f64(a) * b)", counts, levels));
     mr_value *weight = MR_EXPR(unit, "real(a)", both), *sum = MR_EXPR(unit, "imag(a)", both);
     mr_value *rest = MR_EXPR(unit, "a - b", mr_slice(unit, weight, 0, last, 1, 1), weight);
     mr_value *apart =

@@ -1,8 +1,6 @@
 /* The label unit: connected components, by union-find over runs of pixels. */
 #include "units/imaging/label.h"
 
-#include "units/imaging/scan.h"
-
 #include "kernels/label_join.h"
 #include "kernels/label_pack.h"
 #include "kernels/label_paint.h"
@@ -118,7 +116,7 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     const int64_t frame_words = self.word_count / self.frames;
     mr_value *counts = mr_formula(unit, MR_U32, "return mr_popcount(a);", NULL, MR_VALUES(roots));
     mr_value *ends =
-        running_sum(unit, mr_reshape(unit, counts, MR_SHAPE(self.frames, frame_words)), 1);
+        mr_scan(unit, MR_FOLD_SUM, 1, mr_reshape(unit, counts, MR_SHAPE(self.frames, frame_words)));
     if (frame_words * WORD_RUNS > INT32_MAX)
         ends = mr_checked(unit, ends, MR_EXPR(unit, "a <= 2147483647", ends),
                           "there are more objects than i32 labels");

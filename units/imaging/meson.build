@@ -6,7 +6,6 @@ sources += files(
   'median.c',
   'extremes.c',
   'bin.c',
-  'scan.c',
   'count.c',
   'radix.c',
   'sort.c',

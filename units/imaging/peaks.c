@@ -1,6 +1,5 @@
 /* The peak_local_max unit. */
 #include "units/imaging/morphology.h"
-#include "units/imaging/scan.h"
 #include "units/imaging/sort.h"
 
 #include "kernels/peak_list.h"
@@ -72,7 +71,7 @@ static peak_list list_peaks(mr_unit *unit, mr_value *image, mr_value *mask, int 
     const int64_t frames = mr_shape_span(shape, 0, leading), size = flat.extent[0] / frames;
     const int64_t limit = MIN(mr_integer(unit, "limit"), flat.extent[0]);
     mask = mr_reshape(unit, mask, flat);
-    mr_value *ends = running_sum(unit, mr_cast(unit, mask, order_type(flat.extent[0])), 0);
+    mr_value *ends = mr_scan(unit, MR_FOLD_SUM, 0, mr_cast(unit, mask, order_type(flat.extent[0])));
     mr_task *task = mr_device_task(unit, lower_list, NULL);
     mr_task_input(task, mask);
     mr_task_input(task, ends);

@@ -1,9 +1,9 @@
 /* Sorts long rows a byte at a time. Each pass counts, sums the counts up, and moves the keys. */
 #include "units/imaging/count.h"
-#include "units/imaging/scan.h"
 #include "units/imaging/sort.h"
 
 #include "kernels/sort_radix.h"
+#include "kernels/team_sum.h"
 
 enum { DIGITS = 256, COUNTER_BYTES = 12 << 10 };
 
@@ -47,8 +47,8 @@ static mr_value *digit_ends(mr_unit *unit, const radix_sort *self, mr_value *in,
     include_keys(kernel, self->type);
     mr_value *counts = mr_reshape(unit, count_tables(unit, self->target, &how, kernel, in),
                                   MR_SHAPE(self->shape.extent[0], DIGITS * self->parts));
-    return running_sum(
-        unit, self->shape.extent[1] > UINT32_MAX ? mr_cast(unit, counts, MR_I64) : counts, 1);
+    return mr_scan(unit, MR_FOLD_SUM, 1,
+                   self->shape.extent[1] > UINT32_MAX ? mr_cast(unit, counts, MR_I64) : counts);
 }
 
 /* Between passes the values are keys. */
@@ -66,7 +66,10 @@ static sorted sort_by_digit(mr_unit *unit, const radix_sort *self, sorted in, in
     mr_kernel_define_text(kernel, "FROM_KEY", is_last ? "from_key" : "");
     mr_kernel_define_text(kernel, "SOURCE", in.order ? "load_earlier(row, from)" : "from");
     include_keys(kernel, self->type);
-    include_team_sum(kernel, MR_U32, self->threads);
+    mr_kernel_define(kernel, "TEAM", self->threads);
+    mr_kernel_define_text(kernel, "sum_type", "u32");
+    mr_kernel_define(kernel, "SUM_ZERO", 0);
+    mr_kernel_include(kernel, team_sum_source);
     mr_kernel_load(kernel, "in", in.values);
     mr_kernel_load(kernel, "ends", ends);
     if (in.order)

@@ -56,5 +56,7 @@ mr_kernel *window_fold(mr_unit *unit, const mr_lowering *job, const window_tilin
 
 /* `in` correlated with as many known weights as the window has elements. */
 mr_value *correlate_known(mr_unit *unit, mr_value *in, const window *self, const double *weights);
+/* The same with weights that may be known only while running. */
+mr_value *correlate_with(mr_unit *unit, mr_value *in, const window *self, mr_value *weights);
 /* The median of each window. */
 mr_value *median_of(mr_unit *unit, mr_value *in, const window *self);

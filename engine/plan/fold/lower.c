@@ -77,13 +77,9 @@ void fold_lower_in_order(mr_unit *unit, const node *fold, const fold_order *orde
 
 static void fold_nothing(mr_unit *unit, const mr_folding *folding, mr_shape kept, node **values)
 {
-    for (int place = 0; place < folding->count; place++) {
-        const mr_type type = values[place]->type;
-        g_autofree char *identity = folding_identity(folding, place, type);
-        values[place] = mr_broadcast(
-            unit, mr_formula(unit, type, mr_format(unit, "return %s;", identity), NULL, 0, NULL),
-            kept);
-    }
+    for (int place = 0; place < folding->count; place++)
+        values[place] =
+            mr_broadcast(unit, folding_empty(unit, folding, place, values[place]->type), kept);
 }
 
 void lower_fold(mr_unit *unit, const node *fold, node **results)

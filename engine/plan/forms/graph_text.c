@@ -19,6 +19,8 @@ const char *node_kind_name(const node *value)
     case NODE_RESULT: return "result";
     case NODE_CARRIED: return "carried";
     case NODE_FOLD: return "fold";
+    case NODE_SCAN: return "scan";
+    case NODE_SCATTER: return "scatter";
     case NODE_DEVICE: return "device";
     case NODE_HOST: return "host";
     case NODE_LOOP: return "loop";
