@@ -5,6 +5,8 @@
 /* Costs count instructions. These two are the ratios of a large GPU. */
 static const double byte_cost = 10;
 static const double launch_cost = 6e7;
+/* Of a load that must wait for another to give its index. */
+static const double lookup_cost = 30;
 
 enum { MAX_USES = 8 };
 
@@ -56,6 +58,8 @@ static void estimate_node(estimate *table, const node *value)
         if (place && operand == value->operands[place - 1])
             continue;
         const double share = MIN((double)node_count(operand) / count, 1);
+        if (value->kind == NODE_VIEW && place > 0 && below->bytes > 0)
+            own->work += lookup_cost;
         own->work = MIN(own->work + below->work * share, 1e6);
         own->bytes = MIN(own->bytes + below->bytes * share, 1e6);
         own->follows_kernel |= below->follows_kernel && value->kind != NODE_VIEW &&

@@ -273,3 +273,13 @@ def test_both_notations_get_one_plan(kind):
         ]
 
     assert steps(NEW) == steps(OLD)
+
+
+def test_rows_that_are_looked_up_are_made_once_for_the_products_that_read_them():
+    text = """
+      batch: f32(x[argsort(random(6000))[arange(100)]]) / 255 - 0.5
+      save:  write(batch.T @ (batch @ random([784, 128])), 'out.npy')
+    """
+    file = workflow(text, x=np.zeros((6000, 784), "u1"))
+    plan = json.loads(millrace("plan", file, "--json", env={"MILLRACE_PLAN_AS": "gpu"}).stdout)
+    assert [s["name"] for s in plan["stages"][0]["steps"] if "batch" in s["units"]][-1] == "map"
