@@ -76,9 +76,9 @@ JOBS = {
     "sosfilt": Job(lambda: noise(LONG), SOSFILT % 0, sections(0)),
     "sosfilt-rows": Job(lambda: noise(64, LONG // 64), SOSFILT % 1, sections(1)),
     "sosfilt-columns": Job(lambda: noise(LONG // 64, 64), SOSFILT % 0, sections(0)),
-    "integrate": Job(lambda: frames(128, "f4"), f"scatter(x, keys, {RINGS})", integrate, 0),
+    "integrate": Job(lambda: frames(64, "f4"), f"scatter(x, keys, {RINGS})", integrate, 0),
     "integrate-u16": Job(
-        lambda: frames(128, "u2"), f"scatter(f32(x), keys, {RINGS})", integrate, 0
+        lambda: frames(64, "u2"), f"scatter(f32(x), keys, {RINGS})", integrate, 0
     ),
     "bincount": Job(
         lambda: keyed(256), "scatter(x, keys, 256)", lambda x, keys: cupy.bincount(keys, x), 0

@@ -24,7 +24,7 @@ folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
 os.environ["LD_LIBRARY_PATH"] = ":".join(f for f in folders if f and Path(f).resolve() != BUILD)
 
 HAS_NVRTC = ctypes.util.find_library("nvrtc") is not None
-GPU_TESTS = r"on_a_gpu|\[gpu|test_(arithmetic|kernel_unit|own_names|digits|tiles|stacks|objects)"
+GPU_TESTS = r"on_a_gpu|\[gpu|test_(arithmetic|kernel_unit|own_names|digits|tiles|stacks|objects|scans)"
 
 
 def pytest_runtest_setup(item):

@@ -49,8 +49,9 @@ units:
   gain:   f32(flat * cone * pol)
   signal: f32(frames) - f32(dark)
   # As the parts of complex numbers, the sums of the signal and of the gains take one pass.
-  both:   where(isfinite(signal) and isfinite(gain) and gain != 0, complex(signal, gain), 0)
-  sums:   scatter(both, i32(ring), $bins, where=used and 0 <= ring < $bins, axes=2)
+  both:   where(isfinite(signal), complex(signal, gain), 0)
+  counts: used and 0 <= ring < $bins and isfinite(gain) and gain != 0
+  sums:   scatter(both, i32(ring), $bins, where=counts, axes=2)
   rings:  where(sums.imag != 0, sums.real / sums.imag, 0)
 
   save:      write(rings, $output)

@@ -7,7 +7,7 @@
 #define ALL_LINES ((mr_index)OUTER * INNER)
 #define BUNDLES ((ALL_LINES + TEAMS - 1) / TEAMS)
 /* A crew is the threads of a team that exchange states directly. */
-#define CREW_LEVEL (WARPS && TEAM_LEVEL > 5 ? 5 : TEAM_LEVEL)
+#define CREW_LEVEL (MR_WARP && TEAM_LEVEL > 5 ? 5 : TEAM_LEVEL)
 #define CREW (1 << CREW_LEVEL)
 #define PADDED(place) ((place) + (place) / ITEMS)
 
@@ -15,7 +15,7 @@
 MR_FUNCTION state state_of(state own, int member, MR_LOCAL state *shared)
 {
     const int thread = mr_thread() / CREW * CREW + (member & (CREW - 1));
-#if WARPS
+#if MR_WARP
     FOR_ALL (k, ORDER)
         own.first[k] = mr_shuffle(own.first[k], thread % 32);
     SECOND(own.second = mr_shuffle(own.second, thread % 32));
@@ -157,7 +157,7 @@ MR_FUNCTION state take_block(MR_BUFFERS, item *items, MR_LOCAL item *tile)
 MR_KERNEL
 {
     MR_SHARED item tile[PADDED(MR_THREADS * ITEMS)];
-    MR_SHARED state shared[WARPS ? MR_THREADS / 32 : MR_THREADS];
+    MR_SHARED state shared[MR_WARP ? MR_THREADS / 32 : MR_THREADS];
     mr_index group = mr_group();
 #if LOOKS_BACK
     /* A group waits only for those that have started before it. */

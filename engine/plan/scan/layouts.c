@@ -54,15 +54,13 @@ static void lay_out_serial(scan_layout *self, const mr_target *target, const nod
 static void lay_out_tiles(scan_layout *self, const mr_target *target, const node *scan)
 {
     const int bytes = MAX(item_bytes(scan), 4);
-    /* Off by default, until it has been tried on a GPU. */
-    self->has_warps = target->warp && g_strcmp0(g_getenv("MILLRACE_WARP_SCANS"), "1") == 0;
     /* A filter's joins cost much, so its blocks are long. */
     self->block_level = CLAMP(level_of(self->length), 2, FILTER_BLOCK_LEVEL);
     while (bytes << self->block_level > 128)
         self->block_level--;
     self->threads = power_of_two(256, target->max_threads);
-    const int each = bytes * ((1 << self->block_level) + 1) +
-                     scan_state_bytes(scan) / (self->has_warps ? 32 : 1);
+    const int each =
+        bytes * ((1 << self->block_level) + 1) + scan_state_bytes(scan) / MAX(target->warp, 1);
     while (self->threads > 1 && self->threads * each > MIN(target->local_bytes - 64, SHARED_BYTES))
         self->threads /= 2;
     self->team_level =
@@ -72,7 +70,7 @@ static void lay_out_tiles(scan_layout *self, const mr_target *target, const node
     const bool is_aligned = self->length % 4 == 0 || self->outer == 1;
     self->width = self->inner == 1 && is_aligned ? MAX(16 / bytes, 1) : 1;
     /* It takes groups that run side by side, which OpenCL does not promise. */
-    self->looks_back = self->has_warps && self->threads > target->warp && self->length > self->part;
+    self->looks_back = target->warp && self->threads > target->warp && self->length > self->part;
 }
 
 scan_layout scan_lay_out(const mr_target *target, const node *scan, int64_t length, int level)

@@ -158,7 +158,6 @@ static mr_kernel *launch(const scanner *self, const scan_layout *layout, bool fo
     mr_kernel_define(kernel, "TEAM_LEVEL", layout->team_level);
     mr_kernel_define(kernel, "LINES", layout->lines);
     mr_kernel_define(kernel, "WIDTH", layout->width);
-    mr_kernel_define(kernel, "WARPS", layout->has_warps);
     mr_kernel_define(kernel, "LOOKS_BACK", layout->looks_back);
     mr_kernel_define(kernel, "TOTALS", for_totals);
     mr_kernel_define(kernel, "HAS_START", start.of[0] != NULL);

@@ -12,7 +12,6 @@ typedef struct {
     int team_level;  /* 2^team_level threads share a part. -1 for scan_serial.cl */
     int64_t part;    /* a power of two, unless there is only one */
     int threads, lines, width;
-    bool has_warps;  /* threads exchange states by shuffles */
     bool looks_back; /* one kernel does for several parts */
 } scan_layout;
 
