@@ -49,16 +49,14 @@
 
 /* As mr_edge() without a branch, where `i` is less than `n` beyond an end. */
 #define mr_edge_near(i, n, mode)                                                                   \
-    ((mr_index)(mode == MR_NEAREST ? ((i) < 0     ? 0                                              \
-                                      : (i) < (n) ? (i)                                            \
-                                                  : (n)-1)                                         \
+    ((mr_index)(mode == MR_NEAREST ? MR_HELD(i, n)                                                 \
                 : mode == MR_WRAP  ? ((i) < 0     ? (i) + (n)                                      \
                                       : (i) < (n) ? (i)                                            \
                                                   : (i) - (n))                                     \
                 : (i) < 0          ? -(i) - (mode == MR_REFLECT)                                   \
                 : (i) < (n)        ? (i)                                                           \
                                    : (n)-1 - ((i) - (n)) - (mode == MR_MIRROR)))
-#define mr_within(i, n) ((mr_index)((i64)(i) < 0 ? 0 : (i64)(i) < (n) ? (i64)(i) : (n)-1))
+#define mr_within(i, n) ((mr_index)MR_HELD((i64)(i), n))
 #define mr_isnan(x) ((x) != (x))
 #define mr_isfinite(x) (fabs(x) < MR_INFINITY)
 

@@ -73,7 +73,7 @@ MR_FUNCTION mr_index source_of(mr_index i, mr_index extent, int size)
         const mr_index above = EDGE == MR_WRAP ? i - extent : last - (i - last) + repeat;
         i = i < 0 ? below : i > last ? above : i;
     }
-    return i < 0 ? 0 : i < extent ? i : extent - 1;
+    return MR_HELD(i, extent);
 }
 
 /* The plane under one layer of the window, or -1 if that layer is all zeros. */

@@ -19,15 +19,20 @@
 #define MR_WRAP 3
 #define MR_CONSTANT 4
 
+/* Within 0 and n - 1. The lower bound goes first: in the other order, NVIDIA's assembler for sm_90
+ * joins the two with a later test for the last index, and gets that test wrong. */
+#define MR_NOT_NEGATIVE(i) ((i) > 0 ? (i) : 0)
+#define MR_HELD(i, n) (MR_NOT_NEGATIVE(i) < (n)-1 ? MR_NOT_NEGATIVE(i) : (n)-1)
+
 #define MR_EDGE(index)                                                                             \
     MR_FUNCTION index mr_edge_##index(index i, index n, int mode)                                  \
     {                                                                                              \
+        if (mode == MR_NEAREST || (n == 1 && mode != MR_CONSTANT))                                 \
+            return MR_HELD(i, n);                                                                  \
         if (i >= 0 && i < n)                                                                       \
             return i;                                                                              \
         if (mode == MR_CONSTANT)                                                                   \
             return -1;                                                                             \
-        if (mode == MR_NEAREST || n == 1)                                                          \
-            return i < 0 ? 0 : n - 1;                                                              \
         const i64 period = mode == MR_WRAP ? n : 2 * (i64)n - (mode == MR_MIRROR ? 2 : 0);         \
         const i64 at = i % period + (i % period < 0 ? period : 0);                                 \
         return (index)(at < n ? at : period - at - (mode == MR_REFLECT));                          \

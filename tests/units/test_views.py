@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from batches import compared, joined, together
-from harness import millrace, refused, workflow
+from harness import close, millrace, refused, run, workflow
 
 X = np.arange(4 * 5 * 6, dtype="u2").reshape(4, 5, 6)
 NUMPY_MODES = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap"}
@@ -137,3 +137,10 @@ def test_refusals(unit, says):
 def test_concat_refuses_arrays_that_differ():
     refused("y: {type: concat, in: [x, x * 0.5]}", "f32", "u16", x=X)
     refused("y: {type: concat, in: [x, z]}", "[4, 5, 6]", "[4, 6]", x=X, z=X[:, 0])
+
+
+def test_a_held_index_is_told_from_the_last():
+    """An assembler for NVIDIA's GPUs took every index for the last."""
+    text = "last: where(pad(arange(11), 3, mode=nearest) == 10, -8.0, f64(x) * 0.7)"
+    want = np.where(np.pad(np.arange(11), 3, "edge") == 10, -8, np.arange(17) * 0.7)
+    close(run(text, x=np.arange(17.0))["last"], want)
