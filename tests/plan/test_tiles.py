@@ -273,3 +273,11 @@ def test_tiles_stream(rng, either_plan):
     close(out["top"], ndimage.maximum_filter(smooth, 3))
     close(out["total"], (ndimage.maximum_filter(smooth, 3) - smooth).sum())
     assert out.report["chunks"] > 2
+
+
+def test_a_small_window_is_computed_again_after_a_sum(rng, either_plan):
+    text = f"""near: {{type: correlate, in: x, weights: {CROSS}, mode: constant}}
+rest: y - near / sum(near * x)"""
+    assert kernels(planned(text, ["rest"], x=(3001, 2503), y=(3001, 2503))).count("tiles") == 2
+    x, y = rng.random((2, 301, 503), "f4") * [[[1]], [[1e-5]]]
+    close(run(text, outputs="rest", x=x, y=y)["rest"], y - heat(x) / (heat(x) * x).sum())

@@ -32,6 +32,8 @@ cell_program *cells_extract(const cell_request *request, cell_refusal *refusal);
 bool node_is_shift(const node *value);
 /* Whether it is a device task that window_as_maps() can write out. */
 bool node_is_window(const node *value);
+/* Those that count, or any number above what it can write out. */
+int64_t window_tap_count(const node *task);
 /* Whether it is a fold, not yet lowered, over every axis. */
 bool node_is_total(const node *value);
 /* A window's output, as paddings, slices and maps of its inputs. */

@@ -40,8 +40,10 @@ static bool is_inside(const node *user, const node *operand, void *data)
         return false;
     if (node_is_shift(operand))
         return true;
-    if (own->level != self->level || self->is_stored[operand->id])
+    if (self->is_stored[operand->id])
         return false;
+    if (own->level != self->level)
+        return regions_recompute(self->table, operand);
     if (own->is_kept && !own->is_deep && !g_ptr_array_find(self->kept, operand, NULL))
         g_ptr_array_add(self->kept, (void *)operand);
     return !own->is_deep || own->depth >= self->first_depth;

@@ -1,8 +1,13 @@
 /* Finds the regions of a graph, in two passes over it. */
 #include "engine/plan/tile/regions.h"
 
+#include "engine/plan/code/operations.h"
 #include "engine/plan/fusion.h"
 #include "engine/plan/tile/extract.h"
+
+#include <math.h>
+
+enum { MAX_RECOMPUTED_WORK = 16 };
 
 static bool is_map(const node *value)
 {
@@ -26,6 +31,12 @@ bool regions_join(const region_node *table, const node *user, const node *operan
         return mr_shape_equal(user->shape, operand->shape);
     /* A broadcast would compute each element many times. */
     return user->kind != NODE_VIEW || node_count(user) <= node_count(operand);
+}
+
+bool regions_recompute(const region_node *table, const node *value)
+{
+    const region_node *own = &table[value->id];
+    return own->is_deep && own->depth == 0 && own->source && own->work <= MAX_RECOMPUTED_WORK;
 }
 
 /* A slice leaves out elements that a tile's margin would load, and so check. */
@@ -74,6 +85,33 @@ static void find_level(region_node *table, const node *value)
     }
 }
 
+static const node *unshifted(const node *value)
+{
+    while (node_is_shift(value))
+        value = value->operands[0];
+    return value;
+}
+
+static void find_source(region_node *table, const node *value)
+{
+    region_node *own = &table[value->id];
+    own->work = value->kind == NODE_DEVICE ? (double)window_tap_count(value)
+                : node_is_task(value)      ? INFINITY
+                                           : node_cost(value);
+    for (int place = 0; place < value->operand_count; place++) {
+        const node *operand = value->operands[place];
+        const region_node *inner = &table[operand->id];
+        const bool joins = regions_join(table, value, operand) && inner->level == own->level;
+        const node *source = joins                                         ? inner->source
+                             : 4 * node_count(operand) > node_count(value) ? operand
+                                                                           : NULL;
+        own->work += joins ? inner->work : 0;
+        if (source && own->source && source != own->source)
+            own->work = INFINITY;
+        own->source = source ? source : own->source;
+    }
+}
+
 static void find_depth(region_node *table, const node *value)
 {
     region_node *own = &table[value->id];
@@ -89,8 +127,10 @@ static void find_depth(region_node *table, const node *value)
         if (!regions_join(table, value, operand))
             continue;
         own->is_shifted |= inner->is_shifted;
-        if (inner->level != own->level)
+        if (inner->level != own->level) {
+            own->is_deep |= regions_recompute(table, unshifted(operand));
             continue;
+        }
         unite(table, value, operand);
         own->is_deep |= inner->is_deep;
         const bool starts = value->kind == NODE_DEVICE || (is_shift && !node_is_shift(operand));
@@ -98,13 +138,6 @@ static void find_depth(region_node *table, const node *value)
     }
     /* A map of moved elements and others is a window in all but name. */
     own->is_deep |= own->is_shifted && arrays > 1 && is_map(value);
-}
-
-static const node *unshifted(const node *value)
-{
-    while (node_is_shift(value))
-        value = value->operands[0];
-    return value;
 }
 
 /* Work on one array, side by side, loads it once. */
@@ -146,10 +179,10 @@ static void find_uses(region_node *table, const node *user)
             continue;
         if (joins && outer->level == base->level)
             base->last_depth = MAX(base->last_depth, outer->depth);
-        else if (joins)
-            base->last_depth = INT_MAX;
-        else
+        else if (!joins)
             note_escape(table, operand);
+        else if (!regions_recompute(table, unshifted(operand)))
+            base->last_depth = INT_MAX;
     }
 }
 
@@ -171,6 +204,7 @@ region_node *regions_find(const graph *owner, const GPtrArray *order)
         own->is_member = is_member(value, table, is_checked);
         find_level(table, value);
         if (own->is_member) {
+            find_source(table, value);
             find_depth(table, value);
             unite_siblings(table, value, last_users);
         }

@@ -15,6 +15,9 @@ typedef struct {
     /* It comes after a window or is a fold, so that it is computed once, by its own region. Any
      * other member is cheap, and each region that needs it may compute it. */
     bool is_deep;
+    /* The one array that it comes from, or NULL, and its instructions for each element. */
+    const node *source;
+    double work;
     bool is_kept;   /* a loop or the host takes it from memory */
     int last_depth; /* at which its region uses it */
     /* It and its shifts that are used outside its region: how many, and one of them. */
@@ -22,6 +25,10 @@ typedef struct {
     node *escaped;
     node *gate; /* under which alone it is needed */
 } region_node;
+
+/* A small window of one array. Later levels load that array in its place, which saves storing it.
+ */
+bool regions_recompute(const region_node *table, const node *value);
 
 /* By node id, to be freed. */
 region_node *regions_find(const graph *owner, const GPtrArray *order);

@@ -27,7 +27,7 @@ static bool tap_counts(const node *task, int64_t tap)
     return task->task->device.window->folding || !known_weight(task, tap, &weight) || weight != 0;
 }
 
-static int64_t count_taps(const node *task)
+int64_t window_tap_count(const node *task)
 {
     const int64_t size = mr_shape_count(task->task->device.window->size);
     int64_t count = 0;
@@ -55,7 +55,7 @@ bool node_is_window(const node *value)
         window->size.rank != in->shape.rank ||
         !(window->folding ? window->folding->count == 1 : has_weights(value, window)))
         return false;
-    const int64_t taps = count_taps(value);
+    const int64_t taps = window_tap_count(value);
     return taps > 0 && taps <= MAX_TAPS;
 }
 
