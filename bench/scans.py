@@ -16,7 +16,7 @@ LONG = 1 << 26
 RINGS = 1000
 SOS = scipy.signal.butter(8, 0.05, output="sos")
 B, A = scipy.signal.butter(2, 0.05)
-SOSFILT = f"sosfilt(x, {json.dumps(SOS.tolist())}, axis=%d)"
+SOSFILT = f"sosfilt({json.dumps(SOS.tolist())}, x, axis=%d)"
 TEXT = """
 params: {folder: }
 units:
@@ -70,7 +70,7 @@ JOBS = {
     "cumsum-columns": Job(lambda: noise(8192, 8192), "cumsum(x, 0)", lambda x: x.cumsum(0)),
     "lfilter": Job(
         lambda: noise(LONG),
-        f"lfilter(x, {B.tolist()}, {A.tolist()})",
+        f"lfilter({B.tolist()}, {A.tolist()}, x)",
         lambda x: signal.lfilter(cupy.asarray(B, "f4"), cupy.asarray(A, "f4"), x),
     ),
     "sosfilt": Job(lambda: noise(LONG), SOSFILT % 0, sections(0)),

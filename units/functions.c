@@ -38,6 +38,8 @@ const builtin_function builtin_functions[] = {
     {"fft2", "fft", "in", {"axes", "[-2, -1]"}},
     {"ifft2", "fft", "in", {"axes", "[-2, -1]", "inverse", "true"}},
     {"ifftshift", "fftshift", "in axes", {"inverse", "true"}},
+    {"lfilter", "lfilter", "b a x:in axis zi"},
+    {"sosfilt", "sosfilt", "sos x:in axis zi"},
     {"gaussian_filter", "gaussian", "in sigma"},
     {"median_filter", "median", "in size"},
     {"minimum_filter", "minimum", "in size"},

@@ -157,7 +157,7 @@ static void give(binder *self, const char *name, const argument *given)
     if (given->is_none && place >= 0 && !type->attributes[place].fallback)
         return;
     /* NumPy would take an array's rows for the items. */
-    if (takes_inputs(type, name) && !given->items)
+    if (takes_inputs(type, name) && g_str_equal(name, "in") && !given->items)
         unit_fail_at(self->unit, given->where, "`%s` must be a list, as in [a, b]", name);
     add_pair(self, is_other ? &self->others : &self->attributes, name,
              given->keyword ? given->keyword_where : given->where, tree_of(self, given));

@@ -56,7 +56,7 @@ def test_gaps_and_halos_take_no_second_pass(use):
         ("_y - mean(_y)", lambda y: y - y.mean()),
         ("cumprod(1 + _y / 1000)", lambda y: np.cumprod(1 + y / 1000)),
         (
-            "lfilter(_y, [1], [1, -0.9], zi=[50])",
+            "lfilter([1], [1, -0.9], _y, zi=[50])",
             lambda y: signal.lfilter([1], [1, -0.9], y, zi=[50])[0],
         ),
     ],
