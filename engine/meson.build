@@ -1,6 +1,7 @@
 subdir('workflow')
 subdir('expr')
 subdir('graph')
+subdir('grad')
 subdir('dialect')
 subdir('plan')
 subdir('stream')

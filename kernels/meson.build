@@ -42,6 +42,7 @@ foreach file : [
   'scatter/scatter_tiles.cl',
   'self_test.cl',
   'random.cl',
+  'record.cl',
   'stepping.cl',
   'imaging/window.cl',
   'imaging/window_fold.cl',

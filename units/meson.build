@@ -14,6 +14,8 @@ sources += files(
   'basic/running.c',
   'basic/scatter.c',
   'basic/slice.c',
+  'basic/sliding.c',
+  'basic/stop_gradient.c',
   'basic/take.c',
   'custom/kernel.c',
   'custom/user_code.c',
@@ -36,6 +38,7 @@ subdir('algebra')
 subdir('io')
 subdir('imaging')
 subdir('fourier')
+subdir('network')
 subdir('tomography')
 
 sources += custom_target(input: unit_files, output: 'builtin_files.c',

@@ -87,7 +87,7 @@ void commands_hand_over(executor *self, const node *loop)
     const value_place *places = self->plan->places;
     for (int place = 0; place < loop->task->loop.carried_count; place++) {
         const node *next = loop_next(loop, place);
-        if (next->role == COPY_HANDED)
+        if (next->kind == NODE_COPY && next->role == COPY_HANDED)
             swap_slots(self, places[next->id].slot, places[node_base(next->operands[0])->id].slot);
     }
 }

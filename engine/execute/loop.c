@@ -56,6 +56,8 @@ static bool copy_starts(looper *self, mr_error **error)
 {
     executor *runner = self->executor;
     for (int place = 0; place < self->info->carried_count; place++) {
+        if (loop_is_record(self->info->frame, place))
+            continue;
         node *start = node_base(loop_start(self->task, place));
         const int slot = runner->plan->places[loop_next(self->task, place)->id].other_slot;
         const device_command copy = {

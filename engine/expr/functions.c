@@ -127,12 +127,24 @@ static node *make_power(mr_unit *unit, const function *self, node *const *operan
     return power == 2 ? square : call_on_two(unit, "*", square, power == 3 ? base : square);
 }
 
+/* A value that lies on a bound keeps its whole gradient, as in PyTorch. */
+static void derive_clip(mr_unit *unit, const mr_backward *job)
+{
+    static const char *const rules[] = {"where(b >= c and b <= d, a, 0)",
+                                        "where(b < c and c < d, a, 0)",
+                                        "where(b > d or d < c, a, 0)"};
+    for (int place = 0; place < 3; place++)
+        job->gradients[place] =
+            MR_EXPR(unit, rules[place], job->seed, job->inputs[0], job->inputs[1], job->inputs[2]);
+}
+
 static node *make_clip(mr_unit *unit, const function *self, node *const *operands)
 {
     const function low = {self->name, 2, OP_MAX}, high = {self->name, 2, OP_MIN};
     node *value = promote(unit, operands[0], computing_type(self, operands));
     node *raised = function_call(unit, &low, 2, (node *[]){value, operands[1]});
-    return function_call(unit, &high, 2, (node *[]){raised, operands[2]});
+    node *held = function_call(unit, &high, 2, (node *[]){raised, operands[2]});
+    return mr_derive(unit, held, derive_clip, NULL, 3, operands);
 }
 
 static node *make_radians(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
@@ -209,11 +221,17 @@ static node *make_filled(mr_unit *unit, const function *self, node *const *opera
     return operands[0]->length ? mr_bounded(unit, filled, operands[0]->length) : filled;
 }
 
+static void derive_step(mr_unit *unit, const mr_backward *job)
+{
+    job->gradients[0] = mr_literal(unit, 0);
+}
+
 static node *make_sign(mr_unit *unit, G_GNUC_UNUSED const function *self, node *const *operands)
 {
-    return MR_EXPR(
+    node *sign = MR_EXPR(
         unit, is_never_negative(operands[0]) ? "min(a, 1)" : "where(a > 0, 1, where(a < 0, -1, a))",
         operands[0]);
+    return mr_derive(unit, sign, derive_step, NULL, 1, operands);
 }
 
 static bool are_integers(mr_unit *unit, const function *self, node *const *operands)
@@ -341,7 +359,7 @@ static const function functions[] = {
     MEANS("power", 2, "a ** b"),
     MEANS("mod", 2, "a % b"),
     MEANS("isinf", 1, "not isfinite(a) and not isnan(a)"),
-    MEANS("sinc", 1, "where(a == 0, 1, sin(pi * a) / (pi * a))"),
+    MEANS("sinc", 1, "where(a == 0, 1, sin(pi * a) / where(a == 0, 1, pi * a))"),
     MEANS("arcsin", 1, "asin(a)"),
     MEANS("arccos", 1, "acos(a)"),
     MEANS("arctan", 1, "atan(a)"),

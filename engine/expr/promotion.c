@@ -88,11 +88,16 @@ static bool picks_from(const node *value, int *first, int *end)
 static bool holds_literals(const node *value, int *allowance)
 {
     int first, end;
-    if (!picks_from(value, &first, &end))
+    if (value->is_variable || !picks_from(value, &first, &end))
         return constant_is_literal(value) && !mr_type_is_integer(value->type);
     while (first < end && --*allowance > 0 && holds_literals(value->operands[first], allowance))
         first++;
     return first == end;
+}
+
+bool is_folded_into_users(const node *value)
+{
+    return value->kind == NODE_CONSTANT || holds_literals(value, &(int){MOST_SELECTIONS});
 }
 
 /* Casts literals before they are picked, while they have all their digits. */

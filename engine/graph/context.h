@@ -20,6 +20,7 @@ struct mr_unit {
     GPtrArray *sinks;       /* its host tasks without outputs are added here */
     size_t *spent;          /* see unit_spend(); NULL for no limit */
     bool has_claimed;       /* it has called mr_claim_output() */
+    bool is_deriving;       /* it is making a gradient */
     /* Evaluates a text of mr_expr() that calls other units, for `borrower`. Or NULL. */
     node *(*borrow)(mr_unit *unit, const char *text, int count, node *const *values);
     void *borrower;

@@ -1,6 +1,7 @@
 sources += files(
   'axes.c',
   'blocks.c',
+  'derivative.c',
   'digest.c',
   'digits.c',
   'element.c',
@@ -10,6 +11,7 @@ sources += files(
   'iterate.c',
   'kernel.c',
   'node.c',
+  'record.c',
   'rewrite.c',
   'scan.c',
   'scatter.c',

@@ -12,6 +12,7 @@ graph *graph_new(void)
     graph *self = g_new(graph, 1);
     self->nodes = g_ptr_array_new_with_free_func(g_free);
     self->blocks = g_array_new(FALSE, FALSE, sizeof(block));
+    self->derivations = g_hash_table_new(NULL, NULL);
     return self;
 }
 
@@ -27,6 +28,7 @@ void graph_free(graph *self)
         g_free(last->memory);
     }
     g_array_unref(self->blocks);
+    g_hash_table_unref(self->derivations);
     g_ptr_array_unref(self->nodes);
     g_free(self);
 }

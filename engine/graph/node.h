@@ -43,8 +43,14 @@ struct loop_frame {
     int carried_count; /* the last is the counter, whose result is the number of passes */
     const char **names;
     bool has_until;
-    bool is_internal; /* a unit's own, by mr_iterate(): it has no names, snapshots or progress */
+    bool is_internal; /* of mr_iterate() or a gradient: it has no names, snapshots or progress */
+    int record_count; /* of the values just before the counter: see loop_record() */
 };
+
+static inline bool loop_is_record(const loop_frame *self, int place)
+{
+    return place < self->carried_count - 1 && place >= self->carried_count - 1 - self->record_count;
+}
 
 enum { LOOP_MAX_DEPTH = 16 };
 
@@ -96,6 +102,7 @@ struct mr_value {
     bool is_never_stored; /* only after lowering: a step in a tiled fold */
     bool is_wide;         /* integers with more digits than f32 has: see digits.h */
     bool may_vary;        /* a literal that follows from a length: see mr_varying() */
+    bool is_variable;     /* a gradient is taken by it, so no use may go past it to a literal */
     node **results;
     union {
         const constant_info *constant;
@@ -105,7 +112,8 @@ struct mr_value {
         struct {
             const char *body, *helpers;
             const char *const *names; /* of the operands, or NULL for a, b, c ... */
-            bool is_plain; /* a few instructions, which do no harm whatever their operands are */
+            bool is_plain;  /* a few instructions, which do no harm whatever their operands are */
+            bool is_choice; /* gate_choose() made it */
         } formula;
         const char *message;      /* NODE_CHECK */
         const view_place *places; /* for each axis of the first operand */
@@ -127,6 +135,7 @@ struct mr_value {
 typedef struct {
     GPtrArray *nodes;
     GArray *blocks;
+    GHashTable *derivations; /* by node: see derivative.h */
 } graph;
 
 graph *graph_new(void);

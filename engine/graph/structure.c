@@ -51,7 +51,7 @@ void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node
     }
     for (int place = 0; place < count; place++)
         results[place] =
-            task_add_result(task, mr_value_type(starts[place]), mr_value_shape(starts[place]));
+            task_add_result(task, mr_value_type(nexts[place]), mr_value_shape(nexts[place]));
 }
 
 void loop_replace_sinks(graph *owner, node *loop, const GPtrArray *sinks)
@@ -137,6 +137,9 @@ node *loop_with_stride(graph *owner, const node *loop, loop_stride stride, node 
 
 node *gate_choose(mr_unit *unit, node *gate, node *open, node *closed)
 {
-    return formula_plain(unit, mr_value_type(open), "return a ? b : c;",
-                         MR_VALUES(gate, open, closed));
+    node *choice = formula_plain(unit, mr_value_type(open), "return a ? b : c;",
+                                 MR_VALUES(gate, open, closed));
+    if (choice)
+        choice->formula.is_choice = true;
+    return choice;
 }

@@ -12,6 +12,15 @@ node *loop_carried(mr_unit *unit, const loop_frame *loop, int place, const node 
 void loop_close(mr_unit *unit, const loop_frame *loop, node *const *starts, node *const *nexts,
                 node *until, const GPtrArray *sinks, node **results);
 
+/* The next value of a record: an array with a row for each pass, of which this one writes `row`.
+ * A record has no value at the start of a pass, and its start is any scalar. The rows of passes
+ * that did not run are undefined. */
+node *loop_record(mr_unit *unit, node *row, node *counter);
+/* Fails the unit if that makes too many axes. */
+mr_shape record_shape(mr_unit *unit, int64_t count, const node *row);
+/* Before lowering: a next value, or the row of a record. */
+node *loop_passed_on(const node *loop, int place);
+
 /* For a private copy of a graph: gives a closed loop other sinks. These can tie it to the loops
  * around it, so call loop_refresh() afterwards, to find again where every node is computed. */
 void loop_replace_sinks(graph *owner, node *loop, const GPtrArray *sinks);

@@ -167,7 +167,8 @@ mr_task *mr_device_task(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_low
 {
     mr_task *task = task_new(unit, NODE_DEVICE);
     if (task)
-        task->info->device = (device_info){.lower = lower, .data = data};
+        task->info->device =
+            (device_info){.lower = lower, .data = data, .is_derived = unit->is_deriving};
     return task;
 }
 

@@ -61,6 +61,7 @@ typedef struct {
     void (*lower)(mr_unit *unit, const mr_lowering *job);
     void *data;
     const window_info *window; /* or NULL */
+    bool is_derived;           /* a gradient made it, and not its unit's `define` */
 } device_info;
 
 typedef struct {

@@ -72,6 +72,10 @@ static void add_nexts(mr_unit *unit, const node *loop, int passes, int count, no
     node *(*next_of)(const node *, int) = passes > 1 ? loop_stride_next : loop_next;
     g_autofree bool *is_taken = g_new0(bool, loop->task->loop.carried_count);
     for (int place = 0; place < count - (stops != NULL); place++) {
+        if (loop_is_record(frame, place)) {
+            g_ptr_array_add(operands, node_base(next_of(loop, place)));
+            continue;
+        }
         /* A guarded loop must be able to undo the swaps of the passes that it skips. */
         const node *next = node_base(next_of(loop, place));
         const bool is_handed = !stops && passes == 1 && next->kind == NODE_CARRIED &&

@@ -146,8 +146,10 @@ static void place_loop(placer *self, const step *loop)
     for (int place = 0; place < info->carried_count; place++) {
         /* The two are swapped, so they are of exactly one size. */
         value_place *next = place_of(self, loop_next(task, place));
-        next->slot = take_slot(self, loop_start(task, place), 1);
-        next->other_slot = take_slot(self, loop_start(task, place), 1);
+        const bool is_record = loop_is_record(info->frame, place);
+        const node *like = is_record ? loop_next(task, place) : loop_start(task, place);
+        next->slot = take_slot(self, like, 1);
+        next->other_slot = is_record ? next->slot : take_slot(self, like, 1);
         self->held[loop_next(task, place)->id] = true;
         const node *carried = loop->carried->pdata[place];
         if (carried) {
@@ -165,7 +167,8 @@ static void place_loop(placer *self, const step *loop)
     for (int place = 0; place < passes; place++) {
         const value_place *next = place_of(self, loop_next(task, place));
         place_of(self, task->results[place])->slot = next->other_slot;
-        free_slot(self, next->slot);
+        if (next->slot != next->other_slot)
+            free_slot(self, next->slot);
         retire(self, task->results[place], loop, task->loop);
     }
 }

@@ -49,7 +49,8 @@ static bool add_device_task(sharer *self, GChecksum *digest, const node *task)
         g_hash_table_insert(self->recipes, (void *)task->unit, unit_instance_recipe(task->unit));
     const char *recipe = g_hash_table_lookup(self->recipes, task->unit);
     digest_text(digest, recipe);
-    digest_number(digest, self->ranks[task->id]);
+    digest_number(digest,
+                  task->task->device.is_derived ? (intptr_t)task->task : self->ranks[task->id]);
     digest_number(digest, (intptr_t)task->task->device.lower);
     for (int port = 0; port < task->result_count; port++)
         digest_form(digest, task->results[port]);
@@ -130,8 +131,13 @@ static void survey(sharer *self, const graph *from, const GPtrArray *order)
         const node *each = from->nodes->pdata[place];
         if (each->kind != NODE_DEVICE)
             continue;
-        self->ranks[each->id] = GPOINTER_TO_INT(g_hash_table_lookup(counts, each->unit));
-        g_hash_table_insert(counts, (void *)each->unit, GINT_TO_POINTER(self->ranks[each->id] + 1));
+        /* A copy that a gradient made ranks as its original does. */
+        if (!g_hash_table_contains(counts, each->task)) {
+            const int rank = GPOINTER_TO_INT(g_hash_table_lookup(counts, each->unit));
+            g_hash_table_insert(counts, (void *)each->unit, GINT_TO_POINTER(rank + 1));
+            g_hash_table_insert(counts, (void *)each->task, GINT_TO_POINTER(rank));
+        }
+        self->ranks[each->id] = GPOINTER_TO_INT(g_hash_table_lookup(counts, each->task));
     }
     for (guint place = 0; place < order->len; place++) {
         const node *user = order->pdata[place];

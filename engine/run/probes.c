@@ -36,7 +36,7 @@ static void copy_graph(prober *self, const graph *original)
         const node *each = original->nodes->pdata[place];
         node *copy = rewrite_find(&self->copy, each);
         copy->length = rewrite_find(&self->copy, each->length);
-        if (!node_is_sink(each) && each->kind != NODE_LOOP)
+        if (!node_is_sink(each) && (each->kind != NODE_LOOP || each->task->loop.frame->is_internal))
             continue;
         if (!g_hash_table_contains(self->tasks, each->unit))
             g_hash_table_insert(self->tasks, (void *)each->unit, g_ptr_array_new());

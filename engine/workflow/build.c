@@ -109,6 +109,7 @@ static void build_entry(mr_unit *unit, entry *self)
         mr_output(unit, "out", formula_evaluate(unit, self->data));
     else if (!instance->is_implied && !instance->is_unchecked)
         build_unit(unit, self);
+    gradients_free_variables(unit, self);
     if (owner->met_unchecked) {
         owner->met_unchecked = false;
         instance->is_unchecked = true;

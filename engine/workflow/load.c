@@ -1,6 +1,6 @@
 /* Loading a workflow from a file or from text. */
 #include "engine/workflow/files.h"
-#include "engine/workflow/scope.h"
+#include "engine/workflow/structural.h"
 
 static mr_workflow *workflow_new(const mr_load_options *options)
 {
@@ -125,6 +125,7 @@ static void start_afresh(mr_unit *unit, loader *self)
     mr_workflow_free(self->workflow);
     self->workflow = fresh;
     self->unit_count = 0;
+    g_ptr_array_set_size(self->gradients, 0);
     self->met_unchecked = false;
     g_clear_pointer(&unit->error, mr_error_free);
     *unit = (mr_unit){.graph = fresh->graph,
@@ -135,14 +136,15 @@ static void start_afresh(mr_unit *unit, loader *self)
 }
 
 /* Only a loop's body shows that a carried value needs more digits, and by then its units have their
- * types. So all is built again, until no more such values turn up. */
+ * types. So all is built again, until no more such values turn up, nor constants that a
+ * gradient is taken by. */
 static bool build_until_settled(mr_unit *unit, loader *self, const document *file)
 {
     for (;; self->attempts++) {
-        const guint known = g_hash_table_size(self->widened);
+        const guint known = g_hash_table_size(self->widened) + g_hash_table_size(self->variables);
         const bool is_built = build(unit, self, file);
-        if (g_hash_table_size(self->widened) == known)
-            return is_built;
+        if (g_hash_table_size(self->widened) + g_hash_table_size(self->variables) == known)
+            return is_built && gradients_complete(self, &unit->error);
         start_afresh(unit, self);
     }
 }
@@ -158,6 +160,8 @@ static mr_workflow *load(const char *text, const char *name, const mr_load_optio
     g_autoptr(GHashTable) fallbacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_autoptr(GHashTable) widened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) gradients = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     loader self = {workflow_new(&options),
                    &options,
@@ -168,7 +172,9 @@ static mr_workflow *load(const char *text, const char *name, const mr_load_optio
                    fallbacks,
                    checksum,
                    widened,
-                   1};
+                   1,
+                   variables,
+                   gradients};
     const mr_listener listener = {tell_once, &(teller){options.listener, &self, said}};
     mr_unit unit = {
         .graph = self.workflow->graph,

@@ -142,7 +142,7 @@ static node *reconcile(mr_unit *unit, const carried *self, node *next, const nod
     if (!are_long && digits_join(next->type, joined) != joined)
         return NULL;
     if (joined != present->type || next->is_wide > present->is_wide) {
-        if (owner->attempts == LOAD_MAX_ATTEMPTS)
+        if (owner->attempts >= LOAD_MAX_ATTEMPTS)
             return NULL;
         g_hash_table_add(owner->widened, g_strdup(self->entry->instance->name));
     }

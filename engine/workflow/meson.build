@@ -7,6 +7,7 @@ sources += files(
   'document.c',
   'files.c',
   'formula.c',
+  'gradient.c',
   'inclusion.c',
   'load.c',
   'loop.c',

@@ -25,6 +25,8 @@ typedef struct {
     GChecksum *text_checksum;
     GHashTable *widened; /* the names of carried values that need more digits than their starts */
     int attempts;
+    GHashTable *variables; /* the names of constants by which a gradient is taken */
+    GPtrArray *gradients;  /* that are yet to be made */
     size_t spent;
     int unit_count;
     bool met_unchecked; /* the failure at hand is only the use of an unchecked unit */

@@ -1,8 +1,8 @@
 /* The list of structural unit types, and the two small ones: map and select. */
 #include "engine/workflow/structural.h"
 
-const structural_type *const structural_types[] = {&map_type, &select_type, &loop_type,
-                                                   &workflow_type, NULL};
+const structural_type *const structural_types[] = {&map_type,      &select_type, &loop_type,
+                                                   &workflow_type, &grad_type,   NULL};
 
 const structural_type *structural_find(const mr_unit_type *type)
 {

@@ -13,7 +13,7 @@ typedef struct {
     void (*build)(mr_unit *unit, entry *self);
 } structural_type;
 
-extern const structural_type map_type, select_type, loop_type, workflow_type;
+extern const structural_type map_type, select_type, loop_type, workflow_type, grad_type;
 /* Ends with NULL. */
 extern const structural_type *const structural_types[];
 
@@ -24,3 +24,8 @@ const structural_type *structural_find(const mr_unit_type *type);
  * parameters. */
 typedef bool (*nested_giver)(mr_unit *unit, const entry *self, const scope *top);
 void nested_include(mr_unit *unit, entry *self, const document *file, nested_giver give);
+
+/* Makes the outputs of a unit that has been built no constants, if a gradient is taken by them. */
+void gradients_free_variables(mr_unit *unit, entry *self);
+/* Makes the values that the `grad` units of a whole workflow stand for. */
+bool gradients_complete(loader *owner, mr_error **error);

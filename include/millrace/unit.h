@@ -338,6 +338,33 @@ typedef enum { MR_SCATTER_SUM = 0, MR_SCATTER_MIN = 1, MR_SCATTER_MAX = 2 } mr_s
 MR_API mr_value *mr_scatter(mr_unit *unit, mr_scattering how, mr_value *value, mr_value *keys,
                             mr_value *mask, int axes, int64_t size);
 
+/* ---- Derivatives. `grad` knows those of expressions, views, filters, scatters, and the folds and
+ * scans of sums and extremes. A formula, a task or another folding has none until its unit declares
+ * one. */
+
+/* What a rule is given. */
+typedef struct {
+    void *data;              /* as given to mr_derive() */
+    mr_value *const *inputs; /* those given to mr_derive(), or their copies: use no others */
+    mr_value *output;        /* likewise */
+    mr_value *seed;          /* the gradient of the loss by the output */
+    /* To fill in, for each input: the gradient of the loss by it. The engine casts it, and adds up
+     * the axes along which the input was broadcast. NULL says that there is no derivative. */
+    mr_value **gradients;
+    /* Or else: a value of the inputs that equals the output, and whose derivative then serves. */
+    mr_value **equivalent;
+} mr_backward;
+
+/* Gives `value`, which the unit has made from `inputs`, with `rule` as its derivative. The rule
+ * runs after `define`, and only if a gradient needs it. What it makes may have rules in turn, for
+ * higher derivatives. With a `rule` of NULL the value counts as a constant.
+ *
+ * The gradient by a complex value holds the derivatives by its real and imaginary parts. So a
+ * complex derivative is conjugated before it multiplies the seed. */
+MR_API mr_value *mr_derive(mr_unit *unit, mr_value *value,
+                           void (*rule)(mr_unit *unit, const mr_backward *job), void *data,
+                           int count, mr_value *const *inputs);
+
 /* ---- Tasks. Make one, give it all its inputs, declare its axes, and then take its outputs. */
 
 MR_API void mr_task_input(mr_task *task, mr_value *value);

@@ -18,9 +18,10 @@ RATED_WITH = ["units/builtin.h", "devices/host_blas.h", "devices/stores"]
 MAY_USE = {
     "base": [],
     "devices": ["base", "kernels"],
-    "engine/graph": ["base"],
+    "engine/graph": ["base", "kernels"],
+    "engine/grad": ["base", "engine/graph"],
     "engine/expr": ["base", "engine/graph"],
-    "engine/workflow": ["base", "engine/graph", "engine/expr", "units/builtin.h"],
+    "engine/workflow": ["base", "engine/graph", "engine/grad", "engine/expr", "units/builtin.h"],
     "engine/dialect": [],
     "engine/plan": ["base", "kernels", "engine/graph", "engine/dialect", "devices/device.h"],
     "engine/stream": ["base", "engine/graph", "engine/plan", "devices/device.h"],

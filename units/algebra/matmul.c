@@ -81,6 +81,8 @@ static void lower(mr_unit *unit, const mr_lowering *job)
         job->outputs[0] = multiply(unit, job->target, a, b);
 }
 
+static void derive(mr_unit *unit, const mr_backward *job);
+
 static mr_value *by_task(mr_unit *unit, mr_value *a, mr_value *b, mr_type type, mr_shape shape)
 {
     const int last = shape.rank - 1;
@@ -88,8 +90,8 @@ static mr_value *by_task(mr_unit *unit, mr_value *a, mr_value *b, mr_type type, 
     if (type == MR_F16 && mr_value_shape(a).extent[last] > 1 << 20)
         type = MR_F32;
     mr_task *task = mr_device_task(unit, lower, NULL);
-    mr_task_input(task, mr_cast(unit, a, type));
-    mr_task_input(task, mr_cast(unit, b, type));
+    mr_task_input(task, a = mr_cast(unit, a, type));
+    mr_task_input(task, b = mr_cast(unit, b, type));
     for (int axis = 0; axis < last - 1; axis++) {
         mr_task_follow(task, 0, axis, axis, 0);
         mr_task_follow(task, 1, axis, axis, 0);
@@ -100,7 +102,7 @@ static mr_value *by_task(mr_unit *unit, mr_value *a, mr_value *b, mr_type type, 
         mr_task_combine(task, 0, last, MR_FOLD_SUM);
         mr_task_combine(task, 1, last - 1, MR_FOLD_SUM);
     }
-    return mr_task_output(task, type, shape);
+    return mr_derive(unit, mr_task_output(task, type, shape), derive, NULL, MR_VALUES(a, b));
 }
 
 static mr_value *by_terms(mr_unit *unit, mr_value *a, mr_value *b, int64_t k, int last)
@@ -137,6 +139,41 @@ static mr_value *describe(mr_unit *unit, mr_value *a, mr_value *b, mr_type type,
     a = mr_cast(unit, a, mr_type_inexact(type));
     b = mr_cast(unit, b, mr_type_inexact(type));
     return k <= SHORT_SUM ? by_terms(unit, a, b, k, last) : by_fold(unit, a, b, shape);
+}
+
+static mr_value *adjoint(mr_unit *unit, mr_value *value)
+{
+    const int last = mr_value_shape(value).rank - 1;
+    if (mr_type_is_complex(mr_value_type(value)))
+        value = MR_EXPR(unit, "conj(a)", value);
+    return mr_move_axis(unit, value, last, last - 1);
+}
+
+/* The gradient of an operand, as the product of `a` and `b`. If it is one matrix for a whole stack,
+ * the stack joins the sum. */
+static mr_value *product_for(mr_unit *unit, const mr_value *operand, mr_value *a, mr_value *b)
+{
+    mr_shape shape = mr_value_shape(operand), left = mr_value_shape(a);
+    const int last = shape.rank - 1;
+    if (mr_failed(unit))
+        return NULL;
+    if (mr_shape_span(shape, 0, last - 1) == 1) {
+        const int64_t k = mr_shape_count(left) / left.extent[last - 1];
+        a = mr_reshape(unit, mr_move_axis(unit, a, last - 1, 0),
+                       MR_SHAPE(left.extent[last - 1], k));
+        b = mr_reshape(unit, b, MR_SHAPE(k, shape.extent[last]));
+        shape = MR_SHAPE(shape.extent[last - 1], shape.extent[last]);
+    }
+    for (int axis = 0; axis < shape.rank - 2; axis++)
+        shape.extent[axis] = MAX(left.extent[axis], mr_value_shape(b).extent[axis]);
+    return mr_failed(unit) ? NULL : describe(unit, a, b, mr_value_type(operand), shape);
+}
+
+static void derive(mr_unit *unit, const mr_backward *job)
+{
+    mr_value *a = job->inputs[0], *b = job->inputs[1];
+    job->gradients[0] = product_for(unit, a, job->seed, adjoint(unit, b));
+    job->gradients[1] = product_for(unit, b, adjoint(unit, a), job->seed);
 }
 
 static mr_type result_type(mr_value *a, mr_value *b)

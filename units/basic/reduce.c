@@ -85,6 +85,26 @@ static mr_value *variance_in_one_pass(const reduction *self, mr_value *in)
     return MR_EXPR(unit, "imag(a) / b", pair[0], self->count);
 }
 
+static mr_value *variance_in_two_passes(const reduction *self, mr_value *in)
+{
+    mr_value *apart = MR_EXPR(self->unit, "a - b", in, mean(self, in));
+    const char *square =
+        mr_type_is_complex(mr_value_type(in)) ? "real(a) * real(a) + imag(a) * imag(a)" : "a * a";
+    return mean(self, MR_EXPR(self->unit, square, apart));
+}
+
+static void derive_variance(mr_unit *unit, const mr_backward *job)
+{
+    const reduction self = reduction_of(unit, job->inputs[0]);
+    *job->equivalent = variance_in_two_passes(&self, job->inputs[0]);
+}
+
+/* Equal numbers have none, as in PyTorch. */
+static void derive_root(mr_unit *unit, const mr_backward *job)
+{
+    job->gradients[0] = MR_EXPR(unit, "where(b == 0, 0, a / (2 * b))", job->seed, job->output);
+}
+
 /* Never the mean of squares, which cancels badly for values far from zero. */
 static mr_value *variance(const reduction *self, mr_value *in)
 {
@@ -95,12 +115,12 @@ static mr_value *variance(const reduction *self, mr_value *in)
     /* Two passes take less arithmetic, and a short row is still in registers for the second. */
     const bool is_short_row = self->axes >> mr_fastest_axis(unit, in) & 1 && self->most <= 1 << 14;
     /* A bounded axis may have no first element. */
-    if (self->most > 1 && !is_short_row && !mr_type_is_complex(type) && mr_value_known(self->count))
-        return mr_cast(unit, variance_in_one_pass(self, in), mr_type_real(type));
-    mr_value *deviation = MR_EXPR(unit, "a - b", in, mean(self, in));
-    const char *square =
-        mr_type_is_complex(type) ? "real(a) * real(a) + imag(a) * imag(a)" : "a * a";
-    return mr_cast(unit, mean(self, MR_EXPR(unit, square, deviation)), mr_type_real(type));
+    const bool is_one_pass =
+        self->most > 1 && !is_short_row && !mr_type_is_complex(type) && mr_value_known(self->count);
+    mr_value *result = is_one_pass ? mr_derive(unit, variance_in_one_pass(self, in),
+                                               derive_variance, NULL, MR_VALUES(in))
+                                   : variance_in_two_passes(self, in);
+    return mr_cast(unit, result, mr_type_real(type));
 }
 
 static mr_value *corrected(const reduction *self, mr_value *in)
@@ -114,6 +134,26 @@ static mr_value *corrected(const reduction *self, mr_value *in)
                    mr_literal(unit, mr_real(unit, "ddof")));
 }
 
+static mr_value *deviation(const reduction *self, mr_value *in)
+{
+    mr_value *square = corrected(self, in);
+    return mr_derive(self->unit, MR_EXPR(self->unit, "sqrt(a)", square), derive_root, NULL,
+                     MR_VALUES(square));
+}
+
+static mr_value *product(const reduction *self, mr_value *in);
+
+/* The product of the others, which cannot be had by dividing if one is zero. */
+static void derive_product(mr_unit *unit, const mr_backward *job)
+{
+    mr_value *in = job->inputs[0];
+    const reduction self = reduction_of(unit, in);
+    mr_value *is_zero = MR_EXPR(unit, "a == 0", in),
+             *safe = MR_EXPR(unit, "where(a, 1, b)", is_zero, in);
+    job->gradients[0] = MR_EXPR(unit, "a * conj(where(b == c, d / e, 0))", job->seed,
+                                sum(&self, is_zero, MR_I64), is_zero, product(&self, safe), safe);
+}
+
 static mr_value *product(const reduction *self, mr_value *in)
 {
     const mr_type type = sum_type(mr_value_type(in));
@@ -124,7 +164,9 @@ static mr_value *product(const reduction *self, mr_value *in)
         {mr_type_is_complex(type) ? mr_format(self->unit, "mr_%s(1, 0)", name) : "1"},
         is_real ? "a0 = a0 * b0;" : mr_format(self->unit, "a0 = mr_multiply_%s(a0, b0);", name),
     };
-    return mr_fold(self->unit, &folding, self->axes, mr_cast(self->unit, in, type));
+    in = mr_cast(self->unit, in, type);
+    return mr_derive(self->unit, mr_fold(self->unit, &folding, self->axes, in), derive_product,
+                     NULL, MR_VALUES(in));
 }
 
 static mr_value *place_of_extreme(const reduction *self, mr_value *in, const mr_folding *folding)
@@ -160,7 +202,7 @@ static mr_value *reduced(const reduction *self, mr_value *in, int op)
     case MEAN: return mean(self, in);
     case PROD: return product(self, in);
     case VAR: return corrected(self, in);
-    case STD: return MR_EXPR(unit, "sqrt(a)", corrected(self, in));
+    case STD: return deviation(self, in);
     case ANY: return MR_EXPR(unit, "a > 0", sum(self, MR_EXPR(unit, "a != 0", in), MR_I64));
     case ALL: return MR_EXPR(unit, "a == 0", sum(self, MR_EXPR(unit, "a == 0", in), MR_I64));
     default: return extreme(self, in, op);

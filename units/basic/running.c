@@ -74,9 +74,63 @@ static void define_cumsum(mr_unit *unit)
     define_with(unit, sums);
 }
 
+static mr_value *backwards(mr_unit *unit, mr_value *value, int axis)
+{
+    const int64_t extent = mr_value_shape(value).extent[axis];
+    return mr_slice(unit, value, axis, MAX(extent - 1, 0), -1, extent);
+}
+
+/* Each element's predecessor, with `first` before them all. */
+static mr_value *delayed(mr_unit *unit, mr_value *value, int axis, int first)
+{
+    const mr_shape shape = mr_value_shape(value);
+    value = mr_slice(unit, mr_pad(unit, value, axis, 1, 0, MR_CONSTANT), axis, 0, 1,
+                     shape.extent[axis]);
+    return MR_EXPR(unit, "where(a == 0, b, c)", mr_coordinate(unit, shape, axis),
+                   mr_literal_integer(unit, first), value);
+}
+
+/* y[i] = factors[i] * y[i - 1] + terms[i], from `first`. */
+typedef struct {
+    int axis, first;
+} recurrence;
+
+/* The gradients by the terms obey the same recurrence, backwards. */
+static void derive_recurrence(mr_unit *unit, const mr_backward *job)
+{
+    const recurrence *self = job->data;
+    const int axis = self->axis;
+    const mr_type type = mr_value_type(job->output);
+    const char *merge =
+        mr_type_is_complex(type)
+            ? mr_format(unit, "a1 = mr_multiply_%1$s(a1, b0) + b1; a0 = mr_multiply_%1$s(a0, b0);",
+                        mr_type_name(type))
+            : "a1 = a1 * b0 + b1; a0 = a0 * b0;";
+    const char *one =
+        mr_type_is_complex(type) ? mr_format(unit, "mr_%s(1, 0)", mr_type_name(type)) : "1";
+    mr_value *factors = MR_EXPR(unit, "conj(a)", backwards(unit, job->inputs[0], axis));
+    mr_value *inputs[] = {delayed(unit, factors, axis, 0), backwards(unit, job->seed, axis)};
+    mr_value *pair[] = {inputs[0], inputs[1]};
+    mr_scan_pair(unit, &(mr_folding){2, {one, "MR_ZERO"}, merge}, axis, pair);
+    mr_value *turned = mr_derive(unit, pair[1], derive_recurrence,
+                                 kept(unit, &(recurrence){axis, 0}, sizeof *self), 2, inputs);
+    mr_value *by_terms = backwards(unit, turned, axis);
+    job->gradients[0] =
+        MR_EXPR(unit, "a * conj(b)", by_terms, delayed(unit, job->output, axis, self->first));
+    if (!self->first)
+        job->gradients[1] = by_terms;
+}
+
+static mr_value *products_with_derivative(mr_unit *unit, mr_value *in, int axis)
+{
+    in = mr_cast(unit, in, sum_type(mr_value_type(in)));
+    return mr_derive(unit, products(unit, in, axis), derive_recurrence,
+                     kept(unit, &(recurrence){axis, 1}, sizeof(recurrence)), MR_VALUES(in));
+}
+
 static void define_cumprod(mr_unit *unit)
 {
-    define_with(unit, products);
+    define_with(unit, products_with_derivative);
 }
 
 static void define_cummin(mr_unit *unit)

@@ -7,7 +7,7 @@ enum { THREAD_PER_ELEMENT, GROUP_PER_ELEMENT, GROUP_PER_ROW };
 
 /* What lowering needs from the inputs' attributes, which only `define` may read. */
 typedef struct {
-    const char *source, *helpers;
+    const char *source, *helpers, *derivative;
     mr_type type;
     bool is_double; /* its literals are */
     int input_count, constant_count;
@@ -69,6 +69,40 @@ static bool has_doubles(mr_unit *unit, mr_type result)
 
 /* ---- The element-wise form */
 
+static const char *gradient_name(mr_unit *unit, const char *prefix, const char *input)
+{
+    return mr_format(unit, "%sd_%s", prefix, input);
+}
+
+/* The derivative's code runs once for each input, and the compiler drops what that does not need.
+ */
+static void derive_formula(mr_unit *unit, const mr_backward *job)
+{
+    const recipe *self = job->data;
+    const int count = self->input_count;
+    g_autofree const char **names = g_new(const char *, count + 1);
+    g_autofree mr_value **values = g_new(mr_value *, count + 1);
+    g_autoptr(GString) variables = g_string_new(NULL);
+    for (int place = 0; place < count; place++) {
+        names[place] = self->input_names[place];
+        values[place] = job->inputs[place];
+        g_string_append_printf(variables, "%s d_%s; ", mr_type_name(mr_type_inexact(self->type)),
+                               names[place]);
+    }
+    names[count] = "out";
+    values[count] = job->output;
+    for (int place = 0; place < count; place++) {
+        const char *own = gradient_name(unit, "", names[place]);
+        if (!user_code_has_word(self->derivative, own))
+            continue;
+        const char *body =
+            mr_format(unit, "%s{\n%s\n}\nreturn %s;", variables->str, self->derivative, own);
+        mr_value *slope =
+            mr_named_formula(unit, self->type, body, self->helpers, names, count + 1, values);
+        job->gradients[place] = MR_EXPR(unit, "a * conj(b)", job->seed, slope);
+    }
+}
+
 static mr_value *define_formula(mr_unit *unit, const recipe *self)
 {
     static const char *const launch_only[] = {"shape", "constants", "groups", "follow", "whole"};
@@ -82,8 +116,11 @@ static mr_value *define_formula(mr_unit *unit, const recipe *self)
     mr_value **values = mr_allocate(unit, (size_t)self->input_count * sizeof *values, NULL);
     for (int place = 0; place < self->input_count; place++)
         values[place] = value_at(unit, self, "in", place);
-    return mr_named_formula(unit, self->type, user_code_in(unit, "formula"), self->helpers,
-                            self->input_names, self->input_count, values);
+    mr_value *out = mr_named_formula(unit, self->type, user_code_in(unit, "formula"), self->helpers,
+                                     self->input_names, self->input_count, values);
+    return self->derivative
+               ? mr_derive(unit, out, derive_formula, (void *)self, self->input_count, values)
+               : out;
 }
 
 /* ---- A whole kernel */
@@ -113,22 +150,64 @@ static void define_constant(mr_unit *unit, mr_kernel *kernel, const char *name,
         mr_kernel_define_real(kernel, name, constant->type, mr_array_real(constant, 0));
 }
 
-static void lower(mr_unit *unit, const mr_lowering *job)
+/* A launch for a result of `shape`, with its constants, its helpers and the unit's inputs. */
+static mr_kernel *launch(mr_unit *unit, const mr_lowering *job, const char *source, mr_shape shape)
 {
     const recipe *self = job->data;
     const int most = job->target->max_threads;
     const int threads = mr_has(unit, "threads") ? (int)mr_integer(unit, "threads") : MIN(most, 256);
     if (threads > most)
         mr_fail_at(unit, "threads", "this device has at most %d threads in a group", most);
-    mr_kernel *kernel = mr_kernel_new(unit, "custom", self->source,
-                                      count_groups(unit, job->shapes[0], threads), threads);
+    mr_kernel *kernel =
+        mr_kernel_new(unit, "custom", source, count_groups(unit, shape, threads), threads);
     for (int place = 0; place < self->constant_count; place++)
         define_constant(unit, kernel, self->constant_names[place], self->constants[place]);
     if (self->helpers)
         mr_kernel_include(kernel, self->helpers);
     for (int place = 0; place < self->input_count; place++)
         mr_kernel_load(kernel, self->input_names[place], job->inputs[place]);
-    job->outputs[0] = mr_kernel_store(kernel, "out", self->type, job->shapes[0]);
+    return kernel;
+}
+
+static void lower(mr_unit *unit, const mr_lowering *job)
+{
+    const recipe *self = job->data;
+    job->outputs[0] = mr_kernel_store(launch(unit, job, self->source, job->shapes[0]), "out",
+                                      self->type, job->shapes[0]);
+}
+
+static bool has_gradient(mr_unit *unit, const recipe *self, int input)
+{
+    return user_code_has_word(self->derivative,
+                              gradient_name(unit, "store_", self->input_names[input]));
+}
+
+static void lower_derivative(mr_unit *unit, const mr_lowering *job)
+{
+    const recipe *self = job->data;
+    mr_kernel *kernel = launch(unit, job, self->derivative, job->shapes[0]);
+    mr_kernel_load(kernel, "seed", job->inputs[self->input_count]);
+    for (int place = 0, port = 0; place < self->input_count; place++) {
+        if (!has_gradient(unit, self, place))
+            continue;
+        job->outputs[port] =
+            mr_kernel_store(kernel, gradient_name(unit, "", self->input_names[place]),
+                            mr_float_type(job->inputs[place]), job->shapes[port]);
+        port++;
+    }
+}
+
+static void derive_launch(mr_unit *unit, const mr_backward *job)
+{
+    const recipe *self = job->data;
+    mr_task *task = mr_device_task(unit, lower_derivative, job->data);
+    for (int place = 0; place < self->input_count; place++)
+        mr_task_input(task, job->inputs[place]);
+    mr_task_input(task, job->seed);
+    for (int place = 0; place < self->input_count; place++)
+        if (has_gradient(unit, self, place))
+            job->gradients[place] = mr_task_output(task, mr_float_type(job->inputs[place]),
+                                                   mr_value_shape(job->inputs[place]));
 }
 
 static void read_constants(mr_unit *unit, recipe *self)
@@ -198,11 +277,14 @@ static mr_value *define_launch(mr_unit *unit, recipe *self)
     check_axes(unit, self);
     const mr_shape shape = result_shape(unit);
     mr_task *task = mr_device_task(unit, lower, self);
+    g_autofree mr_value **inputs = g_new(mr_value *, self->input_count + 1);
     for (int place = 0; place < self->input_count; place++)
-        mr_task_input(task, value_at(unit, self, "in", place));
+        mr_task_input(task, inputs[place] = value_at(unit, self, "in", place));
     for (int place = 0; place < mr_count(unit, "follow") && !mr_failed(unit); place++)
         follow_axis(unit, self, task, shape, place);
-    return mr_task_output(task, self->type, shape);
+    mr_value *out = mr_task_output(task, self->type, shape);
+    return self->derivative ? mr_derive(unit, out, derive_launch, self, self->input_count, inputs)
+                            : out;
 }
 
 static void define_kernel(mr_unit *unit)
@@ -214,6 +296,7 @@ static void define_kernel(mr_unit *unit)
     recipe *self = mr_allocate(unit, sizeof *self, NULL);
     *self = (recipe){
         .helpers = mr_has(unit, "helpers") ? user_code_in(unit, "helpers") : NULL,
+        .derivative = mr_has(unit, "derivative") ? user_code_in(unit, "derivative") : NULL,
         .type = result_type(unit),
         .is_double = has_doubles(unit, result_type(unit)),
         .input_count = mr_count(unit, "in"),
@@ -266,6 +349,15 @@ const mr_unit_type kernel_unit = {
             {"halo", MR_INTEGERS, "How far the code looks to either side along those axes.",
              .fallback = "0", .range = "0.."},
             {"whole", MR_TEXTS, "Inputs that are never cut, such as tables.", .optional = true},
+            {"derivative", MR_CODE,
+             "For `grad`. With a `formula`: statements that also see `out`, and set `d_NAME` to "
+             "its "
+             "derivative by each input NAME. Else a second kernel, which also reads `load_seed`, "
+             "the "
+             "gradient by the result, and calls `store_d_NAME` with the gradient by an input. It "
+             "is "
+             "launched as for the first of those.",
+             .optional = true},
             {"out", MR_OUTPUT, "The result."},
             {NULL},
         },

@@ -1,26 +1,12 @@
 /* The unit `segment`: cuts a signal into pieces for short-time transforms. */
-#include <millrace/unit.h>
+#include "units/basic/sliding.h"
 
 #include <inttypes.h>
-
-/* Overlapping pieces need an index of two coordinates. */
-static mr_value *spaced_pieces(mr_unit *unit, mr_value *signal, mr_shape shape, int64_t step)
-{
-    const int last = shape.rank - 2;
-    mr_place places[MR_MAX_RANK];
-    for (int axis = 0; axis < last; axis++)
-        places[axis] = (mr_place){.axis = axis, .step = 1};
-    places[last] = (mr_place){
-        .index = MR_EXPR(unit, "a * b + c", mr_coordinate(unit, shape, last),
-                         mr_literal_integer(unit, step), mr_coordinate(unit, shape, last + 1)),
-    };
-    return mr_view(unit, signal, shape, places);
-}
 
 static void define_segment(mr_unit *unit)
 {
     mr_value *signal = mr_input(unit, "in");
-    mr_shape shape = mr_value_shape(signal);
+    const mr_shape shape = mr_value_shape(signal);
     const int last = shape.rank - 1;
     const int64_t size = mr_integer(unit, "size");
     const int64_t step = mr_has(unit, "step") ? mr_integer(unit, "step") : size;
@@ -31,13 +17,7 @@ static void define_segment(mr_unit *unit)
                 shape.extent[last]);
     if (mr_failed(unit))
         return;
-    const int64_t count = (shape.extent[last] - size) / step + 1;
-    shape.extent[last] = count;
-    shape.extent[shape.rank++] = size;
-    mr_output(unit, "out",
-              step == size
-                  ? mr_reshape(unit, mr_slice(unit, signal, last, 0, 1, count * size), shape)
-                  : spaced_pieces(unit, signal, shape, step));
+    mr_output(unit, "out", slide_along(unit, signal, last, (sliding){size, step, 1}));
 }
 
 const mr_unit_type segment_unit = {

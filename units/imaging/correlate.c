@@ -56,6 +56,8 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     window_finish(kernel, job, &tiling);
 }
 
+static void derive(mr_unit *unit, const mr_backward *job);
+
 /* `weights` is NULL if `self` holds them. */
 static mr_value *correlate_real(mr_unit *unit, mr_value *in, const correlation *self,
                                 mr_value *weights)
@@ -63,14 +65,83 @@ static mr_value *correlate_real(mr_unit *unit, mr_value *in, const correlation *
     if (!in)
         return NULL;
     const mr_type type = mr_type_real(mr_float_type(in));
-    mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
-    mr_task_input(task, mr_cast(unit, in, type));
-    if (!self->weights.data)
-        mr_task_input(task, mr_cast(unit, weights, type));
+    correlation *own = kept(unit, self, sizeof *self);
+    const int count = self->weights.data ? 1 : 2;
+    mr_value *inputs[] = {mr_cast(unit, in, type), count > 1 ? mr_cast(unit, weights, type) : NULL};
+    mr_task *task = mr_device_task(unit, lower, own);
+    for (int place = 0; place < count; place++)
+        mr_task_input(task, inputs[place]);
     mr_task_stencil(task, &(mr_array){type, self->window.size, self->weights.data},
                     self->window.edge);
     window_follow(task, &self->window);
-    return mr_task_output(task, type, mr_value_shape(in));
+    return mr_derive(unit, mr_task_output(task, type, mr_value_shape(in)), derive, own, count,
+                     inputs);
+}
+
+/* The same weights backwards. An even extent gets a zero at its end first, to keep its centre. */
+static correlation turned(mr_unit *unit, const correlation *self, mr_value **weights)
+{
+    correlation other = *self;
+    const mr_shape size = self->window.size;
+    *weights = *weights ? mr_reshape(unit, *weights, size) : NULL;
+    for (int axis = 0; axis < size.rank; axis++) {
+        const int64_t extent = other.window.size.extent[axis] |= 1;
+        if (*weights)
+            *weights = mr_slice(
+                unit, mr_pad(unit, *weights, axis, 0, extent - size.extent[axis], MR_CONSTANT),
+                axis, extent - 1, -1, extent);
+    }
+    if (!self->weights.data)
+        return other;
+    other.weights.shape = other.window.size;
+    other.weights.data = mr_allocate(unit, mr_array_bytes(&other.weights), NULL);
+    const size_t bytes = mr_type_size(self->weights.type);
+    for (int64_t tap = 0; tap < mr_shape_count(size); tap++) {
+        int64_t place = 0;
+        for (int axis = 0; axis < size.rank; axis++)
+            place = (place + 1) * other.window.size.extent[axis] - 1 -
+                    tap / mr_shape_span(size, axis + 1, size.rank) % size.extent[axis];
+        memcpy((char *)other.weights.data + place * bytes, (char *)self->weights.data + tap * bytes,
+               bytes);
+    }
+    return other;
+}
+
+/* Along one axis, weights that are the same backwards are their own transpose when reflected. */
+static bool is_symmetric(const correlation *self, const correlation *other)
+{
+    int axes = 0;
+    for (int axis = 0; axis < self->window.size.rank; axis++)
+        axes += self->window.size.extent[axis] > 1;
+    return axes == 1 && self->window.edge == MR_REFLECT && self->weights.data &&
+           mr_shape_equal(self->window.size, other->window.size) &&
+           memcmp(self->weights.data, other->weights.data, mr_array_bytes(&self->weights)) == 0;
+}
+
+static void derive(mr_unit *unit, const mr_backward *job)
+{
+    const correlation *self = job->data;
+    const mr_shape shape = mr_value_shape(job->output), size = self->window.size;
+    mr_value *weights = self->weights.data ? NULL : job->inputs[1], *backwards = weights;
+    const correlation other = turned(unit, self, &backwards);
+    if (self->window.edge != MR_CONSTANT && self->window.edge != MR_WRAP &&
+        !is_symmetric(self, &other)) {
+        correlation plain = *self;
+        plain.window.edge = MR_CONSTANT;
+        mr_value *wider =
+            correlate_real(unit, window_pad(unit, job->inputs[0], &self->window), &plain, weights);
+        for (int axis = 0; axis < shape.rank; axis++)
+            wider = mr_slice(unit, wider, axis, size.extent[axis] / 2, 1, shape.extent[axis]);
+        *job->equivalent = wider;
+        return;
+    }
+    job->gradients[0] = correlate_real(unit, job->seed, &other, backwards);
+    if (!weights)
+        return;
+    mr_value *terms =
+        MR_EXPR(unit, "a * b", window_taps(unit, job->inputs[0], &self->window), job->seed);
+    job->gradients[1] = mr_reshape(unit, mr_fold(unit, MR_FOLD_SUM, (2U << shape.rank) - 2, terms),
+                                   mr_value_shape(weights));
 }
 
 static mr_value *correlate_parts(mr_unit *unit, mr_value *in, const correlation *self,

@@ -96,6 +96,11 @@ static mr_value *distance(mr_unit *unit, mr_value *from, mr_value *to)
                       MR_VALUES(to, from));
 }
 
+static void derive_choice(mr_unit *unit, const mr_backward *job)
+{
+    *job->equivalent = mr_expr(unit, "where(c, b, a)", 3, job->inputs);
+}
+
 static void define_remove_outliers(mr_unit *unit)
 {
     static const char *const excess[] = {"b", "-b", "abs(b)"};
@@ -107,9 +112,10 @@ static void define_remove_outliers(mr_unit *unit)
     mr_value *stray =
         MR_EXPR(unit, mr_format(unit, "%s >= c or a != a", excess[mr_choice(unit, "side")]), in,
                 distance(unit, median, in), mr_broadcast(unit, threshold, mr_value_shape(in)));
+    mr_value *clean = mr_formula(unit, mr_value_type(in), "return c ? b : a;", NULL,
+                                 MR_VALUES(in, median, stray));
     mr_output(unit, "out",
-              mr_formula(unit, mr_value_type(in), "return c ? b : a;", NULL,
-                         MR_VALUES(in, median, stray)));
+              mr_derive(unit, clean, derive_choice, NULL, MR_VALUES(in, median, stray)));
 }
 
 const mr_unit_type remove_outliers_unit = {

@@ -36,6 +36,19 @@ static int distinct_ranks(int64_t *ranks, int count, int64_t *distinct)
     return found;
 }
 
+/* Equal elements share the gradient of the rank that they are. */
+static void derive_ranks(mr_unit *unit, const mr_backward *job)
+{
+    const mr_shape shape = mr_value_shape(job->inputs[0]);
+    const mr_shape column = MR_SHAPE(mr_shape_count(mr_value_shape(job->output)), 1);
+    mr_value *is_it = MR_EXPR(unit, "a == b", mr_reshape(unit, job->output, column),
+                              mr_reshape(unit, job->inputs[0], MR_SHAPE(mr_shape_count(shape))));
+    mr_value *parts =
+        MR_EXPR(unit, "where(a, b / c, 0)", is_it, mr_reshape(unit, job->seed, column),
+                mr_fold(unit, MR_FOLD_SUM, 2, mr_cast(unit, is_it, MR_I64)));
+    job->gradients[0] = mr_reshape(unit, mr_fold(unit, MR_FOLD_SUM, 1, parts), shape);
+}
+
 static neighbours by_selection(mr_unit *unit, mr_value *in, const double *q, int count)
 {
     const int64_t last = mr_shape_count(mr_value_shape(in)) - 1;
@@ -50,6 +63,7 @@ static neighbours by_selection(mr_unit *unit, mr_value *in, const double *q, int
     }
     ranks[2 * count] = last;
     mr_value *found = select_ranks(unit, in, distinct, distinct_ranks(ranks, wanted, distinct));
+    found = mr_derive(unit, found, derive_ranks, NULL, MR_VALUES(in));
     found = gather(unit, found, 0, mr_constant(unit, &(mr_array){MR_I64, MR_SHAPE(wanted), ranks}));
     return (neighbours){mr_slice(unit, found, 0, 0, 1, count),
                         mr_slice(unit, found, 0, count, 1, count),

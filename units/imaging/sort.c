@@ -86,11 +86,22 @@ static void lower(mr_unit *unit, const mr_lowering *job)
         *output = result.order;
 }
 
+static sorted sort_task(mr_unit *unit, mr_value *in, int axis, sort_results wanted);
+
+/* The order of the order says where each element went. */
+static void derive_values(mr_unit *unit, const mr_backward *job)
+{
+    const int axis = ((const sorting *)job->data)->axis;
+    mr_value *order = sort_task(unit, job->inputs[0], axis, SORT_ORDER).order;
+    job->gradients[0] =
+        gather(unit, job->seed, axis, sort_task(unit, order, axis, SORT_ORDER).order);
+}
+
 static sorted sort_task(mr_unit *unit, mr_value *in, int axis, sort_results wanted)
 {
     const mr_shape shape = mr_value_shape(in);
-    const sorting self = {axis, wanted};
-    mr_task *task = mr_device_task(unit, lower, kept(unit, &self, sizeof self));
+    sorting *self = kept(unit, &(sorting){axis, wanted}, sizeof *self);
+    mr_task *task = mr_device_task(unit, lower, self);
     mr_task_input(task, in);
     follow_others(task, 0, shape.rank, axis);
     sorted result = {0};
@@ -98,7 +109,8 @@ static sorted sort_task(mr_unit *unit, mr_value *in, int axis, sort_results want
         result.values = mr_task_output(task, mr_value_type(in), shape);
     if (wanted & SORT_ORDER)
         result.order = mr_task_output(task, order_type(shape.extent[axis]), shape);
-    return result;
+    return (sorted){mr_derive(unit, result.values, derive_values, self, MR_VALUES(in)),
+                    mr_derive(unit, result.order, NULL, NULL, 0, NULL)};
 }
 
 sorted sort_along(mr_unit *unit, mr_value *in, int axis, sort_results wanted)

@@ -1,6 +1,8 @@
 /* Windows that slide over an array: their settings, their tasks and their launches. */
 #include "units/imaging/window.h"
 
+#include "units/basic/sliding.h"
+
 #include "kernels/window.h"
 #include "kernels/window_fold.h"
 
@@ -44,17 +46,41 @@ void window_follow(mr_task *task, const window *self)
             mr_task_follow(task, 0, axis, axis, self->size.extent[axis] / 2);
 }
 
+mr_value *window_pad(mr_unit *unit, mr_value *in, const window *self)
+{
+    for (int axis = 0; axis < self->size.rank; axis++)
+        in = mr_pad(unit, in, axis, self->size.extent[axis] / 2, (self->size.extent[axis] - 1) / 2,
+                    self->edge);
+    return in;
+}
+
+mr_value *window_taps(mr_unit *unit, mr_value *in, const window *self)
+{
+    sliding how[MR_MAX_RANK];
+    for (int axis = 0; axis < self->size.rank; axis++)
+        how[axis] = (sliding){self->size.extent[axis], 1, 1};
+    return slide_over(unit, window_pad(unit, in, self), how);
+}
+
+static void derive_pick(mr_unit *unit, const mr_backward *job)
+{
+    *job->equivalent =
+        first_equal_tap(unit, window_taps(unit, job->inputs[0], job->data), job->output);
+}
+
 mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self, const mr_folding *folding,
                         void (*lower)(mr_unit *unit, const mr_lowering *job))
 {
     if (!in || mr_shape_count(self->size) == 1)
         return in;
-    mr_task *task = mr_device_task(unit, lower, kept(unit, self, sizeof *self));
+    window *own = kept(unit, self, sizeof *self);
+    mr_task *task = mr_device_task(unit, lower, own);
     mr_task_input(task, in);
     window_follow(task, self);
     if (folding)
         mr_task_window(task, self->size, self->edge, folding);
-    return mr_task_output(task, mr_value_type(in), mr_value_shape(in));
+    return mr_derive(unit, mr_task_output(task, mr_value_type(in), mr_value_shape(in)), derive_pick,
+                     own, MR_VALUES(in));
 }
 
 /* Where the run of axes starts that ends before `end` and can act as one axis. */

@@ -25,10 +25,15 @@ bool window_read(mr_unit *unit, const mr_value *in, window *self);
 bool window_allowed(mr_unit *unit, const char *attribute, double count);
 /* Declares that the output follows the task's first input, within the window's reach. */
 void window_follow(mr_task *task, const window *self);
-/* A task that filters `in` and keeps its type. `lower` gets the window as its data. `folding` is
+/* A task that picks one element of each window. `lower` gets the window as its data. `folding` is
  * what it does with each window, or NULL if that is no fold. */
 mr_value *window_filter(mr_unit *unit, mr_value *in, const window *self, const mr_folding *folding,
                         void (*lower)(mr_unit *unit, const mr_lowering *job));
+
+/* `in` with all that its windows reach beyond its ends. */
+mr_value *window_pad(mr_unit *unit, mr_value *in, const window *self);
+/* A view with a new first axis, along which each element's window lies in C order. */
+mr_value *window_taps(mr_unit *unit, mr_value *in, const window *self);
 
 /* How window.cl sees the work. A caller may change the last five before the launch. */
 typedef struct {

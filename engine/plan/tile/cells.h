@@ -42,9 +42,10 @@ typedef struct {
 
 /* Where an output is stored, if it is one layer of a stack. */
 typedef struct {
-    int first;        /* the number of the output that is the stack's first layer */
-    int index, count; /* which is 0 if it is no layer */
-    bool is_inner;    /* layers lie along the last axis, and not the first */
+    int first;            /* the number of the output that is the stack's first layer */
+    int64_t index, count; /* which is 0 if it is no layer */
+    bool is_inner;        /* layers lie along the last axis, and not the first */
+    node *counter;        /* of a loop's record, in which each pass stores a layer. Else NULL */
 } cell_layer;
 
 /* A value to store, or a fold over all the axes. Its steps are copies of its own. */
@@ -92,6 +93,12 @@ static inline cell_output *cells_output(const cell_program *self, guint place)
 static inline bool output_is_fold(const cell_output *output)
 {
     return output->value->kind == NODE_FOLD;
+}
+
+/* Whether every pass gives it, and not only the last. */
+static inline bool output_recurs(const cell_output *output)
+{
+    return output_is_fold(output) || output->layer.counter;
 }
 
 static inline bool output_is_interleaved(const cell_output *output)
@@ -150,5 +157,5 @@ void cells_align(cell_program *self);
 /* Joins trailing axes that no step tells apart. */
 void cells_join_axes(cell_program *self);
 /* One program for so many passes, without the steps that no output needs. It stores the last
- * pass's values, and has each pass's folds. */
+ * pass's values, and has each pass's folds and records. */
 cell_program *cells_unroll(const cell_program *self, int passes);

@@ -224,7 +224,10 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const double tests = has_edges(program, step) ? 2 * taps[number] : 0;
         work += cells * (target->is_cpu ? cpu_work(step) + 2 * tests / cpu.vector
                                         : step_work(step) + tests);
-        bytes += step->kind == CELL_LOAD ? moved : 0;
+        bytes += step->kind == CELL_LOAD ? moved
+                 : step->kind == CELL_LOOKUP
+                     ? MIN(moved, (double)node_bytes(step->value->operands[0]))
+                     : 0;
         staged += taps[number] > 1 && !is_loaded ? 2 * moved : 0;
         launches += taps[number] > 1 && !is_loaded;
         for (int place = 0; place < step->read_count; place++) {

@@ -28,7 +28,7 @@ static const tile_kernel *schedule(mr_unit *unit, const cell_program *program,
 
 bool tile_has_room(const cell_program *program)
 {
-    int count = 1;
+    int count = 2; /* for its repeats and its counter */
     for (int number = 0; number < cells_count(program); number++) {
         const cell_kind kind = cells_step(program, number)->kind;
         count += kind == CELL_LOAD || kind == CELL_LOOKUP;
@@ -94,6 +94,11 @@ node **tile_launch(mr_unit *unit, const cell_program *program, const tile_choice
         mr_kernel_load(
             launch, "repeats",
             mr_constant(unit, &(mr_array){MR_I32, MR_SHAPE(2), (int32_t[2]){choice->passes}}));
+    node *counter = NULL;
+    for (guint place = 0; place < program->outputs->len && !counter; place++)
+        counter = cells_output(program, place)->layer.counter;
+    if (counter)
+        mr_kernel_load(launch, "counter", mr_reshape(unit, find(unit, counter, data), MR_SHAPE(1)));
     for (guint place = 0; place < kernel->program->outputs->len; place++) {
         const cell_output *output = cells_output(kernel->program, place);
         const bool folds = output_is_fold(output);

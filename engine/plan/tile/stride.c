@@ -124,7 +124,7 @@ static bool divide_work(strider *self)
         if (self->is_late[place]) {
             g_array_append_val(places, place);
         } else {
-            g_ptr_array_add(self->outputs, loop_next(self->loop, place));
+            g_ptr_array_add(self->outputs, loop_passed_on(self->loop, place));
             g_ptr_array_add(self->replaced, carried[place]);
         }
     }
@@ -163,6 +163,13 @@ static cell_program *extract_outputs(strider *self, const GPtrArray *outputs, co
     cell_program *program = cells_extract(&request, &self->refusal);
     for (guint place = 0; program && layers && place < layers->len; place++)
         cells_output(program, place)->layer = g_array_index(layers, cell_layer, place);
+    for (int place = 0, number = 0; program && place < self->taken; place++) {
+        const node *next = loop_next(self->loop, place);
+        if (loop_is_record(self->frame, place))
+            cells_output(program, number)->layer = (cell_layer){
+                number, 0, self->frame->count, .counter = next->operands[0]->operands[1]};
+        number += !self->is_late[place];
+    }
     if (program && !can_run_ahead(self, program))
         g_clear_pointer(&program, cells_free);
     return program;
@@ -177,7 +184,9 @@ static cell_program *extract_body(strider *self)
     if (!divide_work(self))
         return NULL;
     g_autoptr(GPtrArray) outputs = g_ptr_array_copy(self->outputs, NULL, NULL);
-    for (int place = 0; place < self->taken && self->unit->lowering->traits->target.is_cpu; place++)
+    const bool may_split = !self->frame->record_count;
+    for (int place = 0;
+         place < self->taken && may_split && self->unit->lowering->traits->target.is_cpu; place++)
         self->is_split |=
             !self->is_late[place] && mr_type_is_complex(loop_start(self->loop, place)->type);
     if (self->is_split)
@@ -187,7 +196,7 @@ static cell_program *extract_body(strider *self)
         return NULL;
     }
     cell_program *program = extract_outputs(self, outputs, NULL);
-    if (program || self->is_split)
+    if (program || self->is_split || !may_split)
         return program;
     g_autoptr(GArray) layers = split_layers(self->unit, self->frame, outputs, self->replaced);
     self->has_layers = layers;
@@ -359,7 +368,7 @@ node *tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
     if (choice.passes > 1 ||
         (program && self.has_layers && !stops->len && !isinf(choice.estimate.clocks)))
         add_stride(&self, program, &choice, lead_in);
-    else
+    else if (!info->frame->is_internal || self.refusal.value != loop)
         lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),
                       program ? "more would not be faster"
                               : refusal_text(unit->graph, &self.refusal));

@@ -201,6 +201,10 @@ tally tile_tally(const tile_kernel *self, const mr_target *target)
             step_work(step) * step_block_cells(self, number);
         if (step->kind == CELL_LOAD)
             all.bytes += step_bytes_moved(program, step) * reloads;
+        if (step->kind == CELL_LOOKUP)
+            all.bytes +=
+                MIN(step_bytes_moved(program, step), (double)node_bytes(step->value->operands[0])) *
+                reloads * (held->is_steady ? 1 : self->tiling.repeats);
         if (step_is_held(self, number))
             add_held(self, target, number, &all);
     }
@@ -214,8 +218,9 @@ tally tile_tally(const tile_kernel *self, const mr_target *target)
             (self->tiling.repeats > 1 ? when : &all.once)->waits += 5 * TRADE_CLOCKS;
             all.registers += 2 * output_step_count(output);
         } else {
-            add_access(self, number, true, self->tiling.repeats > 1 ? &all.once : when);
-            all.bytes += step_bytes_moved(program, cells_step(program, number));
+            const int times = output_recurs(output) ? self->tiling.repeats : 1;
+            add_access(self, number, true, self->tiling.repeats > times ? &all.once : when);
+            all.bytes += times * step_bytes_moved(program, cells_step(program, number));
         }
     }
     return all;

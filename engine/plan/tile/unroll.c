@@ -148,7 +148,7 @@ cell_program *cells_unroll(const cell_program *self, int passes)
             /* The first pass keeps its numbers, so `carried` still holds. */
             cell_output output = *cells_output(self, place);
             output.pass = pass;
-            if (output_is_fold(&output) || pass == passes - 1)
+            if (output_recurs(&output) || pass == passes - 1)
                 add_output(all, output, numbers);
         }
     }

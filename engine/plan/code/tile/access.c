@@ -186,7 +186,7 @@ void print_store(tile_printer *self, const cell_output *output)
     const cell_layer *layer = &output->layer;
     const bool is_inner = output_is_interleaved(output);
     const char *name = TEXT("store_out%d_0", output_binding(output));
-    const char *index = layer->count ? TEXT("%d, ", layer->index) : "";
+    const char *index = layer->count ? TEXT("%s, ", printer_layer(self, output)) : "";
     const char *outer = TEXT("%s%s", is_inner ? "" : index, row);
     const char *single = TEXT("%s(%s%s%s%s);", name, outer, column, is_inner ? index : "",
                               printer_element(self, number, 0, "row", "lane"));
@@ -252,7 +252,7 @@ void print_fold(tile_printer *self, const cell_output *output)
 void print_fold_end(tile_printer *self, const cell_output *output)
 {
     const char *total = total_name(self, output);
-    const char *pass = self->kernel->tiling.repeats > 1 ? "turn" : TEXT("%d", output->pass);
+    const char *pass = printer_pass(self, output);
     for (int count = total_count(self, output); count > 1; count -= count / 2)
         print_line(
             self,

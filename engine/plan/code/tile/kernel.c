@@ -229,6 +229,18 @@ static void print_carry(tile_printer *self, const cell_output *output)
     print_line(self, "}");
 }
 
+static void print_record(tile_printer *self, const cell_output *output)
+{
+    if (output_recurs(output))
+        print_store(self, output);
+}
+
+static void print_last(tile_printer *self, const cell_output *output)
+{
+    if (!output_recurs(output))
+        print_store(self, output);
+}
+
 static void print_repeats(tile_printer *self)
 {
     const bool is_short = !self->target->is_cpu && cells_count(self->program) <= 32 &&
@@ -239,6 +251,7 @@ static void print_repeats(tile_printer *self)
     print_outputs(self, -1, true, print_fold_start);
     print_outputs(self, -1, true, print_fold);
     print_outputs(self, -1, true, print_fold_end);
+    print_outputs(self, -1, false, print_record);
     print_outputs(self, -1, false, print_carry);
     print_turn_end(self);
     print_line(self, "}");
@@ -258,7 +271,7 @@ static void print_body(tile_printer *self)
         if (self->is_inner)
             print_repeats(self);
         self->is_inner = false;
-        print_outputs(self, -1, false, print_store);
+        print_outputs(self, -1, false, print_last);
         return;
     }
     print_outputs(self, -1, true, print_fold_start);

@@ -95,8 +95,8 @@ static void print_streamed(tile_printer *self, int number)
     const cell_output *output = cells_output(self->program, self->kernel->held[number].stream);
     const char *list = indices(self, number, true);
     if (output->layer.count)
-        list =
-            TEXT(output->layer.is_inner ? "%1$s, %2$d" : "%2$d, %1$s", list, output->layer.index);
+        list = TEXT(output->layer.is_inner ? "%1$s, %2$s" : "%2$s, %1$s", list,
+                    printer_layer(self, output));
     print_line(self, "store_out%d_0(%s, t%d);", output_binding(output), list, number);
 }
 

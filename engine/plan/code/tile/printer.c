@@ -84,6 +84,18 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
     return TEXT("((mr_index)(%s))", emit_division(self->out, index, '%', extent, axis == 0));
 }
 
+const char *printer_pass(tile_printer *self, const cell_output *output)
+{
+    return self->kernel->tiling.repeats > 1 ? "turn" : TEXT("%d", output->pass);
+}
+
+const char *printer_layer(tile_printer *self, const cell_output *output)
+{
+    return output->layer.counter
+               ? TEXT("(mr_index)load_counter(0) + %s", printer_pass(self, output))
+               : TEXT("%" PRId64, output->layer.index);
+}
+
 void print_plane_copy(tile_printer *self, int number, int to, int from)
 {
     const margins *halo = self->kernel->held[number].halo;

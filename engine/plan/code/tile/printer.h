@@ -37,6 +37,9 @@ const char *printer_element(tile_printer *self, int number, int plane, const cha
 const char *printer_cell(tile_printer *self, int number, int axis);
 /* The same as an index of its value, held within it. `cell` may replace printer_cell(). */
 const char *printer_index(tile_printer *self, int number, int axis, const char *cell);
+/* The pass that gives an output, counted from the launch's first, and the layer that it is. */
+const char *printer_pass(tile_printer *self, const cell_output *output);
+const char *printer_layer(tile_printer *self, const cell_output *output);
 
 /* steps.c: a held step's latest plane. */
 void print_computed(tile_printer *self, int number);

@@ -1,0 +1,8 @@
+sources += files(
+  'body.c',
+  'loops.c',
+  'maps.c',
+  'scans.c',
+  'sweep.c',
+  'views.c',
+)

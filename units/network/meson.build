@@ -1,0 +1,2 @@
+sources += files('windows.c')
+unit_files += files('adam.yaml', 'conv.yaml', 'momentum.yaml')
