@@ -27,6 +27,7 @@ foreach file : [
   'product_packed.cl',
   'product_tiled.cl',
   'prelude/common.cl',
+  'prelude/cpu.cl',
   'prelude/cuda.cl',
   'prelude/loop_limit.cl',
   'prelude/opencl.cl',

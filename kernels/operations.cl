@@ -99,6 +99,9 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+#if !MR_CPU
+#define mr_remainder fmod
+#endif
 #define MR_REAL_OPERATIONS(real)                                                                   \
     MR_FUNCTION real mr_min_##real(real a, real b)                                                 \
     {                                                                                              \
@@ -110,12 +113,12 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
     }                                                                                              \
     MR_FUNCTION real mr_modulo_##real(real a, real b)                                              \
     {                                                                                              \
-        const real rest = fmod(a, b);                                                              \
+        const real rest = mr_remainder(a, b);                                                      \
         return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;            \
     }                                                                                              \
     MR_FUNCTION real mr_floor_divide_##real(real a, real b)                                        \
     {                                                                                              \
-        const real rest = fmod(a, b);                                                              \
+        const real rest = mr_remainder(a, b);                                                      \
         const real whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));            \
         return b == 0 ? a / b : whole == 0 ? copysign(whole, a / b) : whole;                       \
     }

@@ -24,6 +24,23 @@
 #define TILE_PLACE                                                                                 \
     const int lane = chunk + part;                                                                 \
     const ptrdiff_t slot = (ptrdiff_t)chunk + part
+/* The lane's index in an array. The bound changes nothing, but keeps the compiler from regrouping
+ * the sum, after which it would have to test for overflow. */
+#define TILE_WITHIN(left) (TILE_MAX((left) + chunk, 0) + part)
+/* As mr_edge_near(), for cells that come in groups of `pitch`. */
+#define TILE_EDGE(i, n, mode, pitch)                                                               \
+    (mr_edge_near(((i) + (n)) / pitch - (n) / pitch, (n) / pitch, mode) * pitch +                  \
+     ((i) + (n)) % pitch)
+/* Compare a distance with the root of `square`. An infinite side outweighs a NaN. */
+#define TILE_NEARER(x, y, square) (x * x + y * y < square)
+#define TILE_FARTHER(x, y, square)                                                                 \
+    ((x * x + y * y >= square) | (fabs(x) == MR_INFINITY) | (fabs(y) == MR_INFINITY))
+MR_FUNCTION i32 tile_saturated_sum(i32 a, i32 b, bool subtracts)
+{
+    const i32 sum = (i32)(subtracts ? (u32)a - (u32)b : (u32)a + (u32)b);
+    const i32 end = a >> 31 ^ MR_HIGHEST_i32;
+    return ((a ^ sum) & (subtracts ? a ^ b : b ^ sum)) < 0 ? end : sum;
+}
 /* PoCL ignores OpenCL's own prefetch(). */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define TILE_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)

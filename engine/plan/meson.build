@@ -16,6 +16,7 @@ sources += files(
   'code/tile/lanes.c',
   'code/tile/prefetch.c',
   'code/tile/printer.c',
+  'code/tile/shortcuts.c',
   'code/tile/steps.c',
   'epilogue.c',
   'fold/foldings.c',

@@ -60,6 +60,7 @@ typedef float2 c128;
 #define mr_f64_from_bits(x) as_double((u64)(x))
 #endif
 
+#if !MR_CPU
 /* Converting through memory is core OpenCL, so f16 data needs no cl_khr_fp16. */
 MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
@@ -75,6 +76,7 @@ MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
     }
 MR_TO_HALF(f32)
 MR_TO_HALF(f64)
+#endif
 
 #if MR_WARP
 /* NVIDIA's compiler takes inline PTX. */

@@ -66,7 +66,10 @@ static void emit_move(emitter *self, node *value, const index_sum *flat, term el
     const int size = pack_size(self, value->type, flat, along);
     const term index = emit_index(self, flat);
     if (size == 1) {
-        const char *cell = emitter_text(self, "%s[%s]", buffer, index.text);
+        /* Unless the terms are added as addresses, a CPU's compiler cannot tell that lanes are
+         * neighbours. */
+        const char *widening = self->fusion->target->is_cpu ? "(ptrdiff_t)0 + " : "";
+        const char *cell = emitter_text(self, "%s[%s%s]", buffer, widening, index.text);
         emit_statement(self, index.uses | element.uses,
                        emitter_text(self, "%s = %s;", storing ? cell : element.text,
                                     storing ? element.text : cell));

@@ -103,6 +103,20 @@ const char *operation_function(const node *value)
     return is_float && value->type == type && real && g_ascii_isalpha(*real) ? real : NULL;
 }
 
+bool operation_is_inlined(const node *value)
+{
+    switch (value->operation) {
+    case OP_SQRT:
+    case OP_EXP:
+    case OP_LOG:
+    case OP_LOG2:
+    case OP_LOG10:
+    case OP_TANH:
+    case OP_HYPOT: return true;
+    default: return operation_cost(value) <= 4;
+    }
+}
+
 char *rounded_text(mr_type type, const char *text)
 {
     return g_strdup_printf(type == MR_F16    ? "mr_f16_from_bits(mr_bits_f16_f32(%s))"

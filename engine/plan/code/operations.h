@@ -8,6 +8,8 @@ const char *operation_name(operation which);
 char *operation_text(const node *value, const char *const *operands);
 /* The name of the C function that it is, if it is one. OpenCL has these for vectors too. */
 const char *operation_function(const node *value);
+/* Whether, on a CPU, that function has no branches or calls, so that a loop of it vectorises. */
+bool operation_is_inlined(const node *value);
 /* About how many instructions it takes. */
 double operation_cost(const node *value);
 /* The same for any pure node. */

@@ -10,6 +10,7 @@ cell_program *cells_new(int rank)
 {
     cell_program *self = g_new(cell_program, 1);
     *self = (cell_program){.rank = rank,
+                           .pitch = 1,
                            .steps = g_array_new(FALSE, FALSE, sizeof(cell_step)),
                            .outputs = g_array_new(FALSE, FALSE, sizeof(cell_output)),
                            .units = g_ptr_array_new()};
@@ -39,8 +40,10 @@ margins read_reach(const cell_program *self, const cell_read *read, int axis)
 {
     const cell_step *source = cells_step(self, read->step);
     const int edge = source->kind == CELL_EXTEND ? source->edge[axis] : CELL_NO_EDGE;
-    return (margins){edge_fold_distance(edge, read->beyond[axis].after) - read->offset[axis],
-                     edge_fold_distance(edge, read->beyond[axis].before) + read->offset[axis]};
+    const int64_t pitch = cells_pitch(self, axis);
+    const margins beyond = read->beyond[axis];
+    return (margins){edge_fold_distance(edge, beyond.after / pitch) * pitch - read->offset[axis],
+                     edge_fold_distance(edge, beyond.before / pitch) * pitch + read->offset[axis]};
 }
 
 mr_shape step_shape(const cell_program *self, const cell_step *step)

@@ -61,11 +61,12 @@ typedef struct {
 typedef struct cell_program {
     int rank;
     int64_t period[MR_MAX_RANK]; /* of an axis that wraps around, or 0 */
-    GArray *steps;               /* cell_step, each after those that it reads */
-    GArray *outputs;             /* cell_output */
-    GPtrArray *units;            /* whose work it does */
-    int windows;                 /* device tasks that it stands for */
-    double window_bytes;         /* of their outputs */
+    int64_t pitch;   /* the cells of the last axis that edge modes take as one, such as a pixel's */
+    GArray *steps;   /* cell_step, each after those that it reads */
+    GArray *outputs; /* cell_output */
+    GPtrArray *units;    /* whose work it does */
+    int windows;         /* device tasks that it stands for */
+    double window_bytes; /* of their outputs */
 } cell_program;
 
 cell_program *cells_new(int rank);
@@ -141,6 +142,11 @@ static inline int64_t edge_fold_distance(int edge, int64_t beyond)
                                         : 2 * beyond - (edge == MR_REFLECT);
 }
 
+static inline int64_t cells_pitch(const cell_program *self, int axis)
+{
+    return axis == self->rank - 1 ? self->pitch : 1;
+}
+
 /* The cells around its own that a reader needs of a step. */
 margins read_reach(const cell_program *self, const cell_read *read, int axis);
 /* The extents of a step, along the axes on which it varies. */
@@ -154,8 +160,9 @@ unsigned cells_reaching_axes(const cell_program *self);
 void cells_push_edges(cell_program *self);
 /* Moves each step on the grid so that as many reads as possible have no offset. */
 void cells_align(cell_program *self);
-/* Joins trailing axes that no step tells apart. */
-void cells_join_axes(cell_program *self);
+/* Joins trailing axes that no step tells apart. One of up to `widest_pitch` cells also joins an
+ * axis that has offsets or edges. */
+void cells_join_axes(cell_program *self, int64_t widest_pitch);
 /* One program for so many passes, without the steps that no output needs. It stores the last
  * pass's values, and has each pass's folds and records. */
 cell_program *cells_unroll(const cell_program *self, int passes);

@@ -183,7 +183,7 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
     if (held > cpu.far || cells_count(self->program) > cpu.code)
         return estimate;
     const double tiles = ceil((double)self->tiles / target->compute_units);
-    const double slowness = 1 + 0.1 * MIN(held / cpu.near, 1) + 0.1 * held / cpu.far;
+    const double slowness = 1 + 0.3 * MIN(MAX(held / cpu.near - 1, 0), 1) + 0.1 * held / cpu.far;
     const double busy = tiles * (slowness * work + held / 32);
     /* Short runs in memory are found slowly. Only a sweep loads while it computes. */
     const bool cuts_rows =

@@ -37,19 +37,40 @@ static bool has_lookups(const cell_program *self)
     return false;
 }
 
-void cells_join_axes(cell_program *self)
+/* Counts the outer axis in cells of the inner one, which goes. */
+static void join_last(cell_program *self, int64_t length)
+{
+    const int inner = self->rank - 1, outer = inner - 1;
+    for (int number = 0; number < cells_count(self); number++) {
+        cell_step *step = cells_step(self, number);
+        step->varies &= ~(1U << inner);
+        step->first[outer] *= length;
+        step->end[outer] *= length;
+        for (int place = 0; place < step->read_count; place++) {
+            cell_read *read = &step->reads[place];
+            read->offset[outer] *= length;
+            read->beyond[outer].before *= length;
+            read->beyond[outer].after *= length;
+        }
+    }
+    self->period[outer] *= length;
+    self->rank--;
+}
+
+void cells_join_axes(cell_program *self, int64_t widest_pitch)
 {
     while (self->rank > 1 && !has_lookups(self)) {
         const int inner = self->rank - 1, outer = inner - 1;
         const int64_t length = plain_extent(self, inner);
-        if (!length ||
-            (length > 1 && (!plain_extent(self, outer) || !vary_together(self, outer, inner))))
+        if (!length || (length > 1 && !vary_together(self, outer, inner)))
             return;
-        for (int number = 0; number < cells_count(self); number++) {
-            cell_step *step = cells_step(self, number);
-            step->varies &= ~(1U << inner);
-            step->end[outer] *= length;
+        const bool has_pitch = length > 1 && !plain_extent(self, outer);
+        if (has_pitch && length > widest_pitch)
+            return;
+        join_last(self, length);
+        if (has_pitch) {
+            self->pitch = length;
+            return;
         }
-        self->rank--;
     }
 }

@@ -159,7 +159,9 @@ static bool can_run_ahead(strider *self, const cell_program *program)
 
 static cell_program *extract_outputs(strider *self, const GPtrArray *outputs, const GArray *layers)
 {
-    const cell_request request = {self->unit->graph, is_inside, self, outputs, self->replaced};
+    const cell_request request = {
+        self->unit->graph, is_inside,      self,
+        outputs,           self->replaced, self->unit->lowering->traits->target.is_cpu};
     cell_program *program = cells_extract(&request, &self->refusal);
     for (guint place = 0; program && layers && place < layers->len; place++)
         cells_output(program, place)->layer = g_array_index(layers, cell_layer, place);
@@ -173,6 +175,17 @@ static cell_program *extract_outputs(strider *self, const GPtrArray *outputs, co
     if (program && !can_run_ahead(self, program))
         g_clear_pointer(&program, cells_free);
     return program;
+}
+
+/* Whether it would leave most of a CPU's vectors empty. */
+static bool has_short_rows(const strider *self, const cell_program *program)
+{
+    if (program->outputs->len == 0)
+        return false;
+    const cell_step *first = cells_step(program, cells_output(program, 0)->steps[0]);
+    const int last = program->rank - 1;
+    return self->unit->lowering->traits->target.is_cpu && last > 0 && step_varies(first, last) &&
+           first->end[last] - first->first[last] < 8;
 }
 
 static cell_program *extract_body(strider *self)
@@ -196,11 +209,14 @@ static cell_program *extract_body(strider *self)
         return NULL;
     }
     cell_program *program = extract_outputs(self, outputs, NULL);
-    if (program || self->is_split || !may_split)
+    if ((program && !has_short_rows(self, program)) || self->is_split || !may_split)
         return program;
     g_autoptr(GArray) layers = split_layers(self->unit, self->frame, outputs, self->replaced);
     self->has_layers = layers;
-    return layers ? extract_outputs(self, outputs, layers) : NULL;
+    if (!layers)
+        return program;
+    cells_free(program);
+    return extract_outputs(self, outputs, layers);
 }
 
 static double loop_clocks(const strider *self, const tile_choice *stride, double single)
@@ -230,6 +246,7 @@ static tile_choice choose_stride(const strider *self, const cell_program *progra
     const mr_target *target = &self->unit->lowering->traits->target;
     const int64_t count = self->loop->task->loop.count;
     const int64_t most = MIN(count, self->scalars->len ? MAX_WRITTEN_PASSES : MAX_PASSES);
+    const double longest = longest_clocks * (target->is_cpu ? 20 : 1); /* it has no watchdog */
     tile_choice best = tile_choose(program, 1, target);
     const double single = MIN(best.estimate.clocks, cells_plain_clocks(program, target)) +
                           (self->scalars->len ? launch_clocks(target) : 0);
@@ -237,7 +254,7 @@ static tile_choice choose_stride(const strider *self, const cell_program *progra
     for (int64_t passes = 2; passes <= most; passes = next_passes(passes, count)) {
         const tile_choice next = tile_choose(program, (int)passes, target);
         const double each = next.estimate.clocks / (double)passes;
-        if (each > 1.3 * fastest || (passes > 16 && next.estimate.clocks > longest_clocks))
+        if (each > 1.3 * fastest || (passes > 16 && next.estimate.clocks > longest))
             break;
         fastest = MIN(fastest, each);
         if (loop_clocks(self, &next, single) < least) {

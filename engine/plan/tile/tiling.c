@@ -54,7 +54,7 @@ static void find_steady(const cell_program *program, const tiling *chosen, holdi
 bool step_needs_vectors(const cell_step *step)
 {
     return step->kind == CELL_COMPUTE && step->value->kind == NODE_OPERATION &&
-           operation_function(step->value) && operation_cost(step->value) > 2;
+           operation_function(step->value) && !operation_is_inlined(step->value);
 }
 
 static bool has_offset(const cell_program *program, const cell_read *read)

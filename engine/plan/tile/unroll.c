@@ -5,6 +5,7 @@ static cell_program *program_like(const cell_program *other)
 {
     cell_program *self = cells_new(other->rank);
     memcpy(self->period, other->period, sizeof self->period);
+    self->pitch = other->pitch;
     self->windows = other->windows;
     self->window_bytes = other->window_bytes;
     g_ptr_array_extend(self->units, other->units, NULL, NULL);

@@ -65,8 +65,8 @@ static void print_edges_in_place(tile_printer *self, int number, tile_way way)
                beyond.before, extent);
     print_line(self,
                "const mr_index to = cell + %1$" PRId64 " - at%2$d, "
-               "from = mr_edge_near(cell, %3$s, %4$d) + %1$" PRId64 " - at%2$d;",
-               step->first[axis], axis, extent, step->edge[axis]);
+               "from = %3$s + %1$" PRId64 " - at%2$d;",
+               step->first[axis], axis, printer_folded(self, number, axis, "cell"));
     print_line(
         self,
         "if ((mr_unsigned)to < %1$d && (mr_unsigned)from < %1$d) TILE_EACH(i, %2$d) %3$s = %4$s;",

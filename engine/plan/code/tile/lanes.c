@@ -78,22 +78,22 @@ static const char *indices(tile_printer *self, int number, bool is_within)
     const cell_step *step = cells_step(self->program, number);
     g_autoptr(GString) list = g_string_new(NULL);
     for (int axis = 0; axis < self->program->rank; axis++) {
-        const bool is_plain =
-            step_is_streamed(self->kernel, number) || (is_within && axis == across_axis(self));
-        if (step_varies(step, axis))
-            g_string_append_printf(
-                list, "%s%s", list->len ? ", " : "",
-                is_plain
-                    ? TEXT("%s - %" PRId64, printer_cell(self, number, axis), step->first[axis])
-                    : printer_index(self, number, axis, NULL));
+        if (!step_varies(step, axis))
+            continue;
+        const char *index = printer_index(self, number, axis, NULL);
+        if (is_within && axis == across_axis(self))
+            index = TEXT("TILE_WITHIN(at%d - %" PRId64 ")", axis, step->first[axis]);
+        else if (step_is_streamed(self->kernel, number))
+            index = TEXT("%s - %" PRId64, printer_cell(self, number, axis), step->first[axis]);
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", index);
     }
     return TEXT("%s", list->str);
 }
 
-static void print_streamed(tile_printer *self, int number)
+static void print_streamed(tile_printer *self, int number, bool is_within)
 {
     const cell_output *output = cells_output(self->program, self->kernel->held[number].stream);
-    const char *list = indices(self, number, true);
+    const char *list = indices(self, number, is_within);
     if (output->layer.count)
         list = TEXT(output->layer.is_inner ? "%1$s, %2$s" : "%2$s, %1$s", list,
                     printer_layer(self, output));
@@ -113,7 +113,7 @@ static void print_cell(tile_printer *self, const lane_loop *loop, bool is_within
     for (guint place = 0; place < loop->steps->len; place++) {
         const int number = step_at(loop, place);
         if (step_is_streamed(self->kernel, number))
-            print_streamed(self, number);
+            print_streamed(self, number, is_within);
         else if (step_has_array(self->kernel, number))
             print_line(self, "%s = t%d;", printer_element(self, number, 0, "row", "slot"), number);
     }

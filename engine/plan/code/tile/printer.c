@@ -62,6 +62,17 @@ const char *printer_cell(tile_printer *self, int number, int axis)
     return TEXT("at%d", axis);
 }
 
+const char *printer_folded(tile_printer *self, int number, int axis, const char *index)
+{
+    const cell_step *step = cells_step(self->program, number);
+    const int64_t pitch = cells_pitch(self->program, axis);
+    const char *rest =
+        TEXT("%s, %s, %d", index, printer_far(self, axis, step->end[axis] - step->first[axis]),
+             step->edge[axis]);
+    return pitch > 1 ? TEXT("TILE_EDGE(%s, %" PRId64 ")", rest, pitch)
+                     : TEXT("mr_edge_near(%s)", rest);
+}
+
 const char *printer_index(tile_printer *self, int number, int axis, const char *cell)
 {
     const cell_step *step = cells_step(self->program, number);
@@ -72,8 +83,7 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
     if (self->is_inner)
         return TEXT("(%s)", index);
     if (edge_folds(step->edge[axis]))
-        index = TEXT("mr_edge_near(%s, %s, %d)", index, printer_far(self, axis, extent),
-                     step->edge[axis]);
+        index = printer_folded(self, number, axis, index);
     if (!self->program->period[axis])
         return TEXT("TILE_CLAMP(%s, 0, %s)", index, printer_far(self, axis, extent - 1));
     const int64_t lowest =

@@ -41,6 +41,9 @@ const char *printer_index(tile_printer *self, int number, int axis, const char *
 const char *printer_pass(tile_printer *self, const cell_output *output);
 const char *printer_layer(tile_printer *self, const cell_output *output);
 
+/* The index that one beyond the ends of an extent repeats, by an edge mode that folds. */
+const char *printer_folded(tile_printer *self, int number, int axis, const char *index);
+
 /* steps.c: a held step's latest plane. */
 void print_computed(tile_printer *self, int number);
 /* A step's value and one of its reads, as expressions. */
@@ -51,6 +54,8 @@ void print_lane_arrays(tile_printer *self);
 void print_lane_loop(tile_printer *self, int first);
 /* The first cell or the end of those along an axis that are wanted of a step in this turn. */
 const char *printer_wanted(tile_printer *self, int number, int axis, bool is_end);
+/* shortcuts.c: a cheaper expression for a step of a lane loop, or NULL. */
+const char *printer_shortcut(tile_printer *self, int number);
 /* prefetch.c: what a lane loop asks for with each chunk of so many lanes. */
 void print_prefetches(tile_printer *self, int loop, int lanes);
 /* access.c */

@@ -126,6 +126,9 @@ const char *printer_step(tile_printer *self, int number)
 {
     const cell_step *step = cells_step(self->program, number);
     node *value = step->value;
+    const char *shortcut = self->target->is_cpu ? printer_shortcut(self, number) : NULL;
+    if (shortcut)
+        return shortcut;
     g_autofree const char **operands = g_new0(const char *, step->read_count + 2);
     for (int place = 0; place < step->read_count; place++)
         operands[place] =
@@ -144,6 +147,13 @@ const char *printer_step(tile_printer *self, int number)
     if (value->kind == NODE_FORMULA) {
         const char *call = emit_formula_call(self->out, value, operands);
         return value->formula.is_plain ? call : only_where_right(self, number, call);
+    }
+    /* A CPU would read an array only in the lanes that choose it, which is slower. */
+    for (int place = 1; self->target->is_cpu && value->operation == OP_WHERE && place < 3;
+         place++) {
+        print_line(self, "const %s t%d_%d = %s;", printer_type(self, number), number, place,
+                   operands[place]);
+        operands[place] = TEXT("t%d_%d", number, place);
     }
     g_autofree char *text = operation_text(value, operands);
     return TEXT("%s", text);
