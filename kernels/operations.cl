@@ -126,11 +126,20 @@ MR_REAL_OPERATIONS(f32)
 MR_REAL_OPERATIONS(f64)
 
 /* To an integer: round half to even and saturate, and NaN gives 0. */
-#define MR_ROUNDED(type, real, x)                                                                  \
+#define MR_ROUNDED_ANY(type, real, x)                                                              \
     ((x) != (x)                       ? (type)0                                                    \
      : (x) >= (real)MR_HIGHEST_##type ? MR_HIGHEST_##type                                          \
      : (x) <= (real)MR_LOWEST_##type  ? MR_LOWEST_##type                                           \
                                       : (type)rint(x))
+#if MR_CPU
+/* The ends of a short type are exact as reals, so there it needs no branch. */
+#define MR_ROUNDED(type, real, x)                                                                  \
+    (sizeof(type) > 2                                                                              \
+         ? MR_ROUNDED_ANY(type, real, x)                                                           \
+         : (type)mr_rounded_within(x, (real)MR_LOWEST_##type, (real)MR_HIGHEST_##type))
+#else
+#define MR_ROUNDED MR_ROUNDED_ANY
+#endif
 #define MR_SATURATED(type, x)                                                                      \
     ((x) < 0 ? ((i64)(x) < (i64)MR_LOWEST_##type ? MR_LOWEST_##type : (type)(x))                   \
              : ((u64)(x) > (u64)MR_HIGHEST_##type ? MR_HIGHEST_##type : (type)(x)))

@@ -14,13 +14,8 @@
 #define TILE_START const int TILE_LANE = 1
 
 #if MR_CPU
-/* The lanes from `chunk` on, `width` at a time. Unrolling would come first, and spoil the vectors.
- * The index of arrays is as wide as an address, so that offsets become part of the instructions. */
-#define TILE_PRAGMA(text) _Pragma(#text)
-#define TILE_ROLLED TILE_PRAGMA(clang loop unroll(disable) vectorize(disable))
-#define TILE_CHUNK(count, width)                                                                   \
-    TILE_PRAGMA(clang loop unroll(disable) vectorize_width(width) interleave_count(1))             \
-    for (int part = 0; part < count; part++)
+/* A lane of a chunk. The index of arrays is as wide as an address, so that offsets become part of
+ * the instructions. */
 #define TILE_PLACE                                                                                 \
     const int lane = chunk + part;                                                                 \
     const ptrdiff_t slot = (ptrdiff_t)chunk + part
@@ -49,8 +44,8 @@ MR_FUNCTION i32 tile_saturated_sum(i32 a, i32 b, bool subtracts)
 #endif
 /* Each lane of the first range that is not in the second. */
 #define TILE_OUTSIDE(from, to, low, high)                                                          \
-    TILE_ROLLED for (int lane = from < low ? from : high; lane < to;                               \
-                     lane = lane + 1 == low ? high : lane + 1)
+    MR_ROLLED for (int lane = from < low ? from : high; lane < to;                                 \
+                   lane = lane + 1 == low ? high : lane + 1)
 #endif
 
 /* A barrier that only some groups need. Few compilers but NVIDIA's are trusted with a condition. */

@@ -1,7 +1,15 @@
-/* A CPU's commonest maths functions, which replace the driver's. They have no branches, so loops
+/* A CPU's commonest maths functions, which replace the driver's. Most have no branches, so loops
  * that call them vectorise, and they are within 3 units in the last place. Each is written once for
  * scalars and vectors, whose comparisons and choices look alike. */
 #define MR_CPU_FUNCTION static inline __attribute__((overloadable, always_inline))
+
+/* A loop that stays as it is, and one that becomes straight vector code.
+ * Unrolling would come first, and often leave the lanes scalar. */
+#define MR_PRAGMA(text) _Pragma(#text)
+#define MR_ROLLED MR_PRAGMA(clang loop unroll(disable) vectorize(disable))
+#define MR_VECTOR_LOOP(name, count)                                                                \
+    MR_PRAGMA(clang loop unroll(disable) vectorize_width(count) interleave_count(1))               \
+    for (int name = 0; name < count; name++)
 
 /* The bits of a fraction, and the exponent's bias. Adding ROUNDER leaves the nearest
  * integer in the low bits. The HIGH parts of logarithms are so short that their products with an
@@ -156,8 +164,52 @@ MR_EACH_WIDTH(MR_MATHS, double, ulong)
         return pow(x, y);                                                                          \
     }
 MR_EACH_WIDTH(MR_POWER, float, uint)
+
+/* In doubles, an angle below 2^24 loses its quarter turns exactly enough. The first part of 2 / pi
+ * is so short that its product is exact. Larger angles are rare, and are left to the driver. */
+#define MR_SINES(lanes, any)                                                                       \
+    MR_CPU_FUNCTION float##lanes mr_turned_sine(float##lanes x, uint quarters)                     \
+    {                                                                                              \
+        const double##lanes angle = convert_double##lanes(x),                                      \
+                            turns = angle * 0x1.45f306d000000p-1;                                  \
+        const double##lanes rounded = turns + MR_ROUNDER_double;                                   \
+        const double##lanes rest =                                                                 \
+            turns - (rounded - MR_ROUNDER_double) + angle * 0x1.9391054a7f09dp-30;                 \
+        const float##lanes r = convert_float##lanes(rest * M_PI_2), z = r * r;                     \
+        const uint##lanes k = convert_uint##lanes(as_ulong##lanes(rounded)) + quarters;            \
+        const float##lanes odd =                                                                   \
+            r * (1 - z * (1.f / 6 - z * (1.f / 120 - z * (1.f / 5040 - z * (1.f / 362880)))));     \
+        const float##lanes even =                                                                  \
+            1 - z * (0.5f -                                                                        \
+                     z * (1.f / 24 - z * (1.f / 720 - z * (1.f / 40320 - z * (1.f / 3628800)))));  \
+        return as_float##lanes(as_uint##lanes((k & 1) != 0 ? even : odd) ^ (k & 2) << 30);         \
+    }                                                                                              \
+    MR_CPU_FUNCTION float##lanes mr_sin(float##lanes x)                                            \
+    {                                                                                              \
+        const float##lanes usual = mr_turned_sine(x, 0);                                           \
+        return any(fabs(x) > 0x1p24f) ? (fabs(x) > 0x1p24f ? sin(x) : usual) : usual;              \
+    }                                                                                              \
+    MR_CPU_FUNCTION float##lanes mr_cos(float##lanes x)                                            \
+    {                                                                                              \
+        const float##lanes usual = mr_turned_sine(x, 1);                                           \
+        return any(fabs(x) > 0x1p24f) ? (fabs(x) > 0x1p24f ? cos(x) : usual) : usual;              \
+    }                                                                                              \
+    MR_CPU_FUNCTION double##lanes mr_sin(double##lanes x)                                          \
+    {                                                                                              \
+        return sin(x);                                                                             \
+    }                                                                                              \
+    MR_CPU_FUNCTION double##lanes mr_cos(double##lanes x)                                          \
+    {                                                                                              \
+        return cos(x);                                                                             \
+    }
+MR_SINES(, )
+MR_SINES(2, any) MR_SINES(3, any) MR_SINES(4, any) MR_SINES(8, any) MR_SINES(16, any)
 #undef pow
+#undef sin
+#undef cos
 #define pow mr_pow
+#define sin mr_sin
+#define cos mr_cos
 #endif
 
 #undef exp
@@ -182,14 +234,21 @@ MR_EACH_WIDTH(MR_POWER, float, uint)
             return fmod(a, b);                                                                     \
         return copysign(rest < 0 ? rest + fabs(b) : rest, a);                                      \
     }
-MR_REMAINDER(float)
+#define MR_ROUNDED_WITHIN(real)                                                                    \
+    MR_CPU_FUNCTION int mr_rounded_within(real x, real least, real most)                           \
+    {                                                                                              \
+        x = x == x ? x : 0;                                                                        \
+        x = MR_AT_LEAST(x, least);                                                                 \
+        return (int)(MR_AT_MOST(x, most) + MR_ROUNDER_##real - MR_ROUNDER_##real);                 \
+    }
+    MR_REMAINDER(float) MR_ROUNDED_WITHIN(float)
 #if MR_F64
-MR_REMAINDER(double)
+        MR_REMAINDER(double) MR_ROUNDED_WITHIN(double)
 #endif
 
 /* Conversions of f16 that vectorise, which a driver's do not. */
 #ifdef __F16C__
-MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
+            MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
     return __builtin_load_halff((const half *)&bits);
 }

@@ -41,6 +41,8 @@ def test_functions(rng, dtype):
         "log(x)": (np.log(a), 1.5),
         "log2(x)": (np.log2(a), 2.5),
         "log10(x)": (np.log10(a), 2.5),
+        "sin(x)": (np.sin(a), 2.5),
+        "cos(x)": (np.cos(a), 2.5),
         "tanh(x)": (np.tanh(a), 3),
         "hypot(x, y)": (np.hypot(a, b), 1.5),
         "x ** y": (a**b, 1),

@@ -25,6 +25,7 @@ emitter *emitter_new(const fusion *fused, const group *host)
         .words = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .indices = index_table_new(),
         .body = g_string_new(NULL),
+        .loops = {g_string_new(NULL), g_string_new(NULL)},
         .known = g_hash_table_new_full(access_hash, access_equal, g_free, NULL),
     };
     return self;
@@ -43,6 +44,8 @@ void emitter_free(emitter *self)
     g_array_unref(self->words);
     index_table_free(self->indices);
     g_string_free(self->body, TRUE);
+    g_string_free(self->loops[0], TRUE);
+    g_string_free(self->loops[1], TRUE);
     g_hash_table_unref(self->known);
     g_free(self);
 }
@@ -98,8 +101,23 @@ void emitter_begin(emitter *self, int rows, int lanes)
     g_hash_table_remove_all(self->known);
 }
 
+static void finish_loops(emitter *self)
+{
+    for (int by_row = 0; by_row < 2; by_row++) {
+        if (self->loops[by_row]->len)
+            g_string_append_printf(
+                self->body, "    %sMR_VECTOR_LOOP(lane, %d) {\n%s    }\n",
+                by_row ? emitter_text(self, "MR_ROLLED for (int row = 0; row < %d; row++) ",
+                                      self->rows)
+                       : "",
+                self->lanes, self->loops[by_row]->str);
+        g_string_truncate(self->loops[by_row], 0);
+    }
+}
+
 void emitter_end(emitter *self, const char *signature)
 {
+    finish_loops(self);
     g_string_append_printf(self->functions, "MR_FUNCTION %s\n{\n%s}\n\n", signature,
                            self->body->str);
 }
@@ -132,6 +150,10 @@ const index_sum *emitter_parameter(emitter *self, const char *name, int64_t exte
 
 void emit_statement(emitter *self, unsigned uses, const char *text)
 {
+    if (self->shares_loops && uses & EMIT_LANE) {
+        g_string_append_printf(self->loops[(uses & EMIT_ROW) != 0], "        %s\n", text);
+        return;
+    }
     g_string_append(self->body, "    ");
     if (uses & EMIT_ROW)
         g_string_append_printf(self->body, "MR_EACH(row, %d) ", self->rows);
@@ -253,6 +275,7 @@ static term emit_vector_call(emitter *self, const node *value, const term *opera
                                array.text);
     }
     const term result = emit_declaration(self, type, uses);
+    finish_loops(self);
     emit_statement(self, uses & EMIT_ROW,
                    emitter_text(self, "{ const int lane = 0; vstore%d(%s(%s), 0, &%s); }",
                                 self->lanes, operation_function(value), arguments->str,
@@ -295,7 +318,8 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
     if (value->kind == NODE_FORMULA)
         return emit_variable(self, type_in_registers(value), uses,
                              emit_formula_call(self, value, texts));
-    if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value))
+    if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value) &&
+        !(self->shares_loops && operation_is_inlined(value)))
         return emit_vector_call(self, value, operands, uses);
     return emit_variable(self, type_in_registers(value), uses,
                          keep(self, operation_text(value, texts)));

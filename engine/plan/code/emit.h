@@ -54,6 +54,10 @@ typedef struct {
     const index_sum *row, *lane;
     index_table *indices;
     GString *body;
+    /* On a CPU, statements may share loops over the lanes, which the compiler vectorises whole. The
+     * unfinished loops hold those that use only the lane, and those that use the row too. */
+    bool shares_loops;
+    GString *loops[2];
     GHashTable *known; /* terms, by traced_access */
     int variable_count;
 } emitter;

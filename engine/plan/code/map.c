@@ -1,5 +1,6 @@
 /* The kernel of a group of maps: chooses each thread's block from how the arrays are laid out. */
 #include "engine/plan/code/code.h"
+#include "engine/plan/code/operations.h"
 
 #include "kernels/map.h"
 #include "kernels/turn.h"
@@ -20,6 +21,7 @@ typedef struct {
     /* Whether a block that starts at a multiple of its size gains by that. If not, its code does
      * not say so, and serves other lengths too. */
     bool aligns_rows, aligns_lanes;
+    bool shares_loops;
 } blocking;
 
 /* Whether every access steps through `axis` as a continuation of `next`. */
@@ -185,6 +187,17 @@ static bool may_stick_out(blocking block, mr_shape shape)
            mr_shape_span(shape, MAX(block.lane_axis, 1), shape.rank) % block.lanes;
 }
 
+static bool all_vectorise(const trace *probe)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, probe->seen);
+    for (void *element; g_hash_table_iter_next(&each, &element, NULL);) {
+        if (!node_vectorises(((const traced_access *)element)->value))
+            return false;
+    }
+    return true;
+}
+
 static blocking choose_blocking(const emitter *out)
 {
     const mr_target *target = out->fusion->target;
@@ -209,6 +222,7 @@ static blocking choose_blocking(const emitter *out)
     (best.row_axis >= 0 ? block_transpose : block_in_order)(&best, probe, shape);
     if (probe->lookups > 1)
         best.rows = CLAMP(most / best.lanes, 1, best.rows);
+    best.shares_loops = target->is_cpu && !best.transposes && all_vectorise(probe);
     best.aligns_rows = (best.transposes && !target->is_cpu) || divides_axis(probe, best.row_axis);
     best.aligns_lanes = best.lane_axis != lane_axis || divides_axis(probe, lane_axis) ||
                         !may_stick_out(best, shape);
@@ -226,6 +240,7 @@ static const index_sum *begin_block(emitter *out, mr_shape space, blocking block
     const bool is_cpu = out->fusion->target->is_cpu;
     const bool is_ragged = mr_shape_count(space) > node_count(out->group->root);
     emitter_begin(out, block.rows, block.lanes);
+    out->shares_loops = block.shares_loops;
     const coordinates at = {{
         emitter_parameter(out, "outer", space.extent[0], 0, false),
         emitter_parameter(out, "top", space.extent[1], EMIT_ROW,

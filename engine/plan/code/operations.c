@@ -117,6 +117,16 @@ bool operation_is_inlined(const node *value)
     }
 }
 
+bool node_vectorises(const node *value)
+{
+    for (int place = 0; node_is_pure(value) && place < value->operand_count; place++) {
+        if (mr_type_is_complex(value->operands[place]->type))
+            return false;
+    }
+    return !mr_type_is_complex(value->type) &&
+           (value->kind != NODE_FORMULA || value->formula.is_plain);
+}
+
 char *rounded_text(mr_type type, const char *text)
 {
     return g_strdup_printf(type == MR_F16    ? "mr_f16_from_bits(mr_bits_f16_f32(%s))"

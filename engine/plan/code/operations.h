@@ -10,6 +10,8 @@ char *operation_text(const node *value, const char *const *operands);
 const char *operation_function(const node *value);
 /* Whether, on a CPU, that function has no branches or calls, so that a loop of it vectorises. */
 bool operation_is_inlined(const node *value);
+/* Whether a CPU's compiler can be made to vectorise a node: it is neither complex nor a user's. */
+bool node_vectorises(const node *value);
 /* About how many instructions it takes. */
 double operation_cost(const node *value);
 /* The same for any pure node. */

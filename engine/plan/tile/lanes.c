@@ -2,6 +2,7 @@
 #include "engine/plan/tile/lanes.h"
 
 #include "engine/plan/code/code.h"
+#include "engine/plan/code/operations.h"
 #include "engine/plan/tile/tally.h"
 
 /* A longer loop runs out of registers. Rows of arrays start on a multiple of so many lanes. */
@@ -9,15 +10,8 @@ enum { MAX_JOINED_STEPS = 64, ALIGNED_LANES = 8 };
 
 bool step_vectorises(const cell_step *step)
 {
-    const node *value = step->value;
-    if (step->kind != CELL_COMPUTE)
-        return !mr_type_is_complex(value->type);
-    for (int place = 0; place < value->operand_count; place++) {
-        if (mr_type_is_complex(value->operands[place]->type))
-            return false;
-    }
-    return !mr_type_is_complex(value->type) && !step_needs_vectors(step) &&
-           (value->kind != NODE_FORMULA || value->formula.is_plain);
+    return step->kind == CELL_COMPUTE ? node_vectorises(step->value) && !step_needs_vectors(step)
+                                      : !mr_type_is_complex(step->value->type);
 }
 
 bool step_is_bounded(const cell_program *program, const cell_step *step, int axis)

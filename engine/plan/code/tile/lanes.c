@@ -144,7 +144,10 @@ static void print_chunk(tile_printer *self, const lane_loop *loop)
         print_vector_call(self, loop->first);
         return;
     }
-    print_line(self, "TILE_CHUNK(%d, %d) {", loop->lanes, loop->vectorises ? loop->lanes : 1);
+    print_line(self,
+               loop->vectorises ? "MR_VECTOR_LOOP(part, %d) {"
+                                : "_Pragma(\"unroll 1\") for (int part = 0; part < %d; part++) {",
+               loop->lanes);
     print_line(self, "TILE_PLACE;");
     print_cell(self, loop, true);
     print_line(self, "}");
@@ -179,13 +182,12 @@ static void print_row(tile_printer *self, const lane_loop *loop)
     if (!step_goes(self->kernel, loop->first, WAY_ACROSS)) {
         print_cell(self, loop, false);
     } else if (!loop->loads && loop->stream < 0) {
-        print_line(self, "TILE_ROLLED for (int chunk = from & -%1$d; chunk < to; chunk += %1$d) {",
+        print_line(self, "MR_ROLLED for (int chunk = from & -%1$d; chunk < to; chunk += %1$d) {",
                    loop->lanes);
         print_chunk(self, loop);
         print_line(self, "}");
     } else {
-        print_line(self, "TILE_ROLLED for (int next = low; next < high; next += %d) {",
-                   loop->lanes);
+        print_line(self, "MR_ROLLED for (int next = low; next < high; next += %d) {", loop->lanes);
         print_line(self, "const int chunk = TILE_MIN(next, high - %d);", loop->lanes);
         print_chunk(self, loop);
         print_line(self, "}");
@@ -221,7 +223,7 @@ static void print_loop(tile_printer *self, const lane_loop *loop)
     }
     if (step_varies(step, across_axis(self)) && (loop->loads || loop->stream >= 0))
         print_safe_lanes(self, loop);
-    print_line(self, "if (%s) TILE_ROLLED for (int row = top; row < bottom; row++) {",
+    print_line(self, "if (%s) MR_ROLLED for (int row = top; row < bottom; row++) {",
                is_wanted->str);
     print_row(self, loop);
     print_line(self, "}");
