@@ -30,6 +30,16 @@ def standardize() -> Job:
     return {"rows": rows}, work
 
 
+def halves() -> Job:
+    first, second = rng.random((2, 13, 1009, 1283), "f4").astype("f2")
+
+    def work() -> Array:
+        blend = 0.75 * first.astype("f4") + 0.25 * second.astype("f4")
+        return np.asarray((blend - blend.mean(-1, keepdims=True)).astype("f2"))
+
+    return {"first": first, "second": second}, work
+
+
 def fbp() -> Job:
     # The two libraries treat the detector's ends differently, so these are far from the signal.
     sinograms = np.pad(rng.random((2, 181, 440), "f4"), [(0, 0), (0, 0), (100, 100)])
@@ -38,7 +48,7 @@ def fbp() -> Job:
     return inputs, lambda: np.stack([iradon(s.T, degrees, 640, circle=False) for s in sinograms])
 
 
-JOBS = {"flatfield": flatfield, "standardize": standardize, "fbp": fbp}
+JOBS = {"flatfield": flatfield, "standardize": standardize, "halves": halves, "fbp": fbp}
 
 
 def main() -> int:

@@ -31,6 +31,11 @@ TYPES = {
         "? u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 c8 c16".split(),
     )
 }
+on_a_cpu = pytest.mark.skipif(
+    os.environ.get("MILLRACE_PLAN_AS", "gpu" if "MILLRACE_DEVICE" in os.environ else "cpu")
+    != "cpu",
+    reason="needs a CPU's kernels: MILLRACE_PLAN_AS=cpu says that a named device has them",
+)
 # On a device without f64, random graphs do without it, and tests that still need it are skipped.
 WITHOUT_F64 = "TEST_WITHOUT_F64" in os.environ
 # By the bytes of one real number, as a share of the largest value.

@@ -5,15 +5,17 @@
 #define AT(layer, down, across) patch[layer][r + (down)][c + (across)]
 #define MEDIAN(down, across) medians[r + (down)][c + (across)]
 #ifdef MR_MIN_MAX_CRASH
-/* As macros, these would take that compiler's front end exponential time. */
+/* Adding a zero that it cannot foresee keeps that compiler from making min and max of these again.
+ * As macros, they would take its front end exponential time. */
+#define IS_LESS(a, b) ((element_type)(a + get_work_dim() - 1) < b)
 MR_FUNCTION element_type LESSER(element_type a, element_type b)
 {
-    return a < b ? a : b;
+    return IS_LESS(a, b) ? a : b;
 }
 
 MR_FUNCTION element_type GREATER(element_type a, element_type b)
 {
-    return a < b ? b : a;
+    return IS_LESS(a, b) ? b : a;
 }
 #else
 #define LESSER min

@@ -81,9 +81,9 @@ def test_folds_with_unlike_parts(rng):
 
 
 @on_other_drivers
-@pytest.mark.parametrize("size", [(4, 7), (7, 7), (9, 9)])
+@pytest.mark.parametrize("size", [(4, 7), (7, 7), (9, 9), (11, 11), (5, 5, 5)])
 def test_large_medians(size, rng):
-    x = rng.random((50, 70), "f4")
+    x = rng.random((6, 50, 70)[-len(size) :], "f4")
     check({f"{{type: median, in: x, size: {list(size)}}}": ndimage.median_filter(x, size)}, x=x)
 
 

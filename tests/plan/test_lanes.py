@@ -4,13 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from harness import close, millrace, run
+from harness import close, millrace, on_a_cpu, run
 from scipy import ndimage
 
-
-@pytest.fixture(autouse=True)
-def _as_a_cpu(monkeypatch):
-    monkeypatch.setenv("MILLRACE_PLAN_AS", "cpu")
+pytestmark = on_a_cpu
 
 
 def strided_loops():

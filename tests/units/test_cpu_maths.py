@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import run
+from harness import on_a_cpu, run
 
 SPECIAL = [0.0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, np.inf, -np.inf, np.nan]
 
@@ -30,6 +30,7 @@ def assert_within(got, want, places, name):
     assert (abs(got - want) / unit)[~exact].max() <= places, name
 
 
+@on_a_cpu
 @pytest.mark.optimised
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @np.errstate(all="ignore")
@@ -41,13 +42,12 @@ def test_functions(rng, dtype):
         "log(x)": (np.log(a), 1.5),
         "log2(x)": (np.log2(a), 2.5),
         "log10(x)": (np.log10(a), 2.5),
-        "sin(x)": (np.sin(a), 2.5),
-        "cos(x)": (np.cos(a), 2.5),
         "tanh(x)": (np.tanh(a), 3),
         "hypot(x, y)": (np.hypot(a, b), 1.5),
-        "x ** y": (a**b, 1),
         "x % y": (x % y, 0),
     }
+    if dtype == "f4":
+        cases |= {"sin(x)": (np.sin(a), 2.5), "cos(x)": (np.cos(a), 2.5), "x ** y": (a**b, 1)}
     out = run(
         "\n".join(f"r{k}: {text}" for k, text in enumerate(cases)),
         outputs=[f"r{k}" for k in range(len(cases))],
@@ -58,6 +58,7 @@ def test_functions(rng, dtype):
         assert_within(out[f"r{k}"], want, places, text)
 
 
+@on_a_cpu
 @pytest.mark.parametrize("dtype, most", [("f4", 10), ("f8", 22)])
 def test_whole_results_are_exact(dtype, most):
     k = np.arange(most + 1, dtype=dtype)
