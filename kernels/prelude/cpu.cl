@@ -136,37 +136,32 @@
                    : sqrt(a * a + b * b) * as_##reals(scale);                                      \
     }
 
-#define MR_MATHS(real, word, lanes)                                                                \
-    MR_EXPONENTIALS(real, real##lanes, word##lanes)                                                \
-    MR_LOGARITHMS(real, real##lanes, word##lanes)                                                  \
-    MR_HYPOT(real, word, real##lanes, word##lanes)
-#define MR_EACH_WIDTH(define, real, word)                                                          \
-    define(real, word, ) define(real, word, 2) define(real, word, 3) define(real, word, 4)         \
-        define(real, word, 8) define(real, word, 16)
-
-MR_EACH_WIDTH(MR_MATHS, float, uint)
-#if MR_F64
-MR_EACH_WIDTH(MR_MATHS, double, ulong)
-
 /* Doubles have the digits that the product of a logarithm and an exponent needs. */
-#define MR_POWER(real, word, lanes)                                                                \
+#define MR_POWER(lanes)                                                                            \
     MR_CPU_FUNCTION float##lanes mr_pow(float##lanes x, float##lanes y)                            \
     {                                                                                              \
         const float##lanes size = fabs(x);                                                         \
-        float##lanes power = convert_float##lanes(                                                 \
-            mr_exp(convert_double##lanes(y) * mr_log(convert_double##lanes(size))));               \
+        const double##lanes product =                                                              \
+            convert_double##lanes(y) * mr_log(convert_double##lanes(size));                        \
+        float##lanes power = convert_float##lanes(mr_exp(product));                                \
         power = (size == 1.0f) | (y == 0.0f) ? (float##lanes)1 : power;                            \
         const float##lanes broken = (x < 0.0f) & (size < INFINITY) ? (float##lanes)NAN : power;    \
         return trunc(y) != y ? broken : trunc(y * 0.5f) == y * 0.5f ? power : copysign(power, x);  \
-    }                                                                                              \
-    MR_CPU_FUNCTION double##lanes mr_pow(double##lanes x, double##lanes y)                         \
-    {                                                                                              \
-        return pow(x, y);                                                                          \
     }
-MR_EACH_WIDTH(MR_POWER, float, uint)
 
 /* In doubles, an angle below 2^24 loses its quarter turns exactly enough. The first part of 2 / pi
  * is so short that its product is exact. Larger angles are rare, and are left to the driver. */
+#define MR_SINE(lanes, any, own, far, drivers, quarters)                                           \
+    static __attribute__((overloadable, noinline)) float##lanes far(float##lanes x)                \
+    {                                                                                              \
+        return drivers(x);                                                                         \
+    }                                                                                              \
+    MR_CPU_FUNCTION float##lanes own(float##lanes x)                                               \
+    {                                                                                              \
+        const float##lanes usual = mr_turned_sine(x, quarters);                                    \
+        const int##lanes is_far = fabs(x) > 0x1p24f;                                               \
+        return any(is_far) ? (is_far ? far(x) : usual) : usual;                                    \
+    }
 #define MR_SINES(lanes, any)                                                                       \
     MR_CPU_FUNCTION float##lanes mr_turned_sine(float##lanes x, uint quarters)                     \
     {                                                                                              \
@@ -184,26 +179,72 @@ MR_EACH_WIDTH(MR_POWER, float, uint)
                      z * (1.f / 24 - z * (1.f / 720 - z * (1.f / 40320 - z * (1.f / 3628800)))));  \
         return as_float##lanes(as_uint##lanes((k & 1) != 0 ? even : odd) ^ (k & 2) << 30);         \
     }                                                                                              \
-    MR_CPU_FUNCTION float##lanes mr_sin(float##lanes x)                                            \
+    MR_SINE(lanes, any, mr_sin, mr_far_sin, sin, 0)                                                \
+    MR_SINE(lanes, any, mr_cos, mr_far_cos, cos, 1)
+
+/* Generated code calls them on scalars and on 16 lanes. Other widths keep the driver's, since every
+ * kernel would take longer to compile. */
+#define MR_MATHS(real, word)                                                                       \
+    MR_EXPONENTIALS(real, real, word)                                                              \
+    MR_EXPONENTIALS(real, real##16, word##16) MR_LOGARITHMS(real, real, word)                      \
+        MR_LOGARITHMS(real, real##16, word##16) MR_HYPOT(real, word, real, word)                   \
+            MR_HYPOT(real, word, real##16, word##16)
+
+#define MR_DRIVERS_COMMON(reals)                                                                   \
+    MR_CPU_FUNCTION reals mr_exp(reals x)                                                          \
     {                                                                                              \
-        const float##lanes usual = mr_turned_sine(x, 0);                                           \
-        return any(fabs(x) > 0x1p24f) ? (fabs(x) > 0x1p24f ? sin(x) : usual) : usual;              \
+        return exp(x);                                                                             \
     }                                                                                              \
-    MR_CPU_FUNCTION float##lanes mr_cos(float##lanes x)                                            \
+    MR_CPU_FUNCTION reals mr_tanh(reals x)                                                         \
     {                                                                                              \
-        const float##lanes usual = mr_turned_sine(x, 1);                                           \
-        return any(fabs(x) > 0x1p24f) ? (fabs(x) > 0x1p24f ? cos(x) : usual) : usual;              \
+        return tanh(x);                                                                            \
     }                                                                                              \
-    MR_CPU_FUNCTION double##lanes mr_sin(double##lanes x)                                          \
+    MR_CPU_FUNCTION reals mr_log(reals x)                                                          \
+    {                                                                                              \
+        return log(x);                                                                             \
+    }                                                                                              \
+    MR_CPU_FUNCTION reals mr_log2(reals x)                                                         \
+    {                                                                                              \
+        return log2(x);                                                                            \
+    }                                                                                              \
+    MR_CPU_FUNCTION reals mr_log10(reals x)                                                        \
+    {                                                                                              \
+        return log10(x);                                                                           \
+    }                                                                                              \
+    MR_CPU_FUNCTION reals mr_hypot(reals x, reals y)                                               \
+    {                                                                                              \
+        return hypot(x, y);                                                                        \
+    }
+#define MR_DRIVERS_OTHERS(reals)                                                                   \
+    MR_CPU_FUNCTION reals mr_sin(reals x)                                                          \
     {                                                                                              \
         return sin(x);                                                                             \
     }                                                                                              \
-    MR_CPU_FUNCTION double##lanes mr_cos(double##lanes x)                                          \
+    MR_CPU_FUNCTION reals mr_cos(reals x)                                                          \
     {                                                                                              \
         return cos(x);                                                                             \
+    }                                                                                              \
+    MR_CPU_FUNCTION reals mr_pow(reals x, reals y)                                                 \
+    {                                                                                              \
+        return pow(x, y);                                                                          \
     }
+#define MR_NARROW(define, real) define(real##2) define(real##3) define(real##4) define(real##8)
+
+/* clang-format off */
+MR_MATHS(float, uint)
+MR_NARROW(MR_DRIVERS_COMMON, float)
+#if MR_F64
+MR_MATHS(double, ulong)
+MR_POWER()
+MR_POWER(16)
 MR_SINES(, )
-MR_SINES(2, any) MR_SINES(3, any) MR_SINES(4, any) MR_SINES(8, any) MR_SINES(16, any)
+MR_SINES(16, any)
+MR_NARROW(MR_DRIVERS_COMMON, double)
+MR_NARROW(MR_DRIVERS_OTHERS, float)
+MR_NARROW(MR_DRIVERS_OTHERS, double)
+MR_DRIVERS_OTHERS(double)
+MR_DRIVERS_OTHERS(double16)
+/* clang-format on */
 #undef pow
 #undef sin
 #undef cos
@@ -241,14 +282,15 @@ MR_SINES(2, any) MR_SINES(3, any) MR_SINES(4, any) MR_SINES(8, any) MR_SINES(16,
         x = MR_AT_LEAST(x, least);                                                                 \
         return (int)(MR_AT_MOST(x, most) + MR_ROUNDER_##real - MR_ROUNDER_##real);                 \
     }
-    MR_REMAINDER(float) MR_ROUNDED_WITHIN(float)
+MR_REMAINDER(float)
+MR_ROUNDED_WITHIN(float)
 #if MR_F64
-        MR_REMAINDER(double) MR_ROUNDED_WITHIN(double)
+    MR_REMAINDER(double) MR_ROUNDED_WITHIN(double)
 #endif
 
 /* Conversions of f16 that vectorise, which a driver's do not. */
 #ifdef __F16C__
-            MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
+        MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
     return __builtin_load_halff((const half *)&bits);
 }
@@ -260,7 +302,7 @@ MR_FUNCTION u16 mr_bits_f16_f32(f32 x)
     return bits;
 }
 #else
-MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
+    MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
     const u32 size = (u32)(bits & 0x7fff) << 13, exponent = size & 31 << 23;
     const f32 normal = as_float(size + (exponent == 31 << 23 ? 224 << 23 : 112 << 23));

@@ -144,7 +144,7 @@ static double wanted_cells(const tile_kernel *self, int number, tile_way way)
            spare * (1 - is_bounded / (double)along->count);
 }
 
-static double lane_step_clocks(const tile_kernel *self, int number)
+static double lane_step_clocks(const tile_kernel *self, int number, double slowness)
 {
     const cell_step *step = cells_step(self->program, number);
     const bool is_loop = self->held[number].loop == number && !step_is_literal(step);
@@ -160,9 +160,9 @@ static double lane_step_clocks(const tile_kernel *self, int number)
         const int chunk = (int)common_divisor(self->tiling.block[WAY_ACROSS], VECTOR_CALL_LANES);
         lanes = ceil(lanes / chunk) * MAX(chunk, 8);
     }
-    const double row =
-        lanes * (cpu_work(step) + moves * MAX(step_element_bytes(step), 4) / cpu.vector) +
-        is_loop * cpu.row;
+    const double row = lanes * (cpu_work(step) +
+                                slowness * moves * MAX(step_element_bytes(step), 4) / cpu.vector) +
+                       is_loop * cpu.row;
     const double turns = self->held[number].is_steady ? 1
                          : self->tiling.repeats > 1   ? self->tiling.repeats
                                                       : wanted_cells(self, number, WAY_SWEEP);
@@ -174,7 +174,6 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
     tile_estimate estimate = {INFINITY, 1};
     double work = 0, held = 0;
     for (int number = 0; number < cells_count(self->program); number++) {
-        work += lane_step_clocks(self, number);
         if (self->held[number].array == number)
             held += (double)(self->held[number].planes * step_room(self, number, WAY_DOWN) *
                              step_room(self, number, WAY_ACROSS)) *
@@ -183,14 +182,17 @@ static tile_estimate estimate_cpu(const tile_kernel *self, const mr_target *targ
     if (held > cpu.far || cells_count(self->program) > cpu.code)
         return estimate;
     const double tiles = ceil((double)self->tiles / target->compute_units);
-    const double slowness = 1 + 0.3 * MIN(MAX(held / cpu.near - 1, 0), 1) + 0.1 * held / cpu.far;
-    const double busy = tiles * (slowness * work + held / 32);
+    /* Of reading and writing arrays, once they outgrow the first cache. */
+    const double slowness = 1 + 0.6 * MIN(MAX(held / cpu.near - 1, 0), 1) + 0.1 * held / cpu.far;
+    for (int number = 0; number < cells_count(self->program); number++)
+        work += lane_step_clocks(self, number, slowness);
+    const double busy = tiles * (work + held / 32);
     /* Short runs in memory are found slowly. Only a sweep loads while it computes. */
     const bool cuts_rows =
         self->program->rank > 1 && self->axes[self->tiling.axis[WAY_ACROSS]].count > 1;
     const double moving =
-        memory_clocks(target, all.bytes) * (1 + cuts_rows * 128.0 / self->tiling.block[WAY_ACROSS]);
-    const double hidden = self->tiling.axis[WAY_SWEEP] >= 0 ? 0.6 * MIN(busy, moving) : 0;
+        memory_clocks(target, all.bytes) * (1 + cuts_rows * 48.0 / self->tiling.block[WAY_ACROSS]);
+    const double hidden = self->tiling.axis[WAY_SWEEP] >= 0 ? 0.25 * MIN(busy, moving) : 0;
     estimate.clocks = cpu.launch + busy + moving - hidden;
     return estimate;
 }
