@@ -97,6 +97,7 @@ void emitter_begin(emitter *self, int rows, int lanes)
     self->row = index_variable(self->indices, "row", rows, EMIT_ROW);
     self->lane = index_variable(self->indices, "lane", lanes, EMIT_LANE);
     self->variable_count = 0;
+    self->shares_loops = false;
     g_string_truncate(self->body, 0);
     g_hash_table_remove_all(self->known);
 }

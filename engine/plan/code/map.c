@@ -222,7 +222,8 @@ static blocking choose_blocking(const emitter *out)
     (best.row_axis >= 0 ? block_transpose : block_in_order)(&best, probe, shape);
     if (probe->lookups > 1)
         best.rows = CLAMP(most / best.lanes, 1, best.rows);
-    best.shares_loops = target->is_cpu && !best.transposes && all_vectorise(probe);
+    best.shares_loops =
+        target->is_cpu && !best.transposes && probe->lookups <= 1 && all_vectorise(probe);
     best.aligns_rows = (best.transposes && !target->is_cpu) || divides_axis(probe, best.row_axis);
     best.aligns_lanes = best.lane_axis != lane_axis || divides_axis(probe, lane_axis) ||
                         !may_stick_out(best, shape);
