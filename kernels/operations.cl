@@ -65,6 +65,12 @@
 #define mr_add_i64(a, b) ((i64)((u64)(a) + (u64)(b)))
 #define mr_subtract_i64(a, b) ((i64)((u64)(a) - (u64)(b)))
 #define mr_multiply_i64(a, b) ((i64)((u64)(a) * (u64)(b)))
+MR_FUNCTION i32 mr_add_saturated(i32 a, i32 b, bool subtracts)
+{
+    const i32 sum = (i32)(subtracts ? (u32)a - (u32)b : (u32)a + (u32)b);
+    const i32 end = a >> 31 ^ MR_HIGHEST_i32;
+    return ((a ^ sum) & (subtracts ? a ^ b : b ^ sum)) < 0 ? end : sum;
+}
 #define mr_abs_i64(a) ((a) < 0 ? mr_negate_i64(a) : (a))
 #define mr_min_i64(a, b) ((b) < (a) ? (b) : (a))
 #define mr_max_i64(a, b) ((b) > (a) ? (b) : (a))

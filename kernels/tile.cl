@@ -26,16 +26,6 @@
 #define TILE_EDGE(i, n, mode, pitch)                                                               \
     (mr_edge_near(((i) + (n)) / pitch - (n) / pitch, (n) / pitch, mode) * pitch +                  \
      ((i) + (n)) % pitch)
-/* Compare a distance with the root of `square`. An infinite side outweighs a NaN. */
-#define TILE_NEARER(x, y, square) (x * x + y * y < square)
-#define TILE_FARTHER(x, y, square)                                                                 \
-    ((x * x + y * y >= square) | (fabs(x) == MR_INFINITY) | (fabs(y) == MR_INFINITY))
-MR_FUNCTION i32 tile_saturated_sum(i32 a, i32 b, bool subtracts)
-{
-    const i32 sum = (i32)(subtracts ? (u32)a - (u32)b : (u32)a + (u32)b);
-    const i32 end = a >> 31 ^ MR_HIGHEST_i32;
-    return ((a ^ sum) & (subtracts ? a ^ b : b ^ sum)) < 0 ? end : sum;
-}
 /* PoCL ignores OpenCL's own prefetch(). */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define TILE_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)

@@ -165,6 +165,14 @@ static mr_unit context_of(lowerer *self)
     return (mr_unit){.graph = self->into, .failure = MR_INVALID, .lowering = &self->lowering};
 }
 
+static GPtrArray *simplify(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    mr_unit unit = context_of(self);
+    GPtrArray *copies = lower_simplify(&unit, from, roots);
+    self->error = unit.error;
+    return copies;
+}
+
 static GPtrArray *add_strides(lowerer *self, const graph *from, const GPtrArray *roots)
 {
     return run_round(self, from, roots, ROUND_STRIDES);
@@ -209,6 +217,7 @@ static const struct {
     bool (*is_for)(const node *value); /* it runs only if there is such a node. Or NULL */
     bool fuses;
 } passes[] = {
+    {"simplifying", simplify, node_may_be_simplified, .fuses = true},
     {"adding strides", add_strides, needs_first_copy, .fuses = true},
     {"making tiles", make_tiles, node_may_be_tiled, .fuses = true},
     {"joining folds", join_folds, is_fold, .fuses = true},

@@ -21,6 +21,10 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const struct plan_options *options,
                        GPtrArray *notes, mr_error **error);
 
+/* Gives copies of the roots, with cheaper operations for some. */
+GPtrArray *lower_simplify(mr_unit *unit, const graph *from, const GPtrArray *roots);
+bool node_may_be_simplified(const node *value);
+
 /* Merges the folds that can share a pass, and lowers those over pairs. Gives the roots' copies. */
 GPtrArray *lower_folds_together(mr_unit *unit, const graph *from, const GPtrArray *roots);
 

@@ -54,8 +54,6 @@ void print_lane_arrays(tile_printer *self);
 void print_lane_loop(tile_printer *self, int first);
 /* The first cell or the end of those along an axis that are wanted of a step in this turn. */
 const char *printer_wanted(tile_printer *self, int number, int axis, bool is_end);
-/* shortcuts.c: a cheaper expression for a step of a lane loop, or NULL. */
-const char *printer_shortcut(tile_printer *self, int number);
 /* prefetch.c: what a lane loop asks for with each chunk of so many lanes. */
 void print_prefetches(tile_printer *self, int loop, int lanes);
 /* access.c */

@@ -126,9 +126,7 @@ const char *printer_step(tile_printer *self, int number)
 {
     const cell_step *step = cells_step(self->program, number);
     node *value = step->value;
-    const char *shortcut = self->target->is_cpu ? printer_shortcut(self, number) : NULL;
-    if (shortcut)
-        return shortcut;
+
     g_autofree const char **operands = g_new0(const char *, step->read_count + 2);
     for (int place = 0; place < step->read_count; place++)
         operands[place] =
