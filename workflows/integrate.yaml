@@ -40,8 +40,8 @@ units:
   radial: select($unit, q=4e-9 * pi * sin(angle / 2) / $wavelength, otherwise=degrees(angle))
 
   # The outer edge moves out by a hair, so that the last ring holds a pixel that lies on it.
-  low:    select($low, auto=min(where(used, radial, 1 / 0)), otherwise=f64($low))
-  high:   select($high, auto=max(where(used, radial, 0)), otherwise=f64($high)) * (1 + 2 ** -23)
+  low:    select($low, auto=min(radial), otherwise=f64($low))
+  high:   select($high, auto=max(radial), otherwise=f64($high)) * (1 + 2 ** -23)
   ring:   floor((radial - low) * ($bins / (high - low)))
 
   cone:   where($solid_angle, ($distance / sqrt($distance ** 2 + down ** 2 + across ** 2)) ** 3, 1)

@@ -18,6 +18,8 @@ def files(rng):
         flat=rng.uniform(0.8, 1.2, SHAPE).astype("f4"),
     )
     arrays["frames"][1, 20:30, 50] = np.nan
+    # A beam stop, and the far corners.
+    arrays["mask"][:, :8] = arrays["mask"][:, -8:] = arrays["mask"][30:44, 32:46] = True
     for name, array in arrays.items():
         np.save(name, array)
     return arrays
@@ -42,14 +44,14 @@ def test_rings_are_weighted_histograms(files):
     q = 4e-9 * np.pi * np.sin(np.arccos(along) / 2) / WAVELENGTH
     gain = files["flat"] * rays[..., 2] ** 3 * (1 - 0.95 * side**2 - 0.05 * up**2)
     used = ~files["mask"]
-    edges = np.linspace(q[used].min(), q[used].max() * (1 + 2**-23), BINS + 1)
+    edges = np.linspace(q.min(), q.max() * (1 + 2**-23), BINS + 1)
     for got, frame in zip(rings, files["frames"]):
         counts = used & np.isfinite(frame)
         signal, gains = (
             np.histogram(q[counts], edges, weights=each[counts].astype("f8"))[0]
             for each in (frame - files["dark"], gain)
         )
-        close(got, signal / gains)
+        close(got, signal / np.where(gains, gains, 1))
     close(table[:, 0], (edges[1:] + edges[:-1]) / 2)
     close(table[:, 1], rings.mean(0), 1e-6)
 
