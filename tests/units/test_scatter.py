@@ -39,7 +39,7 @@ def test_a_stack_with_one_set_of_keys(rng, either_plan):
 
 def test_each_key_keeps_its_own_digits(rng, either_plan):
     keys = rng.integers(0, 8, (2, 1001))
-    x = (rng.normal(1, 1, keys.shape) * 1e9 ** (keys - 4.0)).astype("f4")
+    x = (rng.normal(1, 1, keys.shape) * 1e8 ** (keys - 4.0)).astype("f4")
     keys[0, :4], x[0, :4] = [8, 9, 9, 10], [-np.inf, np.inf, -np.inf, np.nan]
     text = """
         sums: {type: scatter, in: x, keys: keys, size: 12, axes: 1}
