@@ -14,6 +14,7 @@ from common import Array
 # The modules that define the jobs of each set, with their workflows beside them.
 SETS = {
     "main": ["workloads.loops", "workloads.pipelines", "workloads.folds"],
+    "small-loops": ["workloads.small_loops"],
     "held-out": ["held_out.jobs"],
 }
 # The share of a job's elements, and of its passes.

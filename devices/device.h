@@ -20,6 +20,9 @@ typedef struct {
     mr_target target;
     uint64_t memory_bytes, max_alloc_bytes;
     bool shares_host_memory;
+    double launch_nanoseconds; /* that a replayed launch costs. With 0, kernels never merge */
+    bool overlaps_kernels;     /* a replay runs independent kernels side by side */
+    int resident_groups;       /* that are known to run at once and see each other's stores. Or 0 */
     /* Whether the device's BLAS multiplies this type. Asking may load the library. May be NULL. */
     bool (*has_product)(void *owner, mr_type type);
     /* A tuned parameter, if one is stored. May be NULL. */
@@ -45,6 +48,7 @@ typedef struct {
     uint64_t bytes; /* to copy */
     const device_product *product;
     bool may_be_skipped; /* by a flag in device memory, so that its time says nothing of the next */
+    bool is_resident;    /* its groups wait for each other. It is never recorded */
     int64_t first_group; /* of a launch that device_submit() has cut into parts */
     int word_count;
     const uint32_t *words;
@@ -127,6 +131,8 @@ bool device_self_test(device *self, bool anew, GError **error);
 /* Why the device is known to give wrong results, by that test or by its rating, or NULL. */
 char *device_fault_new(device *self);
 
+/* The most seconds that one launch should take, or 0. */
+double device_launch_limit(const device *self);
 /* As call->submit, but where a watchdog would end long launches, it makes them in parts. */
 bool device_submit(device *self, device_queue *queue, const device_command *commands, int count,
                    GError **error);

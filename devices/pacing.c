@@ -17,6 +17,11 @@ double launch_limit(bool has_watchdog)
     return milliseconds > 0 ? milliseconds / 1000 : 0;
 }
 
+double device_launch_limit(const device *self)
+{
+    return base_of(self)->launch_seconds;
+}
+
 static int64_t least_groups(const device_base *self)
 {
     return (int64_t)self->device.traits.target.compute_units * FIRST_GROUPS_PER_UNIT;

@@ -18,6 +18,7 @@ foreach file : [
   'columns-fold.cl',
   'columns.cl',
   'map.cl',
+  'merged.cl',
   'rows-fold.cl',
   'rows.cl',
   'tile.cl',

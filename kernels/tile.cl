@@ -38,8 +38,9 @@
                    lane = lane + 1 == low ? high : lane + 1)
 #endif
 
-/* A barrier that only some groups need. Few compilers but NVIDIA's are trusted with a condition. */
-#if MR_WARP
+/* A barrier that only some groups need. Few compilers but NVIDIA's are trusted with a condition,
+ * and merged groups meet their barriers together. */
+#if MR_WARP && !defined(MR_MERGED_THREADS)
 #define TILE_BARRIER_IF(condition)                                                                 \
     if (condition)                                                                                 \
     mr_barrier()

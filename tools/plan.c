@@ -13,21 +13,26 @@ static const GOptionEntry own_options[] = {
     {NULL},
 };
 
-static void add_step(table *rows, JsonObject *step)
+static void add_step(table *rows, JsonObject *step, bool is_part)
 {
     g_autofree char *units = member_shown(step, "units");
     g_autofree char *loop = member_shown(step, "loop");
     const double groups = member_number(step, "groups"), bytes = member_number(step, "bytes");
-    table_text(rows, member_text(step, "kind"));
+    table_text(rows, is_part ? "  part" : member_text(step, "kind"));
     table_text(rows, member_text(step, "name"));
     g_autofree char *launch =
         g_strdup_printf("%.0f x %.0f", groups, member_number(step, "threads"));
     table_text(rows, groups > 0 ? launch : "");
     table_text(rows, bytes > 0 ? size_text(bytes).text : "");
-    if (member_number(step, "stride") > 0)
+    const guint parts = member_count(step, "parts");
+    if (parts > 0)
+        table_cell(rows, "in loop %s", loop);
+    else if (member_number(step, "stride") > 0)
         table_cell(rows, "%s, %.0f passes at a time", units, member_number(step, "stride"));
     else
-        table_cell(rows, *loop ? "%s (in loop %s)" : "%s", units, loop);
+        table_cell(rows, *loop && !is_part ? "%s (in loop %s)" : "%s", units, loop);
+    for (guint i = 0; i < parts; i++)
+        add_step(rows, member_at(step, "parts", i), true);
 }
 
 static void print_text(JsonObject *owner, const char *member, const char *title)
@@ -47,7 +52,7 @@ static void print_stage(JsonObject *stage, guint number)
 
     g_autoptr(table) rows = TABLE("step", "name", ">groups x threads", ">moves", "units");
     for (guint i = 0; i < member_count(stage, "steps"); i++)
-        add_step(rows, member_at(stage, "steps", i));
+        add_step(rows, member_at(stage, "steps", i), false);
     table_wrap(rows, PAGE_WIDTH);
     table_print(rows, stdout);
     JsonArray *notes = json_object_get_array_member(stage, "notes");

@@ -1,6 +1,8 @@
 /* Finding CUDA devices, working out their traits, and opening them. */
 #include "devices/cuda/cuda.h"
 
+enum { GRAPH_NODE_NANOSECONDS = 1100 };
+
 static const mr_target common_target = {
     .has_f64 = true,
     .max_threads = 1024,
@@ -34,6 +36,8 @@ static cuda_device *device_new(const char *name, int driver_major, int capabilit
         return NULL;
     self->base.device.name = g_strdup(name);
     self->base.device.traits.target = common_target;
+    self->base.device.traits.launch_nanoseconds = GRAPH_NODE_NANOSECONDS;
+    self->base.device.traits.overlaps_kernels = true;
     self->base.type = "gpu";
     self->base.vendor = g_strdup("NVIDIA Corporation");
     g_mutex_init(&self->blas_lock);
@@ -67,6 +71,9 @@ static cuda_device *card_new(int ordinal, GError **error)
         self->base.uuid = uuid_text(uuid);
     device_traits *traits = &self->base.device.traits;
     traits->target.compute_units = MAX(1, cuda_attribute_of(self, CUDA_MULTIPROCESSORS));
+    /* Earlier cards lack the loads and additions that order memory. */
+    if (capability >= 70 && cuda_attribute_of(self, CUDA_COOPERATIVE_LAUNCH))
+        traits->resident_groups = traits->target.compute_units;
     traits->shares_host_memory = cuda_attribute_of(self, CUDA_INTEGRATED);
     traits->has_product = cuda_has_product;
     set_memory(traits, bytes);
@@ -158,6 +165,8 @@ static cuda_device *absent_card_new(const char *architecture, GError **error)
         return NULL;
     self->base.device.call = &functions;
     self->base.device.traits.target.compute_units = H100_MULTIPROCESSORS;
+    if (capability >= 70)
+        self->base.device.traits.resident_groups = H100_MULTIPROCESSORS;
     set_memory(&self->base.device.traits, UINT64_C(80) << 30);
     self->base.driver = g_strdup("none");
     self->is_absent = true;

@@ -27,6 +27,7 @@ enum {
     CUDA_STATUS_STUB = 34,
     CUDA_STATUS_NO_DEVICE = 100,
     CUDA_STATUS_NOT_FOUND = 500,
+    CUDA_STATUS_TOO_MANY_GROUPS = 720,
     CUDA_PORTABLE_MEMORY = 1,
     CUDA_NON_BLOCKING_STREAM = 1,
     CUDA_UNTIMED_EVENT = 2,
@@ -50,6 +51,7 @@ typedef enum {
     CUDA_CAPABILITY_MINOR = 76,
     CUDA_MULTIPROCESSOR_SHARED_BYTES = 81,
     CUDA_MULTIPROCESSOR_REGISTERS = 82,
+    CUDA_COOPERATIVE_LAUNCH = 95,
 } cuda_attribute;
 
 /* Each gives a status, which is 0 for success. */
@@ -92,6 +94,8 @@ typedef enum {
     X(cuModuleGetGlobal_v2, CUdeviceptr *, size_t *, CUmodule, const char *)                       \
     X(cuLaunchKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,      \
       unsigned, CUstream, void **, void **)                                                        \
+    X(cuLaunchCooperativeKernel, CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned,     \
+      unsigned, unsigned, CUstream, void **)                                                       \
     X(cuGraphCreate, CUgraph *, unsigned)                                                          \
     X(cuGraphDestroy, CUgraph)                                                                     \
     X(cuGraphAddKernelNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,                   \

@@ -111,10 +111,17 @@ bool cuda_enqueue(device_queue *queue, CUstream stream, const device_command *co
                           "copy on the device", error);
     void *arguments[CUDA_MAX_ARGUMENTS];
     cuda_launch launch;
-    return cuda_launch_of(command, arguments, &launch, error) &&
-           cuda_check(cuda.cuLaunchKernel(launch.function, launch.grid[0], 1, 1, launch.block[0], 1,
-                                          1, 0, stream, arguments, NULL),
-                      "launch a kernel", error);
+    if (!cuda_launch_of(command, arguments, &launch, error))
+        return false;
+    int status = CUDA_STATUS_TOO_MANY_GROUPS;
+    if (command->is_resident)
+        status = cuda.cuLaunchCooperativeKernel(launch.function, launch.grid[0], 1, 1,
+                                                launch.block[0], 1, 1, 0, stream, arguments);
+    /* A process may have only a share of the card. The groups that fit then do all the work. */
+    if (status == CUDA_STATUS_TOO_MANY_GROUPS)
+        status = cuda.cuLaunchKernel(launch.function, launch.grid[0], 1, 1, launch.block[0], 1, 1,
+                                     0, stream, arguments, NULL);
+    return cuda_check(status, "launch a kernel", error);
 }
 
 /* A launch has no offset, so the kernel reads its first group from a variable. That is 0 for all

@@ -18,6 +18,7 @@ enum {
 };
 
 enum { GPU_LOCAL_BYTES = 48 << 10, GPU_VECTOR_BYTES = 16 };
+enum { GPU_LAUNCH_NANOSECONDS = 3600, CPU_LAUNCH_NANOSECONDS = 8000 };
 
 /* A simulator claims every type at once. */
 static const char *type_of(cl_device_id id)
@@ -109,6 +110,21 @@ static void choose_kernels(const opencl_device *self, device_traits *traits)
     traits->shares_host_memory = !poses;
 }
 
+/* A kernel that can be launched at all fits each compute unit once. But OpenCL has no way for one
+ * group to see another's stores, so that takes NVIDIA's instructions, or a CPU's caches. There the
+ * user must ask, since spinning is slow on busy cores. A driver that cuts loops short could not run
+ * many passes. */
+static void weigh_launches(const opencl_device *self, device_traits *traits)
+{
+    const bool is_cpu = g_str_equal(self->base.type, "cpu");
+    const bool may_spin = g_strcmp0(g_getenv("MILLRACE_SPIN"), "1") == 0;
+    if (self->quirks & QUIRK_LOOP_LIMIT)
+        return;
+    traits->launch_nanoseconds = is_cpu ? CPU_LAUNCH_NANOSECONDS : GPU_LAUNCH_NANOSECONDS;
+    if (traits->target.warp || (traits->target.is_cpu && may_spin))
+        traits->resident_groups = traits->target.compute_units;
+}
+
 /* Only NVIDIA tells. Other vendors' kernel drivers end long jobs even with no display. */
 static bool has_watchdog(const opencl_device *self)
 {
@@ -170,6 +186,7 @@ static opencl_device *device_new(cl_platform_id platform, cl_device_id id)
     device_traits *traits = &self->base.device.traits;
     *traits = traits_of(self);
     choose_kernels(self, traits);
+    weigh_launches(self, traits);
     self->base.architecture = architecture_of(self);
     self->base.pci = pci_of(self);
     unsigned char uuid[16];

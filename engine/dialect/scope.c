@@ -145,6 +145,25 @@ void scope_print(GString *out, const char *scope, const char *source)
     g_string_append_printf(out, "%s\n%s", source, ending->str);
 }
 
+void scope_print_whole(GString *out, const char *scope, const char *source)
+{
+    g_auto(outline) code = outline_of(source);
+    g_autoptr(GHashTable) saved = g_hash_table_new(token_hash, token_equal);
+    g_autoptr(GString) ending = g_string_new(NULL);
+    printer self = {out, scope, &code, NULL, saved, ending};
+    for (guint place = 0; place < code.defined->len; place++)
+        save_macro(&self, token_at(code.defined, place));
+    for (guint place = 0; place < code.names->len; place++) {
+        const token *name = token_at(code.names, place);
+        /* A word of the dialect may stand where a name could. */
+        if (g_str_has_prefix(name->text, "MR_"))
+            continue;
+        save_macro(&self, name);
+        print_definition(&self, name);
+    }
+    g_string_append_printf(out, "%s\n%s", source, ending->str);
+}
+
 void scope_print_entry(GString *out, const char *source, const char *statements)
 {
     g_auto(outline) code = outline_of(source);

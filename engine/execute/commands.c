@@ -28,21 +28,38 @@ static void add_buffers(const executor *self, command_list *list, const GPtrArra
         g_ptr_array_add(list->buffers, *executor_slot(self, values->pdata[place]));
 }
 
+/* Gives how many of them are only read. Those come first. */
+static int add_arguments(const executor *self, command_list *list, const step *work)
+{
+    const guint before = list->buffers->len;
+    if (work->slots) {
+        for (guint place = 0; place < work->slots->len; place++)
+            g_ptr_array_add(list->buffers, self->buffers[g_array_index(work->slots, int, place)]);
+        if (work->pass_seconds > 0)
+            g_ptr_array_add(list->buffers, self->control);
+        return work->read_slot_count;
+    }
+    add_buffers(self, list, work->reads);
+    /* Passed as read, since any one fault will do, and it must not put kernels in order. */
+    if (work->has_checks)
+        g_ptr_array_add(list->buffers, self->buffers[0]);
+    const guint read_count = list->buffers->len - before;
+    add_buffers(self, list, work->writes);
+    return (int)read_count;
+}
+
 static void add_pass(const executor *self, command_list *list, step *const *steps, int count)
 {
     for (int place = 0; place < count; place++) {
         step *work = steps[place];
         if (!step_is_command(work) || (work->kind == STEP_KERNEL && work->groups == 0))
             continue;
-        add_buffers(self, list, work->reads);
-        /* Passed as read, since any one fault will do, and it must not put kernels in order. */
-        if (work->has_checks)
-            g_ptr_array_add(list->buffers, self->buffers[0]);
-        add_buffers(self, list, work->writes);
+        const guint before = list->buffers->len;
+        const int read_count = add_arguments(self, list, work);
         const device_command command = {
             .kind = work->kind == STEP_KERNEL ? COMMAND_LAUNCH : COMMAND_PRODUCT,
-            .buffer_count = (int)(work->reads->len + work->has_checks + work->writes->len),
-            .read_count = (int)(work->reads->len + work->has_checks),
+            .buffer_count = (int)(list->buffers->len - before),
+            .read_count = read_count,
             .kernel = g_hash_table_lookup(self->kernels, work),
             .groups = work->groups,
             .threads = work->threads,
@@ -50,6 +67,7 @@ static void add_pass(const executor *self, command_list *list, step *const *step
             .may_be_skipped = work->root->gate,
             .word_count = work->word_count,
             .words = work->words,
+            .is_resident = work->pass_seconds > 0 && work->groups > 1,
         };
         g_array_append_val(list->commands, command);
         g_ptr_array_add(list->steps, work);
@@ -67,8 +85,9 @@ static const device_command *list_complete(command_list *list)
     return commands;
 }
 
-static void swap_slots(executor *self, int first, int second)
+static void swap_slots(void *runner, int first, int second)
 {
+    executor *self = runner;
     device_buffer *buffer = self->buffers[first];
     self->buffers[first] = self->buffers[second];
     self->buffers[second] = buffer;
@@ -82,13 +101,15 @@ void commands_swap(executor *self, const node *loop, int count)
     }
 }
 
-void commands_hand_over(executor *self, const node *loop)
+/* The buffers soon come back to where they were, so whole rounds need no swapping. */
+void commands_end_passes(executor *self, const node *loop, bool are_single, int64_t passes)
 {
-    const value_place *places = self->plan->places;
-    for (int place = 0; place < loop->task->loop.carried_count; place++) {
-        const node *next = loop_next(loop, place);
-        if (next->kind == NODE_COPY && next->role == COPY_HANDED)
-            swap_slots(self, places[next->id].slot, places[node_base(next->operands[0])->id].slot);
+    const size_t bytes = self->plan->slots->len * sizeof(device_buffer *);
+    g_autofree device_buffer **start = passes > 2 ? g_memdup2(self->buffers, bytes) : NULL;
+    for (int64_t done = 1; done <= passes; done++) {
+        plan_end_pass(self->plan, loop, are_single, swap_slots, self);
+        if (start && memcmp(start, self->buffers, bytes) == 0)
+            passes = done + passes % done;
     }
 }
 
@@ -122,6 +143,15 @@ static bool submit(executor *self, command_list *list, GError **cause)
     return true;
 }
 
+bool commands_submit_resident(executor *self, const step *loop, int64_t passes, GError **cause)
+{
+    g_auto(command_list) list = list_new();
+    add_pass(self, &list, &loop->resident, 1);
+    commands_end_passes(self, loop->root, true, passes);
+    self->session->launches++;
+    return submit(self, &list, cause);
+}
+
 /* The first pass's step and buffers, and the number of passes, decide all the commands. */
 static GBytes *recording_key(const command_list *first_pass, int64_t passes)
 {
@@ -137,7 +167,6 @@ bool commands_queue(executor *self, step *const *steps, int count, const node *l
                     mr_error **error)
 {
     const device_functions *call = self->device->call;
-    const int carried = loop ? loop->task->loop.carried_count : 0;
     g_auto(command_list) list = list_new();
     add_pass(self, &list, steps, count);
     const int64_t launches = list.commands->len * passes;
@@ -150,13 +179,13 @@ bool commands_queue(executor *self, step *const *steps, int count, const node *l
         (recording ||
          device_can_record(self->device, list_complete(&list), (int)list.commands->len));
     const bool is_single = loop && (count == 0 || steps[0]->root->loop == loop->task->loop.frame);
-    for (int64_t pass = 0; pass < passes; pass++) {
-        if (pass > 0 && !recording)
-            add_pass(self, &list, steps, count);
-        if (is_single)
-            commands_hand_over(self, loop);
-        commands_swap(self, loop, carried);
+    const int64_t listed = recording ? 1 : passes;
+    for (int64_t pass = 1; pass < listed; pass++) {
+        commands_end_passes(self, loop, is_single, 1);
+        add_pass(self, &list, steps, count);
     }
+    if (loop)
+        commands_end_passes(self, loop, is_single, passes - listed + 1);
     if (launches == 0)
         return true;
 

@@ -59,6 +59,7 @@ void executor_free(executor *self)
         self->device->call->pinned_free(self->device, self->pinned);
     else
         g_free(self->host);
+    self->device->call->buffer_free(self->device, self->control);
     self->device->call->queue_free(self->queue);
     g_hash_table_unref(self->kernels);
     g_hash_table_unref(self->recordings);
@@ -123,7 +124,7 @@ static bool wait_after(executor *self, bool queued, GError **cause)
     return self->device->call->finish(self->queue, queued ? cause : NULL) && queued;
 }
 
-static bool finish_copy(executor *self, bool queued, GError **cause, mr_error **error)
+bool executor_finish_copy(executor *self, bool queued, GError **cause, mr_error **error)
 {
     return queued ? executor_finish(self, error)
                   : executor_check(self, wait_after(self, false, cause), cause, error);
@@ -152,7 +153,7 @@ bool executor_fetch(executor *self, const node *value, void *into, mr_error **er
     g_autoptr(GError) cause = NULL;
     const bool queued = self->device->call->download(self->queue, into, *executor_slot(self, value),
                                                      node_bytes(value), &cause);
-    return finish_copy(self, queued, &cause, error);
+    return executor_finish_copy(self, queued, &cause, error);
 }
 
 bool executor_put(executor *self, const node *value, const void *from, mr_error **error)
@@ -160,7 +161,7 @@ bool executor_put(executor *self, const node *value, const void *from, mr_error 
     g_autoptr(GError) cause = NULL;
     const bool queued = self->device->call->upload(self->queue, *executor_slot(self, value), from,
                                                    node_bytes(value), &cause);
-    return finish_copy(self, queued, &cause, error);
+    return executor_finish_copy(self, queued, &cause, error);
 }
 
 static bool upload(executor *self, const step *work, mr_error **error)

@@ -21,7 +21,8 @@ struct executor {
     device_queue *queue;
     char *track; /* in the timeline */
     device_pinned *pinned;
-    uint8_t *host; /* the block in which a plan places its host values */
+    uint8_t *host;          /* the block in which a plan places its host values */
+    device_buffer *control; /* of resident kernels, from the first on */
     /* Follows the outermost loops, or is NULL. */
     const struct loop_keeping *loop_keeping;
 
@@ -63,6 +64,8 @@ bool executor_call_host(const executor *self, const step *work, const mr_call *c
 /* Gives `done`. If that is false, `*cause` becomes an error that names the device. */
 bool executor_check(const executor *self, bool done, GError **cause, mr_error **error);
 device_buffer **executor_slot(const executor *self, const node *value);
+/* Waits for copies that were `queued`, or else turns `*cause` into the error. */
+bool executor_finish_copy(executor *self, bool queued, GError **cause, mr_error **error);
 bool executor_run_steps(executor *self, const GPtrArray *steps, mr_error **error);
 bool executor_run_host(executor *self, const step *work, mr_error **error);
 bool executor_run_loop(executor *self, const step *loop, mr_error **error);
@@ -77,7 +80,15 @@ static inline bool step_is_command(const step *work)
  * does so for several passes, and swaps its carried values after each. */
 bool commands_queue(executor *self, step *const *steps, int count, const node *loop, int64_t passes,
                     mr_error **error);
-/* Ends a single pass: gives each COPY_HANDED the memory of the carried value that it is. */
-void commands_hand_over(executor *self, const node *loop);
+/* The same for a loop's resident kernel, whose control words must be in place. */
+bool commands_submit_resident(executor *self, const step *loop, int64_t passes, GError **cause);
+/* Exchanges buffers as so many single passes do, or else strides. */
+void commands_end_passes(executor *self, const node *loop, bool are_single, int64_t passes);
 /* Swaps the first `count` carried values of a loop with their next ones. */
 void commands_swap(executor *self, const node *loop, int count);
+
+/* Runs so many passes in one launch of a loop's resident kernel, and waits for it. */
+bool resident_run(executor *self, const step *loop, int64_t passes, mr_error **error);
+/* The most passes for its first launch, and for the next after one that ran `passes`. */
+int64_t resident_first_batch(const executor *self, const step *kernel);
+int64_t resident_next_batch(const executor *self, int64_t batch, int64_t passes, double seconds);

@@ -8,7 +8,7 @@ enum { BATCH_COMMANDS = 256, BATCH_PASSES = 2048, BATCH_MILLISECONDS = 20 };
 typedef struct {
     const GPtrArray *steps;
     int64_t passes; /* of each turn */
-    int64_t batch;  /* the most turns to queue at once: a power of two */
+    int64_t batch;  /* the most turns to queue at once: a power of two, unless they are resident */
     int64_t guess;  /* of a guarded loop: how many to try next */
 } pace;
 
@@ -126,30 +126,57 @@ static bool run_sinks(looper *self, mr_error **error)
     return hosts_commit(self->executor->session, self->info->frame, error);
 }
 
-/* Runs up to so many turns, and leaves the flag ready for more. */
-static bool try_turns(looper *self, pace *way, int64_t turns, bool *stopped, mr_error **error)
+/* Learns how far a guarded loop came in the turns that it `tried`, and readies the flag for more.
+ */
+static bool take_stock(looper *self, const pace *way, int64_t tried, bool *stopped,
+                       mr_error **error)
 {
     executor *runner = self->executor;
     const int data_count = self->info->carried_count - 2;
     const node *counter = self->step->carried->pdata[data_count];
     const node *flag = self->step->carried->pdata[data_count + 1];
-    const int64_t tried = MIN(turns, turns_left(self, way));
     const int64_t before = self->passes;
     uint8_t goes_on = 1;
-    if (!queue_turns(self, way, tried, error) ||
-        !executor_fetch(runner, counter, &self->passes, error) ||
+    if (!executor_fetch(runner, counter, &self->passes, error) ||
         !executor_fetch(runner, flag, &goes_on, error))
         return false;
     *stopped = !goes_on;
-    if (goes_on) {
-        way->guess = MIN(2 * way->guess, way->batch);
+    if (goes_on)
         return true;
-    }
     /* The turns that were skipped or dropped swapped the data all the same. */
     if ((tried - (self->passes - before) / way->passes) % 2)
         commands_swap(runner, self->task, data_count);
     goes_on = 1;
     return executor_put(runner, flag, &goes_on, error);
+}
+
+/* Runs up to so many turns. */
+static bool try_turns(looper *self, pace *way, int64_t turns, bool *stopped, mr_error **error)
+{
+    const int64_t tried = MIN(turns, turns_left(self, way));
+    if (!queue_turns(self, way, tried, error) || !take_stock(self, way, tried, stopped, error))
+        return false;
+    if (!*stopped)
+        way->guess = MIN(2 * way->guess, way->batch);
+    return true;
+}
+
+static bool run_resident_batch(looper *self, mr_error **error)
+{
+    executor *runner = self->executor;
+    pace *way = &self->single;
+    const int64_t tried = MIN(way->batch, turns_left(self, way)), before = self->passes;
+    const double start = session_seconds(runner->session);
+    if (!resident_run(runner, self->step, tried, error))
+        return false;
+    const double seconds = session_seconds(runner->session) - start;
+    bool stopped = false;
+    if (!self->info->is_guarded)
+        self->passes += tried;
+    else if (!take_stock(self, way, tried, &stopped, error))
+        return false;
+    way->batch = resident_next_batch(runner, way->batch, self->passes - before, seconds);
+    return !stopped || (fetch_until(self, error) && run_sinks(self, error));
 }
 
 /* The single passes that replay a dropped stride follow it at once. So whenever this returns, what
@@ -181,8 +208,7 @@ static bool run_attended_pass(looper *self, mr_error **error)
     if (!executor_run_steps(self->executor, self->step->body, error) || !fetch_until(self, error) ||
         !hosts_commit(self->executor->session, self->info->frame, error))
         return false;
-    commands_hand_over(self->executor, self->task);
-    commands_swap(self->executor, self->task, self->info->carried_count);
+    commands_end_passes(self->executor, self->task, true, 1);
     self->passes++;
     return self->passes % self->single.batch || keep_pace(self, error);
 }
@@ -202,7 +228,8 @@ static bool is_outermost(const looper *self)
 static bool run_passes(looper *self, mr_error **error)
 {
     session *shared = self->executor->session;
-    bool (*advance)(looper *, mr_error **) = self->info->is_guarded      ? run_guarded_batch
+    bool (*advance)(looper *, mr_error **) = self->step->resident        ? run_resident_batch
+                                             : self->info->is_guarded    ? run_guarded_batch
                                              : needs_no_host(self->step) ? run_batch
                                                                          : run_attended_pass;
     const int64_t count = self->info->count;
@@ -255,6 +282,8 @@ bool executor_run_loop(executor *self, const step *loop, mr_error **error)
                     info,
                     .single = pace_of(self, loop->body, 1),
                     .stride = pace_of(self, loop->stride, info->stride.passes)};
+    if (loop->resident)
+        state.single.batch = resident_first_batch(self, loop->resident);
     bool open = true;
     const bool done = executor_gate_is_open(self, loop, &open, error) &&
                       copy_starts(&state, error) && (!open || run_resumably(&state, error));

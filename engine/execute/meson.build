@@ -5,5 +5,6 @@ sources += files(
   'hosts.c',
   'kernels.c',
   'loop.c',
+  'resident.c',
   'session.c',
 )

@@ -184,6 +184,12 @@ static inline bool node_is_pure(const node *self)
     return self->kind <= NODE_COPY;
 }
 
+static inline bool node_is_counter(const node *self)
+{
+    return self->kind == NODE_CARRIED &&
+           self->carried.place == self->carried.loop->carried_count - 1;
+}
+
 static inline bool node_is_task(const node *self)
 {
     return self->kind >= NODE_FOLD;

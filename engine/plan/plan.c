@@ -31,6 +31,8 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     plan_place_values(self, options->keep_sources);
     if (options->verify && !forms_hold("placing values", plan_verify(self), error))
         return NULL;
+    if (!options->no_fuse)
+        plan_merge_kernels(self, traits);
     return g_steal_pointer(&self);
 }
 
@@ -65,6 +67,23 @@ GPtrArray *plan_all_steps(const plan *self)
     GPtrArray *all = g_ptr_array_new();
     add_steps(all, self->steps);
     return all;
+}
+
+void plan_end_pass(const plan *self, const node *loop, bool is_single,
+                   void (*swap)(void *user, int first, int second), void *user)
+{
+    const int count = loop->task->loop.carried_count;
+    /* Each COPY_HANDED first takes the memory of the carried value that it is. */
+    for (int place = 0; is_single && place < count; place++) {
+        const node *next = loop_next(loop, place);
+        if (next->kind == NODE_COPY && next->role == COPY_HANDED)
+            swap(user, self->places[next->id].slot,
+                 self->places[node_base(next->operands[0])->id].slot);
+    }
+    for (int place = 0; place < count; place++) {
+        const value_place *next = &self->places[loop_next(loop, place)->id];
+        swap(user, next->slot, next->other_slot);
+    }
 }
 
 uint64_t step_bytes(const step *self)

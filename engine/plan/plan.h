@@ -7,7 +7,7 @@
 
 typedef enum { STEP_KERNEL, STEP_PRODUCT, STEP_UPLOAD, STEP_HOST, STEP_LOOP } step_kind;
 
-typedef struct {
+typedef struct step {
     step_kind kind;
     node *root; /* the task, a kernel's first map, or the value to upload */
     /* Of a host task or a loop: it runs only if this is true. A kernel tests its own gate. */
@@ -24,9 +24,16 @@ typedef struct {
     bool has_checks;
     int word_count;
     uint32_t *words;
+    struct kernel_part *part; /* if it can merge with others: see merge.h */
+    /* A merged kernel. Its arguments are its `slots`, and then a resident one's control words. */
+    GPtrArray *parts;    /* the steps that it runs */
+    GArray *slots;       /* int */
+    int read_slot_count; /* those that come first, and are only read */
+    double pass_seconds; /* of a resident one, by the model */
     /* A loop. */
     GPtrArray *body;
-    GPtrArray *stride; /* the steps of its stride, or NULL */
+    struct step *resident; /* the only kernel of its body, if that runs many passes. Or NULL */
+    GPtrArray *stride;     /* the steps of its stride, or NULL */
     /* The NODE_CARRIED of each place, or NULL where nothing reads it. Then those of the stride. */
     GPtrArray *carried;
 } step;
@@ -67,6 +74,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
 /* Every step, those inside loops too, in order. */
 GPtrArray *plan_all_steps(const plan *self);
+/* Exchanges the memory of slots as the end of a pass does, or if `is_single` is false, of a stride.
+ */
+void plan_end_pass(const plan *self, const node *loop, bool is_single,
+                   void (*swap)(void *user, int first, int second), void *user);
 /* The bytes of device memory that a step reads and writes, if it touches each value once. */
 uint64_t step_bytes(const step *self);
 /* A kernel's source, without the start that all kernels share. */

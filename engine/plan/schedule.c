@@ -1,5 +1,6 @@
 /* Turns fused groups into steps. */
 #include "engine/plan/code/code.h"
+#include "engine/plan/merge.h"
 #include "engine/plan/steps.h"
 
 typedef struct {
@@ -10,7 +11,7 @@ typedef struct {
     GHashTable *bodies;  /* list of steps, by frame */
 } scheduler;
 
-static step *step_new(step_kind kind, node *root)
+step *step_new(step_kind kind, node *root)
 {
     step *self = g_new(step, 1);
     *self = (step){.kind = kind,
@@ -32,6 +33,11 @@ void step_free(void *memory)
     g_clear_pointer(&self->body, g_ptr_array_unref);
     g_clear_pointer(&self->stride, g_ptr_array_unref);
     g_clear_pointer(&self->carried, g_ptr_array_unref);
+    g_clear_pointer(&self->parts, g_ptr_array_unref);
+    g_clear_pointer(&self->slots, g_array_unref);
+    if (self->part)
+        g_free(self->part->text);
+    g_free(self->part);
     g_free(self->entry);
     g_free(self->source);
     g_free(self->words);
@@ -87,6 +93,19 @@ static int find_guards(scheduler *self, const node *root, node *guards[2])
     return count;
 }
 
+static kernel_part *part_new(emitter *out, const kernel_code *code, node *const *guards, int count)
+{
+    const node *root = out->group->root;
+    const bool may_merge = root->loop && code->may_merge && code->groups > 0;
+    const double work = may_merge ? part_work(out->fusion, out->group, code->instructions) : -1;
+    if (work < 0)
+        return NULL;
+    const bool has_gate = out->fusion->gates[root->id];
+    const kernel_part part = {code_assemble_part(out, code), count > has_gate ? guards[0] : NULL,
+                              has_gate ? guards[count - 1] : NULL, code->shared_bytes, work};
+    return g_memdup2(&part, sizeof part);
+}
+
 /* Gives NULL if nothing needs what the kernel would write. */
 static step *kernel_step(scheduler *self, const group *host)
 {
@@ -108,6 +127,7 @@ static step *kernel_step(scheduler *self, const group *host)
     fresh->source = code_assemble(out, &code, guards, guard_count);
     fresh->word_count = (int)out->words->len;
     fresh->words = g_memdup2(out->words->data, out->words->len * sizeof(uint32_t));
+    fresh->part = part_new(out, &code, guards, guard_count);
     fresh->groups = code.groups;
     fresh->threads = code.threads;
     fresh->has_checks = out->checks->len > 0;

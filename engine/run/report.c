@@ -74,8 +74,11 @@ static void describe_step(const mr_run *run, JsonObject *entry, const step *work
     json_object_set_int_member(entry, "groups", work->groups);
     json_object_set_int_member(entry, "threads", work->threads);
     json_put_text(entry, "source", step_own_source(work));
-    if (work->root->kind == NODE_KERNEL && work->root->task->kernel.tiles)
+    if (!work->parts && work->root->kind == NODE_KERNEL && work->root->task->kernel.tiles)
         put_tiles(entry, work->root->task->kernel.tiles);
+    JsonArray *parts = work->parts ? json_put_array(entry, "parts") : NULL;
+    for (guint place = 0; parts && place < work->parts->len; place++)
+        describe_step(run, json_add_object(parts), work->parts->pdata[place]);
 }
 
 char *mr_run_plan(const mr_run *run)

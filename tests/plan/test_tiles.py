@@ -118,7 +118,7 @@ def test_one_array_with_every_edge_mode(rng, either_plan):
 def test_the_plan_says_why_a_loop_has_no_stride():
     text = loop("total: {type: reduce, in: u, op: sum}\nnext: u / total")
     (note,) = planned(text, ["run.u"], x=(300, 200))["notes"]
-    assert note.startswith("'run' runs one pass at a time") and "whole of an array" in note
+    assert note.startswith("the passes of 'run' share no tiles") and "whole of an array" in note
 
 
 def test_until_and_sinks_meet_the_exact_pass(rng, either_plan):

@@ -218,6 +218,7 @@ mr_kernel *window_fold(mr_unit *unit, const mr_lowering *job, const window_tilin
                        const char *name, const char *start, const char *take)
 {
     mr_kernel *kernel = window_kernel(unit, job, tiling, name, window_fold_source);
+    mr_kernel_may_merge(kernel, 0);
     mr_kernel_define_text(kernel, "element_type", "in_type");
     mr_kernel_define_text(kernel, "total_type", "in_type");
     mr_kernel_define_text(kernel, "TO_ELEMENT", "");

@@ -7,7 +7,10 @@ typedef struct {
     const char *name;
     int64_t groups;
     int threads;
-    GString *text; /* what follows the generated functions: constants, and the MR_KERNEL */
+    bool may_merge;       /* as mr_kernel_may_merge() has it */
+    int64_t shared_bytes; /* likewise */
+    double instructions; /* of all its threads, between their loads and stores, if those are many */
+    GString *text;       /* what follows the generated functions: constants, and the MR_KERNEL */
 } kernel_code;
 
 /* One for each kind of group. They write the functions with `out`. */
@@ -26,6 +29,9 @@ void code_pass_divisor(emitter *out, kernel_code *code, const char *name, int64_
 /* The whole source, but for the prelude. The kernel does nothing unless all `guards` hold. Its
  * arguments are out->reads, the fault word if it has checks, out->writes and out->words. */
 char *code_assemble(emitter *out, const kernel_code *code, node *const *guards, int guard_count);
+/* After that, the same kernel as a function with no guards: see kernel_part. Two more arguments
+ * give its group and its shared memory, and a loop's counter is in private memory. */
+char *code_assemble_part(emitter *out, const kernel_code *code);
 
 static inline int64_t divide_up(int64_t count, int64_t size)
 {

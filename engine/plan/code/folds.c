@@ -39,6 +39,18 @@ static void give_span(emitter *out, kernel_code *code, const char *whole, bool i
     }
 }
 
+/* For so many states of each fold. */
+static int64_t shared_bytes(const emitter *out, int states)
+{
+    int64_t bytes = 0;
+    for (guint place = 0; place < out->group->members->len; place++) {
+        const node *member = g_array_index(out->group->members, fused_member, place).value;
+        if (member->kind == NODE_FOLD)
+            bytes += divide_up(states * fold_padded_bytes(member), 128) * 128;
+    }
+    return bytes;
+}
+
 static void code_rows(emitter *out, kernel_code *code)
 {
     const node *first = out->group->root;
@@ -64,6 +76,8 @@ static void code_rows(emitter *out, kernel_code *code)
     code_define(code, "HAS_TAIL",
                 layout->lanes > 1 && (table.extent[1] % layout->lanes ||
                                       (!is_known && (target->is_cpu || table.extent[0] == 1))));
+    if (layout->team > MAX(target->warp, 1))
+        code->shared_bytes = shared_bytes(out, code->threads / MAX(target->warp, 1));
     code_define(code, "TEAM", layout->team);
     phases_add_template(out, code, rows_source, rows_fold_source);
 }
@@ -110,6 +124,8 @@ static void code_columns(emitter *out, kernel_code *code)
     code_pass_divisor(out, code, "PANEL", layout.panel);
     code_define(code, "STICKS_OUT",
                 layout.lanes > 1 && (target->is_cpu || table.extent[2] % layout.lanes));
+    if (layout.team > 1)
+        code->shared_bytes = shared_bytes(out, batch * power_of_two(code->threads, INT_MAX / 2));
     code_define(code, "ROWS", layout.rows);
     code_define(code, "STRIPS", layout.strips);
     code_define(code, "ACROSS", layout.across);
@@ -124,6 +140,7 @@ static void code_columns(emitter *out, kernel_code *code)
 void code_folds(emitter *out, kernel_code *code)
 {
     const node *first = out->group->root;
+    code->may_merge = true;
     phases_declare(out);
     out->varies = first->task->fold.layout.is_tiled ? VARY_LENGTHS : VARY_STRIDES;
     code_pass_divisor(out, code, "PARTS", first->results[0]->shape.extent[1]);

@@ -322,6 +322,7 @@ void code_map(emitter *out, kernel_code *code)
     const int tile_across = power_of_two(across, MAX(tile / tall, 1));
     const int tile_down = power_of_two(down, tile / tile_across);
     code->name = "map";
+    code->may_merge = true;
     code->groups = divide_up(across, tile_across) * divide_up(down, tile_down);
     code->threads = target->is_cpu ? 1 : tile_across * tile_down;
     code_define(code, "ROWS", block.rows);

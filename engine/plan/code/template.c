@@ -139,6 +139,8 @@ void code_template(emitter *out, kernel_code *code)
     for (int place = 0; place < kernel->argument_count; place++)
         code_pass_divisor(out, code, kernel->arguments[place].name,
                           kernel->arguments[place].number);
+    code->may_merge = kernel->may_merge;
+    code->shared_bytes = kernel->shared_bytes;
     for (int place = 0; place < kernel->binding_count; place++) {
         if (kernel->bindings[place].kind == BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);

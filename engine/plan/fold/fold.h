@@ -29,6 +29,8 @@ static inline bool fold_takes_a_pass(const node *fold)
 
 /* The size of a struct that holds `bytes` and then the fold's state. */
 int fold_state_bytes(const node *fold, int bytes);
+/* At most what its state takes in an array. */
+int64_t fold_padded_bytes(const node *fold);
 /* Replaces a value for each of the fold's operands with the results of a new task, which folds them
  * as `how` says into `shape`, and gives each result the unit of the fold's own. */
 void fold_anew(mr_unit *unit, const node *fold, const fold_info *how, mr_shape shape,

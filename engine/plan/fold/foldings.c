@@ -16,6 +16,14 @@ int fold_state_bytes(const node *fold, int bytes)
     return bytes;
 }
 
+int64_t fold_padded_bytes(const node *fold)
+{
+    size_t widest = 4;
+    for (int place = 0; place < fold->operand_count; place++)
+        widest = MAX(widest, mr_type_size(fold->operands[place]->type));
+    return divide_up(fold_state_bytes(fold, 0), (int64_t)widest) * (int64_t)widest;
+}
+
 void fold_anew(mr_unit *unit, const node *fold, const fold_info *how, mr_shape shape, node **values)
 {
     mr_task *task = task_new(unit, NODE_FOLD);

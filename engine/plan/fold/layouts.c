@@ -141,5 +141,11 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
     const int64_t tiles = divide_up(self.strip_count, self.across);
     const bool stays_whole = height <= MAX_WHOLE_COLUMN && tiles >= 2 * target->compute_units;
     self.span = stays_whole ? height : choose_span(target, tiles, height, self.team, self.is_tiled);
+    /* Parts cost a second kernel, so short columns rather get more threads. */
+    if (self.span < height && height <= MAX_WHOLE_COLUMN && !self.is_tiled && !target->is_cpu) {
+        self.team = power_of_two(divide_up(height, 8), MAX(threads / 8, 1));
+        self.across = power_of_two(self.strip_count, threads / self.team);
+        self.span = height;
+    }
     return self;
 }

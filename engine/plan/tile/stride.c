@@ -386,7 +386,7 @@ node *tile_loop(mr_unit *unit, node *loop, bool counter_is_used)
         (program && self.has_layers && !stops->len && !isinf(choice.estimate.clocks)))
         add_stride(&self, program, &choice, lead_in);
     else if (!info->frame->is_internal || self.refusal.value != loop)
-        lowering_note(unit->lowering, "'%s' runs one pass at a time: %s", mr_name(unit),
+        lowering_note(unit->lowering, "the passes of '%s' share no tiles: %s", mr_name(unit),
                       program ? "more would not be faster"
                               : refusal_text(unit->graph, &self.refusal));
     return self.loop;

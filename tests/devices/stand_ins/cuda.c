@@ -341,6 +341,14 @@ int cuLaunchKernel(CUfunction function, unsigned groups, unsigned rows, unsigned
     return stand_in_enqueue(stream, add, &job, sizeof job);
 }
 
+int cuLaunchCooperativeKernel(CUfunction function, unsigned groups, unsigned rows, unsigned layers,
+                              unsigned threads, unsigned height, unsigned depth,
+                              unsigned shared_bytes, CUstream stream, void **arguments)
+{
+    return cuLaunchKernel(function, groups, rows, layers, threads, height, depth, shared_bytes,
+                          stream, arguments, NULL);
+}
+
 int cuGraphCreate(CUgraph *graph, UNUSED unsigned flags)
 {
     ENTER(true);

@@ -1,6 +1,7 @@
 /* Prints a tile's loads, its stores and its folds. */
 #include "engine/plan/code/operations.h"
 #include "engine/plan/code/tile/printer.h"
+#include "engine/plan/fold/fold.h"
 
 #include <inttypes.h>
 
@@ -217,8 +218,8 @@ void print_fold_start(tile_printer *self, const cell_output *output)
             folding_source(fold, &output->value->task->fold.folding, output->value->operands);
         g_string_append(self->out->functions, source);
         if (!self->target->warp && !self->target->is_cpu)
-            g_string_append_printf(self->shared,
-                                   "    MR_SHARED %1$s_state %1$s_shared[MR_THREADS];\n", fold);
+            print_shared(self, TEXT("%s_state", fold), TEXT("%s_shared", fold),
+                         tile_threads(&self->kernel->tiling), fold_padded_bytes(output->value));
     }
     print_line(self, "%s_state %s[%d];", fold, total_name(self, output), total_count(self, output));
     print_line(self, "TILE_EACH(lane, %d) %s[lane] = %s_empty();", total_count(self, output),

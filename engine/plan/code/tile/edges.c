@@ -146,10 +146,10 @@ static void print_edges_through_scratch(tile_printer *self, int number)
     const tiling *chosen = &self->kernel->tiling;
     const mr_type type = cells_step(self->program, number)->value->type;
     if (!(self->scratch_types >> type & 1))
-        g_string_append_printf(self->shared, "    MR_SHARED %s scratch_%s[%d];\n",
-                               printer_type(self, number), mr_type_name(type),
-                               chosen->block[WAY_ACROSS] * chosen->block[WAY_DOWN] *
-                                   tile_threads(chosen));
+        print_shared(self, printer_type(self, number), TEXT("scratch_%s", mr_type_name(type)),
+                     (int64_t)chosen->block[WAY_ACROSS] * chosen->block[WAY_DOWN] *
+                         tile_threads(chosen),
+                     (int64_t)mr_type_size(register_type(type)));
     self->scratch_types |= 1U << type;
     g_autoptr(GString) touches = g_string_new("false");
     const char *element = printer_element(self, number, 0, "row", "lane");

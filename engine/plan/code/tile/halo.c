@@ -93,10 +93,14 @@ bool print_publish(tile_printer *self, int number)
         print_line(self, "%s = %s;", shared_cell(self, number, &layout, (int)next++, 0),
                    block_cell(self, number, cell->own_row, cell->own_lane));
     }
-    if (layout.slots && !self->is_inner)
-        g_string_append_printf(self->shared, "    MR_SHARED %s border%d[%d][%d];\n",
-                               printer_type(self, number), number, 1 + alternates(self, number),
-                               layout.slots * tile_threads(&self->kernel->tiling) + 2 * layout.rim);
+    if (layout.slots && !self->is_inner) {
+        const int count = layout.slots * tile_threads(&self->kernel->tiling) + 2 * layout.rim;
+        const mr_type type = register_type(cells_step(self->program, number)->value->type);
+        g_string_append_printf(self->shared, "    typedef %s border%d_copy[%d];\n",
+                               printer_type(self, number), number, count);
+        print_shared(self, TEXT("border%d_copy", number), TEXT("border%d", number),
+                     1 + alternates(self, number), count * (int64_t)mr_type_size(type));
+    }
     return layout.slots;
 }
 

@@ -1,4 +1,5 @@
 /* Prints a tiled kernel's frame: where its tile lies, its loop, and the order of its steps. */
+#include "engine/plan/code/operations.h"
 #include "engine/plan/code/tile/printer.h"
 #include "engine/plan/tile/cost.h"
 #include "engine/plan/tile/lanes.h"
@@ -281,6 +282,22 @@ static void print_body(tile_printer *self)
     print_outputs(self, -1, true, print_fold_end);
 }
 
+static void offer_merging(const tile_printer *self, kernel_code *code)
+{
+    /* Groups may differ in the turns of their loops, and so in their barriers. */
+    const tiling *chosen = &self->kernel->tiling;
+    const bool is_even = chosen->axis[WAY_SWEEP] < 0 && chosen->repeats == 1 &&
+                         power_of_two(code->threads, code->threads) == code->threads;
+    code->shared_bytes = self->shared_bytes;
+    code->may_merge = is_even || self->shared_bytes == 0;
+    for (guint place = 0; place < self->program->units->len; place++)
+        code->may_merge &= !unit_instance_runs_code(self->program->units->pdata[place]);
+    for (int number = 0; number < cells_count(self->program); number++) {
+        const node *value = cells_step(self->program, number)->value;
+        code->instructions += (double)node_count(value) * node_cost(value) * chosen->repeats;
+    }
+}
+
 void code_tile(emitter *out, kernel_code *code, const tile_kernel *kernel)
 {
     const mr_target *target = out->fusion->target;
@@ -288,18 +305,14 @@ void code_tile(emitter *out, kernel_code *code, const tile_kernel *kernel)
     g_autofree bool *awaits_halo = g_new0(bool, cells_count(kernel->program));
     int64_t besides = 0;
     const int64_t traded = tile_shared_bytes(kernel, target, &besides);
-    tile_printer printer = {out,
-                            kernel,
-                            kernel->program,
-                            target,
-                            shared,
-                            body,
-                            1,
-                            2 * traded + besides <= target->local_bytes,
+    tile_printer printer = {out,        kernel, kernel->program,
+                            target,     shared, body,
+                            0,          1,      2 * traded + besides <= target->local_bytes,
                             awaits_halo};
     for (guint place = 0; place < kernel->program->units->len; place++)
         emitter_note_unit(out, &(node){.unit = kernel->program->units->pdata[place]});
     print_body(&printer);
+    offer_merging(&printer, code);
     if (!target->is_cpu)
         code_define(code, "MR_RESIDENT_GROUPS", tile_estimate_kernel(kernel, target).resident);
     g_string_append_printf(code->text, "%s\nMR_KERNEL\n{\n%s%s}\n", tile_source, shared->str,

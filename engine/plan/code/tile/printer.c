@@ -118,3 +118,11 @@ void print_plane_copy(tile_printer *self, int number, int to, int from)
                printer_element(self, number, from, row, lane));
     print_line(self, "}");
 }
+
+void print_shared(tile_printer *self, const char *type, const char *name, int64_t count,
+                  int64_t bytes)
+{
+    g_string_append_printf(self->shared, "    MR_SHARED_ARRAY(%s, %s, %d);\n", type, name,
+                           (int)count);
+    self->shared_bytes += divide_up(count * bytes, 128) * 128;
+}

@@ -14,6 +14,7 @@ typedef struct {
     const cell_program *program;
     const mr_target *target;
     GString *shared, *body; /* declarations of shared memory, and statements */
+    int64_t shared_bytes;   /* as mr_kernel_may_merge() counts them */
     int indent;
     bool alternates;   /* between two copies of shared memory, which saves a barrier a turn */
     bool *awaits_halo; /* by step: it is published, and not yet fetched */
@@ -25,6 +26,9 @@ typedef struct {
 
 /* A line. One that ends with an opening brace indents those up to the closing one. */
 void print_line(tile_printer *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Declares an array that the group shares, of so many elements of `bytes` each. */
+void print_shared(tile_printer *self, const char *type, const char *name, int64_t count,
+                  int64_t bytes);
 /* Starts a block that runs for each `row` and `lane` that a thread computes of a step. */
 void print_each_cell(tile_printer *self, int number);
 const char *printer_type(const tile_printer *self, int number);
