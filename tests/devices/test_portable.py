@@ -116,3 +116,11 @@ def test_the_self_test_finds_what_the_workarounds_avoid():
     assert "failed its self-test" in millrace("run", file, "--no-workarounds", status=1).stderr
     assert "fault" in json.loads(millrace("devices", "--json", "--no-workarounds").stdout)[0]
     assert "MR_EARLY_FINISH" in millrace("devices").stdout
+
+
+def test_sampling_and_segmenting_need_no_f64(rng):
+    x = ndimage.gaussian_filter(rng.normal(size=(270, 260)), 3).astype("f4")
+    turned = ndimage.rotate(x, 20, order=1, mode="nearest")
+    depth = ndimage.distance_transform_edt(x > 0).astype("f4")
+    cases = {"rotate(x, 20, order=1, mode=nearest)": turned, "distance_transform_edt(x > 0)": depth}
+    check_without_f64(cases, x=x)
