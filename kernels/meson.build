@@ -67,7 +67,6 @@ foreach file : [
   'imaging/nearest_cpu.cl',
   'imaging/neighbours.cl',
   'imaging/spread.cl',
-  'imaging/unbeaten.cl',
   'imaging/watershed_descend.cl',
   'imaging/watershed_follow.cl',
   'imaging/peaks.cl',

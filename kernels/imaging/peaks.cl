@@ -1,5 +1,5 @@
-/* Finds the elements that nothing of their label beats within REACH. Or with SPACES, decides which
- * of those stay: the ones that have no earlier one staying within REACH. Follows neighbours.cl. */
+/* Drops the undecided elements that one of their label beats within REACH. Or with SPACES, decides
+ * which of the rest stay: those that have no earlier one staying within REACH. */
 
 enum { DROPPED, UNDECIDED, STAYS };
 
@@ -27,7 +27,7 @@ MR_FUNCTION span span_around(mr_index at, mr_index extent)
 MR_KERNEL
 {
     const mr_index at = mr_global();
-    if (at >= labels_extent0)
+    if (at >= states_extent0 || states[at] != UNDECIDED)
         return;
     const span planes = span_around(at / COLUMNS / ROWS % PLANES, PLANES);
     const span rows = span_around(at / COLUMNS % ROWS, ROWS);
@@ -35,8 +35,6 @@ MR_KERNEL
     const labels_type label = load_labels(at);
 #if SPACES
     /* A state changes once, so one that is out of date only puts a decision off. */
-    if (states[at] != UNDECIDED)
-        return;
     u8 rival = DROPPED;
     EACH_NEAR(-1, rival == DROPPED)
     {
@@ -51,18 +49,13 @@ MR_KERNEL
             states[other] = DROPPED;
     }
 #else
-    bool is_peak = load_allowed(at);
     const in_type own = load_in(at);
-    /* Most elements lose to a neighbour. */
-    MR_UNROLL
-    for (int n = 0; n < 27; n++)
-        if (REACH > 0 && is_neighbour(n))
-            is_peak &=
-                !(load_in(neighbour_of(at, n)) > own) | (load_labels(neighbour_of(at, n)) != label);
-    EACH_NEAR(1, REACH > 1 && is_peak)
+    bool is_beaten = false;
+    EACH_NEAR(1, !is_beaten)
     {
-        is_peak &= !(load_in(other) > own) | (load_labels(other) != label);
+        is_beaten |= (load_in(other) > own) & (load_labels(other) == label);
     }
-    store_out(at, is_peak ? UNDECIDED : DROPPED);
+    if (is_beaten)
+        states[at] = DROPPED;
 #endif
 }

@@ -67,10 +67,10 @@ MR_FUNCTION void fetch(MR_BUFFERS, tile self, MR_LOCAL values_type *held,
     grounds[HELD_AT(z, y, x)] = exists ? load_ground(self.frame, plane, row, column) : 0;
 }
 
-/* Takes from the neighbours from `first` to `last`, which may count down. Gives whether it changed.
- */
+/* Takes from the neighbours from `first` to `last`, which may count down, or only asks whether it
+ * would. Gives whether it changes. */
 MR_FUNCTION bool relax(MR_LOCAL values_type *held, MR_LOCAL const ground_type *grounds, int at,
-                       int first, int last)
+                       int first, int last, bool only_asks)
 {
     values_type own = held[at];
     const ground_type own_ground = grounds[at];
@@ -85,10 +85,10 @@ MR_FUNCTION bool relax(MR_LOCAL values_type *held, MR_LOCAL const ground_type *g
         const values_type other = held[there];
         const ground_type other_ground = grounds[there];
         const bool takes = TAKES;
-        own = takes ? (values_type)(BECOMES) : own;
+        own = takes & !only_asks ? (values_type)(BECOMES) : own;
         has_changed |= takes;
     }
-    if (MR_THREADS == 1 || has_changed)
+    if (!only_asks && (MR_THREADS == 1 || has_changed))
         held[at] = own;
     return has_changed;
 }
@@ -105,35 +105,58 @@ MR_FUNCTION int give_back(MR_BUFFERS, tile self, MR_LOCAL const values_type *hel
 }
 
 #if MR_THREADS == 1
-#define EACH_CELL                                                                                  \
-    for (int z = 0; z < self.deep; z++)                                                            \
-        for (int y = 0; y < self.high; y++)                                                        \
-            for (int x = 0; x < self.wide; x++)
+MR_FUNCTION void fetch_line(MR_BUFFERS, tile self, MR_LOCAL values_type *held,
+                            MR_LOCAL ground_type *grounds, int z, int y)
+{
+    const mr_index plane = self.z * DEEP + z, row = self.y * HIGH + y;
+    const bool is_whole =
+        plane >= 0 && plane < PLANES && row >= 0 && row < ROWS && self.wide == WIDE;
+    for (int x = 0; is_whole && x < WIDE; x++)
+        held[HELD_AT(z, y, x)] = values[flat_index(self, z, y, x)];
+    for (int x = 0; is_whole && x < WIDE; x++)
+        grounds[HELD_AT(z, y, x)] = load_ground(self.frame, plane, row, self.x * WIDE + x);
+    for (int x = -1; x <= WIDE; x += is_whole ? WIDE + 1 : 1)
+        fetch(MR_PASS, self, held, grounds, z, y, x);
+}
 
-/* Sweeps forwards and backwards in turn, each time taking from the cells just passed. */
+/* Has each cell take from those just passed, forwards or backwards. Gives a bit for each line that
+ * has changed. Asking first is quick, since it vectorises. */
+MR_FUNCTION u64 sweep_tile(tile self, MR_LOCAL values_type *held, MR_LOCAL ground_type *grounds,
+                           bool forwards)
+{
+    const int first = forwards ? 0 : 26, last = forwards ? 12 : 14;
+    u64 changed = 0;
+    for (int i = 0; i < DEEP * HIGH; i++) {
+        const int line = forwards ? i : DEEP * HIGH - 1 - i, z = line / HIGH, y = line % HIGH;
+        if (z >= self.deep || y >= self.high)
+            continue;
+        int takers = 0;
+        for (int x = 0; x < WIDE; x++)
+            takers += relax(held, grounds, HELD_AT(z, y, x), first, last, true) & (x < self.wide);
+        for (int x = 0; takers && x < self.wide; x++)
+            relax(held, grounds, HELD_AT(z, y, forwards ? x : self.wide - 1 - x), first, last,
+                  false);
+        changed |= (u64)(takers > 0) << line;
+    }
+    return changed;
+}
+
 MR_FUNCTION int settle(MR_BUFFERS, tile self, MR_LOCAL values_type *held,
                        MR_LOCAL ground_type *grounds)
 {
     for (int z = -PLANE_HALO; z < self.deep + PLANE_HALO; z++)
         for (int y = -ROW_HALO; y < self.high + ROW_HALO; y++)
-            for (int x = -1; x <= WIDE; x++)
-                fetch(MR_PASS, self, held, grounds, z, y, x);
-    int last_change = -1, sweep = 0;
-    for (; sweep < MOST_SWEEPS && sweep <= max(last_change, 0) + 1; sweep++) {
-        bool has_changed = false;
-        if (sweep % 2 == 0) {
-            EACH_CELL has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 12);
-        } else {
-            EACH_CELL has_changed |=
-                relax(held, grounds,
-                      HELD_AT(self.deep - 1 - z, self.high - 1 - y, self.wide - 1 - x), 26, 14);
-        }
-        last_change = has_changed ? sweep : last_change;
+            fetch_line(MR_PASS, self, held, grounds, z, y);
+    u64 changed = sweep_tile(self, held, grounds, true), latest = 1;
+    for (int sweep = 1; latest && sweep < MOST_SWEEPS; sweep++) {
+        latest = sweep % 2 ? sweep_tile(self, held, grounds, false)
+                           : sweep_tile(self, held, grounds, true);
+        changed |= latest;
     }
-    int news = last_change == MOST_SWEEPS - 1 ? UNSETTLED : 0;
-    if (last_change >= 0) {
-        EACH_CELL news |= give_back(MR_PASS, self, held, z, y, x);
-    }
+    int news = latest ? UNSETTLED : 0;
+    for (int line = 0; line < DEEP * HIGH; line++)
+        for (int x = 0; changed >> line & 1 && x < self.wide; x++)
+            news |= give_back(MR_PASS, self, held, line / HIGH, line % HIGH, x);
     return news;
 }
 
@@ -176,8 +199,8 @@ MR_KERNEL
     bool goes_on = is_due;
     for (int sweep = 0; goes_on; sweep++) {
         bool has_changed = false;
-        EACH_CELL(i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26);
-        EACH_CELL(RUN - 1 - i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26);
+        EACH_CELL(i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26, false);
+        EACH_CELL(RUN - 1 - i) has_changed |= relax(held, grounds, HELD_AT(z, y, x), 0, 26, false);
         if (has_changed)
             last_change = sweep;
         mr_barrier();

@@ -6,14 +6,12 @@
 #include "units/imaging/label.h"
 #include "units/imaging/spread.h"
 
-#include "kernels/unbeaten.h"
-
 mr_value *reconstruct(mr_unit *unit, mr_value *seed, mr_value *mask, neighbourhood near,
                       bool dilates)
 {
     const char beats = dilates ? '>' : '<';
     const spread_rule rule = {
-        mr_format(unit, "other %c own && own_ground %c own", beats, beats),
+        mr_format(unit, "(other %c own) & (own_ground %c own)", beats, beats),
         mr_format(unit, "other %c own_ground ? own_ground : other", beats),
         mr_format(unit, "MR_%s_%s", dilates ? "LOWEST" : "HIGHEST",
                   mr_type_name(mr_value_type(seed))),
@@ -65,31 +63,45 @@ const mr_unit_type reconstruction_unit = {
     .define = define_reconstruction,
 };
 
+/* The search for a neighbour that beats an element. */
 typedef struct {
-    neighbourhood near;
-    bool by_higher;
+    mr_unit *unit;
+    const char *stays; /* an expression: whether b holds its own against a */
+    mr_value *own, *own_label;
+    mr_value *result;
 } contest;
 
-static void lower_unbeaten(mr_unit *unit, const mr_lowering *job)
+/* At an edge, the element itself or another neighbour stands in. */
+static mr_value *moved_by(mr_unit *unit, mr_value *value, int axis, int step)
 {
-    const contest *self = job->data;
-    const mr_shape volumes = as_volumes(unit, job->shapes[0], self->near.leading);
-    mr_kernel *kernel =
-        kernel_for_each(unit, job->target, "unbeaten", unbeaten_source, mr_shape_count(volumes));
-    include_neighbours(kernel, volumes, self->near.connectivity);
-    mr_kernel_define_text(kernel, "BEATS", self->by_higher ? ">" : "<");
-    mr_kernel_load(kernel, "in",
-                   mr_reshape(unit, job->inputs[0], MR_SHAPE(mr_shape_count(volumes))));
-    mr_kernel_rereads(kernel, "in", 9);
-    job->outputs[0] = mr_kernel_store(kernel, "out", MR_BOOL, MR_SHAPE(mr_shape_count(volumes)));
+    return value ? mr_slice(unit, mr_pad(unit, value, axis, 1, 1, MR_NEAREST), axis, 1 + step, 1,
+                            mr_value_shape(value).extent[axis])
+                 : NULL;
 }
 
-mr_value *is_unbeaten(mr_unit *unit, mr_value *in, neighbourhood near, bool by_higher)
+/* Meets `other`, and those that lie along up to `steps` more axes from it, from `first` on. */
+static void meet(contest *self, mr_value *other, mr_value *label, int first, int steps)
 {
-    const contest how = {near, by_higher};
-    mr_task *task =
-        frame_task(unit, near.leading, lower_unbeaten, kept(unit, &how, sizeof how), MR_VALUES(in));
-    return mr_task_output(task, MR_BOOL, mr_value_shape(in));
+    mr_unit *unit = self->unit;
+    const mr_shape shape = mr_value_shape(other);
+    mr_value *stays = MR_EXPR(unit, self->stays, other, self->own);
+    if (label)
+        stays = MR_EXPR(unit, "a or b != c", stays, label, self->own_label);
+    self->result = MR_EXPR(unit, "a and b", self->result, stays);
+    for (int axis = first; steps > 0 && axis < shape.rank; axis++)
+        for (int step = -1; step <= 1 && shape.extent[axis] > 1; step += 2)
+            meet(self, moved_by(unit, other, axis, step), moved_by(unit, label, axis, step),
+                 axis + 1, steps - 1);
+}
+
+mr_value *is_unbeaten(mr_unit *unit, mr_value *in, mr_value *labels, neighbourhood near,
+                      bool by_higher)
+{
+    as_volumes(unit, mr_value_shape(in), near.leading);
+    contest self = {unit, by_higher ? "not a > b" : "not a < b", in, labels,
+                    MR_EXPR(unit, "a == a", in)};
+    meet(&self, in, labels, near.leading, near.connectivity);
+    return self.result;
 }
 
 mr_value *is_varied(mr_unit *unit, mr_value *in, int leading)
@@ -105,9 +117,9 @@ mr_value *local_extremes(mr_unit *unit, mr_value *in, neighbourhood near, bool a
     double widths[MR_MAX_RANK];
     for (int axis = 0; axis < MR_MAX_RANK; axis++)
         widths[axis] = border;
-    mr_value *hopes = MR_EXPR(unit, "a and b", is_unbeaten(unit, in, near, are_maxima),
+    mr_value *hopes = MR_EXPR(unit, "a and b", is_unbeaten(unit, in, NULL, near, are_maxima),
                               is_inside_border(unit, shape, near.leading, widths));
-    const spread_rule rule = {"own > other && own_ground == other_ground", "0", "1"};
+    const spread_rule rule = {"(own > other) & (own_ground == other_ground)", "0", "1"};
     return MR_EXPR(unit, "a and b", spread(unit, hopes, in, near, rule),
                    is_varied(unit, in, near.leading));
 }

@@ -5,7 +5,7 @@
 #include "kernels/peak_list.h"
 #include "kernels/peaks.h"
 
-enum { PASS_LAUNCHES = 4 };
+enum { PASS_LAUNCHES = 2 };
 
 typedef struct {
     int leading;
@@ -20,15 +20,14 @@ static mr_kernel *peaks_kernel(mr_unit *unit, const mr_lowering *job, bool space
     const mr_shape flat = MR_SHAPE(mr_shape_count(volumes));
     mr_kernel *kernel = kernel_for_each(unit, job->target, spaces ? "space_peaks" : "find_peaks",
                                         peaks_source, flat.extent[0]);
-    include_neighbours(kernel, volumes, 3);
+    mr_kernel_define(kernel, "PLANES", volumes.extent[1]);
+    mr_kernel_define(kernel, "ROWS", volumes.extent[2]);
+    mr_kernel_define(kernel, "COLUMNS", volumes.extent[3]);
     mr_kernel_define(kernel, "SPACES", spaces);
     mr_kernel_define(kernel, "REACH", self->distance - spaces);
     mr_kernel_load(kernel, "labels", mr_reshape(unit, job->inputs[1], flat));
-    if (!spaces) {
+    if (!spaces)
         mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], flat));
-        mr_kernel_load(kernel, "allowed", mr_reshape(unit, job->inputs[2], flat));
-        mr_kernel_rereads(kernel, "in", 9);
-    }
     return kernel;
 }
 
@@ -42,11 +41,10 @@ static mr_value *space_peaks(mr_unit *unit, mr_value **states, void *job)
 
 static void lower_peaks(mr_unit *unit, const mr_lowering *job)
 {
-    const peak_search *self = job->data;
-    mr_value *states = mr_kernel_store(peaks_kernel(unit, job, false), "out", MR_U8,
-                                       MR_SHAPE(mr_shape_count(job->shapes[0])));
-    if (self->distance > 1)
-        mr_iterate(unit, 1, &states, space_peaks, (void *)job);
+    mr_value *hopes = mr_reshape(unit, mr_cast(unit, job->inputs[2], MR_U8),
+                                 MR_SHAPE(mr_shape_count(job->shapes[0])));
+    mr_value *states = mr_kernel_update(peaks_kernel(unit, job, false), "states", hopes);
+    mr_iterate(unit, 1, &states, space_peaks, (void *)job);
     job->outputs[0] = MR_EXPR(unit, "a != 0", states);
 }
 
@@ -185,11 +183,15 @@ static mr_value *find_peaks(mr_unit *unit, const framing *frames, mr_value *imag
         labels = mr_formula(unit, mr_value_type(labels), "return a ? b : 0;", NULL,
                             MR_VALUES(inside, labels));
         allowed = MR_EXPR(unit, "a and b > 0", allowed, labels);
-    } else {
-        labels = zeros(unit, MR_U8, shape);
-        if (distance > 0 && mr_has(unit, "threshold_abs"))
-            allowed = MR_EXPR(unit, "a and b", allowed, is_varied(unit, image, frames->leading));
+    } else if (distance > 0 && mr_has(unit, "threshold_abs")) {
+        allowed = MR_EXPR(unit, "a and b", allowed, is_varied(unit, image, frames->leading));
     }
+    /* Most elements lose to a neighbour, and so need no search. */
+    const neighbourhood near = {frames->leading, distance > 0 ? MR_MAX_RANK : 0};
+    allowed = MR_EXPR(unit, "a and b", allowed, is_unbeaten(unit, image, labels, near, true));
+    if (distance <= 1)
+        return allowed;
+    labels = labels ? labels : zeros(unit, MR_U8, shape);
     mr_task *task = frame_task(unit, frames->leading, lower_peaks, kept(unit, &how, sizeof how),
                                MR_VALUES(image, labels, allowed));
     return mr_task_output(task, MR_BOOL, shape);

@@ -54,9 +54,9 @@ static mr_value *flood(mr_unit *unit, mr_value *image, mr_value *markers, mr_val
                                    highest_unless(unit, mask, image), near, false);
     mr_value *steps =
         mr_formula(unit, MR_U32, "return a ? 0 : !b ? " MASKED " : c ? " UNREACHED " : 1;", NULL,
-                   MR_VALUES(is_marked, mask, is_unbeaten(unit, levels, near, false)));
+                   MR_VALUES(is_marked, mask, is_unbeaten(unit, levels, NULL, near, false)));
     const spread_rule rule = {
-        "own_ground == other_ground && other < own && other + 1 < own && own != " MASKED,
+        "(own_ground == other_ground) & (other < own) & (other + 1 < own) & (own != " MASKED ")",
         "other + 1", MASKED};
     steps = spread(unit, steps, levels, near, rule);
     mr_task *task = frame_task(unit, near.leading, lower_descent, kept(unit, &near, sizeof near),
