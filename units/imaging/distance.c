@@ -7,11 +7,12 @@
 #include <math.h>
 
 /* How much closer the samples of each round lie, and how many the first has at most. */
-enum { REFINEMENT = 8, FIRST_SAMPLES = 16 };
+enum { REFINEMENT = 16, FIRST_SAMPLES = 32 };
 
 typedef struct {
     int axis;
     double spacing;
+    bool is_first;
 } line_search;
 
 /* Finds the nearest element for samples `stride` apart, between those of the `coarser` ones. */
@@ -23,6 +24,7 @@ static mr_kernel *search_round(mr_unit *unit, const mr_lowering *job, mr_shape s
     mr_kernel *kernel =
         kernel_for_each(unit, job->target, "nearest", nearest_source, mr_shape_count(samples));
     mr_kernel_define(kernel, "STRIDE", stride);
+    mr_kernel_define(kernel, "IS_MASK", self->is_first);
     mr_kernel_define(kernel, "REFINEMENT", coarser ? REFINEMENT : 0);
     mr_kernel_define_real(kernel, "SPACING", type, self->spacing);
     mr_kernel_load(kernel, "in",
@@ -136,8 +138,9 @@ static void define(mr_unit *unit)
         const int axis = frames.order[frames.leading + place];
         if (frames.shape.extent[axis] > INT32_MAX / 2)
             mr_fail_at(unit, "in", "an axis must have fewer than 2^30 elements");
-        found[axis] = search_along(unit, &squares,
-                                   (line_search){axis, spacing_of(unit, place, count) / scale});
+        found[axis] = search_along(
+            unit, &squares,
+            (line_search){axis, spacing_of(unit, place, count) / scale, place == count - 1});
     }
     mr_output(unit, "distances", MR_EXPR(unit, "sqrt(a) * b", squares, mr_literal(unit, scale)));
     mr_output(unit, "indices", nearest_zeros(unit, frames.shape, found));
