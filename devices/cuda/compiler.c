@@ -122,6 +122,10 @@ bool cuda_choose_compiler(cuda_device *self, int driver_major, GError **error)
         g_clear_pointer(&self->compiler, g_free);
         return false;
     }
+    /* Version 11 lacks sm_90a, and only its last release knows Hopper at all. */
+    mr_target *target = &self->base.device.traits.target;
+    target->ptx = strstr(file, ".so.11") ? MIN(self->capability, 80) : self->capability;
+    target->has_wgmma = target->ptx == 90;
     g_autofree char *options = g_strjoin(" ", OPTIONS, NULL);
     self->base.architecture = g_strdup_printf("sm_%d", self->capability);
     self->base.compiler =
@@ -166,7 +170,8 @@ GBytes *cuda_compile(device *self, const char *source, GError **error)
         return NULL;
     const bool is_known = architecture == owner->capability;
     g_autofree char *target =
-        g_strdup_printf("--gpu-architecture=%s_%d", is_known ? "sm" : "compute", architecture);
+        g_strdup_printf("--gpu-architecture=%s_%d%s", is_known ? "sm" : "compute", architecture,
+                        is_known && self->traits.target.has_wgmma ? "a" : "");
     /* Code for a card that is not there never runs, so it need not be optimised. */
     const char *options[] = {target, OPTIONS, "--minimal", "--Ofast-compile=max"};
     int major = 0, minor = 0;

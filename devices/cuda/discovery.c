@@ -35,7 +35,6 @@ static cuda_device *device_new(const char *name, int driver_major, int capabilit
     if (!cuda_choose_compiler(self, driver_major, error))
         return NULL;
     self->base.device.name = g_strdup(name);
-    self->base.device.traits.target = common_target;
     self->base.device.traits.launch_nanoseconds = GRAPH_NODE_NANOSECONDS;
     self->base.device.traits.overlaps_kernels = true;
     self->base.type = "gpu";

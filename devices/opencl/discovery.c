@@ -78,6 +78,7 @@ static device_traits traits_of(const opencl_device *self)
         .target.compute_units = (int)opencl_number(id, CL_DEVICE_MAX_COMPUTE_UNITS),
         .target.max_threads = (int)opencl_number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
         .target.warp = capability >= 70 ? 32 : 0,
+        .target.ptx = capability,
         .target.vector_bytes = is_cpu ? MAX(native_bytes, 16) : GPU_VECTOR_BYTES,
         .target.local_bytes = (int64_t)opencl_number(id, CL_DEVICE_LOCAL_MEM_SIZE),
         .memory_bytes = opencl_number(id, CL_DEVICE_GLOBAL_MEM_SIZE),

@@ -143,8 +143,10 @@ bool executor_finish(executor *self, mr_error **error)
         return done;
     const node *check = self->plan->graph->nodes->pdata[fault - 1];
     mr_unit unit = {.instance = check->unit, .failure = MR_FAILED};
-    mr_fail(&unit, "%s",
-            check->kind == NODE_CHECK ? check->message : "a kernel wrote out of range");
+    const char *message = check->kind == NODE_CHECK    ? check->message
+                          : check->kind == NODE_KERNEL ? check->task->kernel.failure
+                                                       : NULL;
+    mr_fail(&unit, "%s", message ? message : "a kernel wrote out of range");
     return error_move(error, unit.error);
 }
 

@@ -120,6 +120,12 @@ void mr_kernel_include(mr_kernel *kernel, const char *source)
         g_string_append_printf(kernel->task.info->kernel.includes, "%s\n", source);
 }
 
+void mr_kernel_failure(mr_kernel *kernel, const char *message)
+{
+    if (kernel)
+        kernel->task.info->kernel.failure = mr_format(kernel->task.unit, "%s", message);
+}
+
 static kernel_binding *find_binding(const mr_kernel *kernel, const char *name)
 {
     const kernel_info *info = &kernel->task.info->kernel;
@@ -215,4 +221,11 @@ void mr_kernel_may_merge(mr_kernel *kernel, int64_t shared_bytes)
         return;
     kernel->task.info->kernel.may_merge = shared_bytes >= 0;
     kernel->task.info->kernel.shared_bytes = shared_bytes;
+}
+
+void mr_kernel_address(mr_kernel *kernel, const char *name)
+{
+    kernel_binding *binding = existing_binding(kernel, name);
+    if (binding)
+        binding->wants_address = true;
 }

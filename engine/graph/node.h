@@ -190,6 +190,11 @@ static inline bool node_is_counter(const node *self)
            self->carried.place == self->carried.loop->carried_count - 1;
 }
 
+static inline bool node_is_strided_view(const node *self)
+{
+    return self->kind == NODE_RESHAPE || (self->kind == NODE_VIEW && self->operand_count == 1);
+}
+
 static inline bool node_is_task(const node *self)
 {
     return self->kind >= NODE_FOLD;

@@ -119,6 +119,7 @@ typedef struct {
     int operand, port; /* -1 where there is none */
     int width;
     double rereads;
+    bool wants_address;
 } kernel_binding;
 
 typedef struct {
@@ -137,6 +138,7 @@ typedef struct {
     const char *varying; /* the names that mr_kernel_vary() got, between spaces. Or NULL */
     int argument_count;
     kernel_argument *arguments;
+    const char *failure; /* the message of its fail_run(), or NULL */
     int binding_count;
     kernel_binding *bindings;
 } kernel_info;

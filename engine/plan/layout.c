@@ -30,13 +30,26 @@ static bool is_map(const node *value)
     return node_is_pure(value) && value->operand_count > 0;
 }
 
+/* Without widening: not, say, the sum of a column and a row. */
+static bool is_map_of_its_size(const node *value)
+{
+    bool has_equal = value->kind == NODE_VIEW || value->kind == NODE_PAD;
+    for (int place = 0; is_map(value) && place < value->operand_count; place++)
+        has_equal |= node_count(value->operands[place]) == node_count(value);
+    return has_equal;
+}
+
 int mr_fastest_axis(mr_unit *unit, mr_value *value)
 {
     if (!value || mr_failed(unit))
         return 0;
     const mr_shape shape = value->shape;
     g_autoptr(index_table) table = index_table_new();
-    const index_sum *flat = trace(table, &value, is_map);
+    node *source = value;
+    const index_sum *flat = trace(table, &source, is_map);
+    /* What coordinates make lies nowhere, until it is stored in its own order. */
+    if (source->kind == NODE_COORDINATE)
+        flat = trace(table, &value, is_map_of_its_size);
     int fastest = MAX(shape.rank - 1, 0);
     int64_t least = INT64_MAX;
     for (int axis = 0; axis < shape.rank; axis++) {
@@ -60,11 +73,6 @@ size_t layout_element_size(node *value)
     return mr_type_size(value->type);
 }
 
-static bool is_strided_view(const node *value)
-{
-    return value->kind == NODE_RESHAPE || (value->kind == NODE_VIEW && value->operand_count == 1);
-}
-
 static bool is_conjugate(const node *value)
 {
     return value->kind == NODE_OPERATION && value->operation == OP_CONJ;
@@ -72,7 +80,7 @@ static bool is_conjugate(const node *value)
 
 static bool is_view_or_conjugate(const node *value)
 {
-    return is_strided_view(value) || is_conjugate(value);
+    return node_is_strided_view(value) || is_conjugate(value);
 }
 
 /* Describes [batch, rows, columns] as BLAS sees the array that `passes` leads to. */
@@ -107,7 +115,7 @@ static device_matrix describe_matrix(node **value)
     const mr_shape shape = (*value)->shape;
     device_matrix matrix;
     if (as_matrix(value, is_view_or_conjugate, &matrix) ||
-        as_matrix(value, is_strided_view, &matrix))
+        as_matrix(value, node_is_strided_view, &matrix))
         return matrix;
     return (device_matrix){.leading = shape.extent[2], .batch_stride = mr_shape_span(shape, 1, 3)};
 }

@@ -19,7 +19,7 @@ static node *empty_constant(mr_unit *unit, const node *value)
                                   .constant = nothing});
 }
 
-static void lower_device_task(mr_unit *unit, const node *task, node **results)
+static void lower_device_task(mr_unit *unit, const node *task, bool feeds_map, node **results)
 {
     g_autofree mr_shape *shapes = g_new(mr_shape, task->result_count);
     for (int port = 0; port < task->result_count; port++)
@@ -27,7 +27,7 @@ static void lower_device_task(mr_unit *unit, const node *task, node **results)
     const device_info *info = &task->task->device;
     unit->loop = task->loop;
     info->lower(unit, &(mr_lowering){&unit->lowering->traits->target, info->data, task->operands,
-                                     shapes, results});
+                                     shapes, results, feeds_map});
     for (int port = 0; port < task->result_count && !mr_failed(unit); port++) {
         if (!results[port] || results[port]->type != task->results[port]->type)
             mr_fail(unit, "lowering did not give output %d as %s", port,
@@ -56,12 +56,40 @@ typedef struct {
     mr_error *error;
 } lowerer;
 
-static bool counter_is_used(const node *loop, const int *uses)
+/* What uses a node. */
+typedef struct {
+    int count;
+    bool reaches_task; /* other than a fold, whose loads take in any map */
+    bool feeds_map;    /* as in mr_lowering */
+} usage;
+
+static usage *find_usage(const graph *from, const GPtrArray *order)
+{
+    usage *uses = NODE_TABLE(usage, from);
+    for (guint place = order->len; place-- > 0;) {
+        const node *user = order->pdata[place];
+        const usage own = uses[user->id];
+        const bool computes = user->kind == NODE_OPERATION || user->kind == NODE_FORMULA;
+        for (int operand = 0; operand < user->operand_count; operand++) {
+            const node *used = user->operands[operand];
+            usage *its = &uses[used->id];
+            its->count++;
+            its->reaches_task |= node_is_task(user) ? user->kind != NODE_FOLD : own.reaches_task;
+            if (user->kind == NODE_RESULT || user->kind == NODE_RESHAPE)
+                its->feeds_map |= own.feeds_map;
+            its->feeds_map |= computes && own.reaches_task && node_count(user) == node_count(used);
+        }
+    }
+    return uses;
+}
+
+static bool counter_is_used(const node *loop, const usage *uses)
 {
     /* The counter's next is the counter plus one. */
     const node *next = loop_next(loop, loop->task->loop.carried_count - 1);
     for (int place = 0; place < next->operand_count; place++) {
-        if (next->operands[place]->kind == NODE_CARRIED && uses[next->operands[place]->id] > 1)
+        if (next->operands[place]->kind == NODE_CARRIED &&
+            uses[next->operands[place]->id].count > 1)
             return true;
     }
     return false;
@@ -79,7 +107,7 @@ static void replace_loop(mr_unit *unit, rewrite *copying, const node *original, 
 }
 
 static void lower_node(mr_unit *unit, rewrite *copying, const node *original, round_kind round,
-                       const int *uses)
+                       const usage *uses)
 {
     if (is_empty(original)) {
         copying->copies[original->id] = empty_constant(unit, original);
@@ -90,11 +118,12 @@ static void lower_node(mr_unit *unit, rewrite *copying, const node *original, ro
     g_autofree node **results = g_new0(node *, copy->result_count + 1);
     if (round != ROUND_TASKS && copy->kind == NODE_LOOP)
         replace_loop(unit, copying, original, round, counter_is_used(original, uses));
+    else if (round == ROUND_TASKS && copy->kind == NODE_DEVICE)
+        lower_device_task(unit, copy, uses[original->id].feeds_map, results);
     else if (round == ROUND_TASKS && needs_lowering(copy))
-        (copy->kind == NODE_FOLD      ? lower_fold
-         : copy->kind == NODE_SCAN    ? lower_scan
-         : copy->kind == NODE_SCATTER ? lower_scatter
-                                      : lower_device_task)(unit, copy, results);
+        (copy->kind == NODE_FOLD   ? lower_fold
+         : copy->kind == NODE_SCAN ? lower_scan
+                                   : lower_scatter)(unit, copy, results);
     for (int port = 0; port < copy->result_count && results[port]; port++)
         copying->copies[original->results[port]->id] = results[port];
 }
@@ -113,13 +142,8 @@ static GPtrArray *run_round(lowerer *self, const graph *from, const GPtrArray *o
                             round_kind round)
 {
     g_autoptr(GPtrArray) order = graph_order(from, originals);
-    g_autofree int *uses = NODE_TABLE(int, from);
+    g_autofree usage *uses = find_usage(from, order);
     g_auto(rewrite) copying = rewrite_begin(from, self->into);
-    for (guint place = 0; place < order->len; place++) {
-        const node *user = order->pdata[place];
-        for (int operand = 0; operand < user->operand_count; operand++)
-            uses[user->operands[operand]->id]++;
-    }
     for (guint place = 0; place < order->len && !self->error; place++) {
         const node *original = order->pdata[place];
         mr_unit unit = {.instance = original->unit,

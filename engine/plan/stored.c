@@ -191,6 +191,14 @@ static void pass_uses_down(estimate *table, const node *value)
     }
 }
 
+/* For a kernel that copies an operand from memory far faster than it computes it. */
+static void store_behind_views(fusion *self, const node *value)
+{
+    while (node_is_strided_view(value))
+        value = value->operands[0];
+    self->stored[value->id] |= node_is_pure(value) && value->operand_count > 0;
+}
+
 static void use_operands(fusion *self, estimate *table, const node *task)
 {
     if (task->gate)
@@ -201,6 +209,8 @@ static void use_operands(fusion *self, estimate *table, const node *task)
         if (binding->kind != BIND_LOAD)
             continue;
         const node *operand = task->operands[binding->operand];
+        if (binding->wants_address && binding->rereads >= 3)
+            store_behind_views(self, operand);
         add_use(table, task, operand,
                 (use){task, 0, binding->rereads * (double)node_count(operand), binding->width < 8});
     }

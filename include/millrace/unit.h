@@ -390,6 +390,8 @@ typedef struct {
     int warp;         /* 32 where mr_shuffle() exists, and else 0 */
     int vector_bytes; /* of the widest load */
     int64_t local_bytes;
+    int ptx;        /* the NVIDIA architecture whose PTX a kernel may hold inline, as 90. Or 0 */
+    bool has_wgmma; /* that PTX may also be sm_90a's, and declare 227 KiB of shared memory */
 } mr_target;
 
 /* What `lower` is given. */
@@ -399,6 +401,7 @@ typedef struct {
     mr_value *const *inputs;
     const mr_shape *shapes; /* of the outputs; with the inputs', a chunk's if the work is cut */
     mr_value **outputs;     /* to fill in; reshaped to `shapes` for you */
+    bool feeds_map; /* maps follow an output, and take a pass unless they join a kernel's stores */
 } mr_lowering;
 
 /* `lower` runs when a device and the chunks are known, maybe several times. It makes the outputs
@@ -450,6 +453,12 @@ MR_API void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times)
  * - if it has barriers, it shares something, all its groups reach the same ones, and it is still
  *   right when MR_THREADS is rounded up to a power of two. */
 MR_API void mr_kernel_may_merge(mr_kernel *kernel, int64_t shared_bytes);
+/* For a kernel that copies a widened load by instructions of its own. Adds the constant
+ * NAME_has_address, which is 1 if those neighbours are 16 aligned bytes of memory, and then
+ * address_NAME(i, j, ...), which points to them. What is read three times or more gets memory. */
+MR_API void mr_kernel_address(mr_kernel *kernel, const char *name);
+/* Gives the kernel fail_run(). If any thread calls it, the run fails with `message`. */
+MR_API void mr_kernel_failure(mr_kernel *kernel, const char *message);
 
 /* For atomics and scattered writes: NAME is a plain pointer to a copy of `value`, which the kernel
  * may read and change. Gives the contents afterwards. Nothing fuses into these writes. */

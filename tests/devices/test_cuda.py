@@ -117,7 +117,7 @@ def test_parts_of_a_launch_cover_it_once():
 
 def test_warm_run_loads_no_library():
     cold = run("y: x * 2", "--device", "cuda", env=card(), x=X)
-    assert cold.report["compiled"] == 1 and "compiled --gpu-architecture=sm_90" in take_log()
+    assert cold.report["compiled"] == 1 and "compiled --gpu-architecture=sm_90a" in take_log()
     warm = run("y: x * 2", "--device", "cuda", env=card(), x=X)
     assert warm.report["compiled"] == 0
     assert not [line for line in take_log() if line.startswith(("loaded", "leaked"))]

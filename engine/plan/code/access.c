@@ -87,12 +87,31 @@ static void emit_move(emitter *self, node *value, const index_sum *flat, term el
                                 buffer, index.text, part->str));
 }
 
+static node *held_in(const emitter *self, node *value)
+{
+    node *copy = self->fusion->stand_ins[value->id];
+    return copy && self->fusion->homes[copy->id] != self->group ? copy : value;
+}
+
+const char *emit_address(emitter *self, node *value, coordinates at)
+{
+    for (; !fusion_loads(self->fusion, self->group, value); value = value->operands[0]) {
+        if (!node_is_strided_view(value))
+            return NULL;
+        emitter_note_unit(self, value);
+        at = index_operand(self->indices, value, 0, &at);
+    }
+    const index_sum *flat = index_flatten(self->indices, value->shape, &at);
+    if (pack_size(self, value->type, flat, EMIT_LANE) * mr_type_size(value->type) != 16)
+        return NULL;
+    return emitter_text(self, "%s + (%s)", emitter_buffer(self, held_in(self, value), false),
+                        emit_index(self, flat).text);
+}
+
 term emit_load(emitter *self, node *value, const index_sum *flat)
 {
     const mr_target *target = self->fusion->target;
-    node *copy = self->fusion->stand_ins[value->id];
-    if (copy && self->fusion->homes[copy->id] != self->group)
-        value = copy;
+    value = held_in(self, value);
     const term raw = emit_declaration(self, storage_type(target, value->type), index_uses(flat));
     emit_move(self, value, flat, raw, false);
     const char *format = conversion(target, value->type, false);

@@ -122,5 +122,7 @@ void emitter_print_formulas(const emitter *self, GString *source);
 const char *emitter_buffer(emitter *self, node *value, bool written);
 /* The element type of that pointer. */
 const char *storage_type(const mr_target *target, mr_type type);
+/* A pointer to a lane's element, if the lanes are 16 aligned bytes of memory. Or NULL. */
+const char *emit_address(emitter *self, node *value, coordinates at);
 term emit_load(emitter *self, node *value, const index_sum *flat);
 void emit_store(emitter *self, node *value, const index_sum *flat, term element);

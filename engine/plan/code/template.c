@@ -51,6 +51,18 @@ static void write_load(emitter *out, kernel_code *code, const kernel_binding *bi
     accessor_end(out, code, &self, wide ? "void" : type);
 }
 
+static void write_address(emitter *out, kernel_code *code, const kernel_binding *binding)
+{
+    node *value = out->group->root->operands[binding->operand];
+    accessor self =
+        accessor_begin(out, emitter_text(out, "address_%s", binding->name), value, binding->width);
+    const char *address = emit_address(out, value, self.at);
+    code_define(code, emitter_text(out, "%s_has_address", binding->name), address != NULL);
+    emit_statement(out, 0,
+                   emitter_text(out, "const int lane = 0; return %s;", address ? address : "0"));
+    accessor_end(out, code, &self, "MR_GLOBAL const void *");
+}
+
 static void write_store(emitter *out, kernel_code *code, const kernel_binding *binding, bool wide)
 {
     node *value = out->group->root->results[binding->port];
@@ -125,6 +137,8 @@ static void write_binding(emitter *out, kernel_code *code, const kernel_binding 
     }
     for (int wide = 0; wide <= (binding->width > 1); wide++)
         (is_load ? write_load : write_store)(out, code, binding, wide);
+    if (is_load && binding->wants_address)
+        write_address(out, code, binding);
     if (binding->width == 1)
         write_narrow(out, code, binding, value->shape.rank);
 }
@@ -150,6 +164,9 @@ void code_template(emitter *out, kernel_code *code)
         if (kernel->bindings[place].kind != BIND_LOAD)
             write_binding(out, code, &kernel->bindings[place]);
     }
+    if (kernel->failure)
+        g_string_append_printf(code->text, "#define fail_run() do { %s } while (0)\n",
+                               emit_check_text(out, out->group->root, "0"));
     if (kernel->tiles) {
         code_tile(out, code, kernel->tiles);
         return;
