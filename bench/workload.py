@@ -13,8 +13,8 @@ from common import Array
 
 # The modules that define the jobs of each set, with their workflows beside them.
 SETS = {
-    "main": ["workloads.loops", "workloads.pipelines", "workloads.folds"],
     "small-loops": ["workloads.small_loops"],
+    "main": ["workloads.loops", "workloads.pipelines", "workloads.folds", "workloads.algebra"],
     "held-out": ["held_out.jobs"],
 }
 # The share of a job's elements, and of its passes.

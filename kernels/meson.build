@@ -2,6 +2,14 @@
 embed = find_program('embed')
 embedded = []
 foreach file : [
+  'algebra/eliminate.cl',
+  'algebra/jacobi.cl',
+  'algebra/matrices.cl',
+  'algebra/matrices_main.cl',
+  'algebra/product_ptx.cl',
+  'algebra/product_slabs.cl',
+  'algebra/product_tensor.cl',
+  'algebra/triangle.cl',
   'backproject.cl',
   'backproject_cpu.cl',
   'column_bumps.cl',

@@ -28,6 +28,22 @@ MR_FUNCTION element multiply_add(element a, element b, element sum)
 /* Zero past the end of K. It goes where an element is used, so that no load waits on a branch. */
 #define WITHIN_K(x, depth) (RAGGED_K && (depth) >= K ? ZERO : (x))
 
+typedef struct {
+    mr_index matrix, top, left;
+} tile;
+
+/* A GPU's groups go down a band of tiles before moving right, and so share operands in cache. */
+MR_FUNCTION tile find_tile(void)
+{
+    const mr_index down = CEILING(M, ROWS), across = CEILING(N, COLUMNS), most = 8;
+    const mr_index place = mr_group() % (down * across);
+    const mr_index band = place / (most * across), in_band = place % (most * across);
+    const mr_index height = LESSER(down - band * most, most);
+    const tile found = {mr_group() / (down * across), (band * most + in_band % height) * ROWS,
+                        in_band / height * COLUMNS};
+    return found;
+}
+
 #if A_WIDTH
 /* WIDTH(side) neighbours along the side's fastest axis. Past an end they repeat the last. The sums
  * for places past the outer axis are never stored. */

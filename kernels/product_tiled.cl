@@ -18,8 +18,6 @@ typedef union {
 #define ACROSS (COLUMNS / THREAD_COLUMNS)
 /* 32 neighbouring threads cover 4 by 8 places, so that they read few distinct packs. */
 #define RUN LESSER(ACROSS, 8)
-/* Groups go down a band of this many tiles before moving right, and so share operands in cache. */
-#define BAND 8
 
 /* Where in the slab a thread's piece lies in one turn. False if it has none. */
 MR_FUNCTION bool find_piece(int side, int turn, int *outer, int *depth)
@@ -120,12 +118,8 @@ MR_KERNEL
     MR_SHARED pack lefts[2][DEPTH * LINE(LEFT)];
     MR_SHARED pack rights[2][DEPTH * LINE(RIGHT)];
 
-    const mr_index tiles_down = CEILING(M, ROWS), tiles_across = CEILING(N, COLUMNS);
-    const mr_index matrix = mr_group() / (tiles_down * tiles_across);
-    const mr_index tile = mr_group() % (tiles_down * tiles_across);
-    const mr_index band = tile / (BAND * tiles_across), in_band = tile % (BAND * tiles_across);
-    const mr_index height = LESSER(tiles_down - band * BAND, BAND);
-    const mr_index top = (band * BAND + in_band % height) * ROWS, left = in_band / height * COLUMNS;
+    const tile found = find_tile();
+    const mr_index matrix = found.matrix, top = found.top, left = found.left;
     const mr_index batch = matrix % BATCH, start = matrix / BATCH * SPAN;
     const u32 thread = mr_thread();
     const int y = thread / RUN % DOWN, x = thread / (RUN * DOWN) * RUN + thread % RUN;

@@ -31,6 +31,7 @@ static cuda_device *device_new(const char *name, int driver_major, int capabilit
     g_autofree cuda_device *self = g_new0(cuda_device, 1);
     self->base.device.name = name;
     self->capability = capability;
+    self->base.device.traits.target = common_target;
     self->base.launch_seconds = launch_limit(has_watchdog);
     if (!cuda_choose_compiler(self, driver_major, error))
         return NULL;

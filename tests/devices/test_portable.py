@@ -35,6 +35,12 @@ def test_linspace_is_exact_without_f64(rng):
     check_without_f64(cases, tolerance=0)
 
 
+def test_small_matrices_need_no_f64(rng):
+    a, b = rng.random((3, 3), "f4") + 2 * np.eye(3, dtype="f4"), rng.random((9, 3), "f4")
+    fit = np.linalg.lstsq(b, b[:, 0] ** 2, rcond=None)[0]
+    check_without_f64({"inv(a)": np.linalg.inv(a), "lstsq(b, b[:, 0] ** 2)": fit}, a=a, b=b)
+
+
 def test_f32_work_needs_no_f64(rng):
     x = ndimage.gaussian_filter(rng.random((2, 70001), "f4"), (0, 9))
     q = [0.123456, 0.5, 0.999]

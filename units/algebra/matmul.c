@@ -1,4 +1,5 @@
 /* The matmul unit: NumPy's rules for shapes and types, and the choice of a route. */
+#include "matrices.h"
 #include "product.h"
 
 enum { ROUTE_AUTO, ROUTE_KERNEL, ROUTE_LIBRARY };
@@ -18,12 +19,33 @@ static product_operand orient(mr_unit *unit, mr_value *value, int k_axis)
     return (product_operand){value, k_axis == 2};
 }
 
-static mr_value *multiply(mr_unit *unit, const mr_target *target, mr_value *a, mr_value *b)
+/* Up to what k our kernel loses less to cuBLAS than a pass of maps over the results would take.
+ * That pass costs as much as a k of about 70 in f32 and f64, where we are 6% slower, and of 500 in
+ * f16, where we are 20% slower. */
+static int64_t longest_to_join(const product *self)
+{
+    const tensor_use use = product_tensor_use(self);
+    if (use == TENSOR_WARPGROUPS)
+        return SHORT_PRODUCT;
+    const bool is_true_f32 = self->type == MR_F32 && !mr_flag(self->unit, "tf32");
+    return use == TENSOR_WARPS || (self->target->ptx && is_true_f32) ? 256 : 0;
+}
+
+static product_layout lay_out(product *self, bool large)
+{
+    if (self->target->is_cpu)
+        return product_packed(self);
+    if (!large)
+        return product_direct(self);
+    return product_tensor_use(self) ? product_tensor(self) : product_tiled(self);
+}
+
+static mr_value *multiply(mr_unit *unit, const mr_lowering *job, mr_value *a, mr_value *b)
 {
     const mr_shape left = mr_value_shape(a);
-    const product self = {
+    product self = {
         .unit = unit,
-        .target = target,
+        .target = job->target,
         .type = mr_value_type(a),
         .batch = left.extent[0],
         .m = left.extent[1],
@@ -35,7 +57,8 @@ static mr_value *multiply(mr_unit *unit, const mr_target *target, mr_value *a, m
     const bool large = MIN(self.m, self.n) >= SKINNY &&
                        (double)self.batch * (double)self.m * self.n * self.k > LARGE_WORK;
     const int route = mr_choice(unit, "route");
-    const bool library_wins = large && self.k >= SKINNY && product_tuned(&self, LIBRARY);
+    const bool library_wins = large && self.k >= SKINNY && product_tuned(&self, LIBRARY) &&
+                              !(job->feeds_map && self.k <= longest_to_join(&self));
     if (route == ROUTE_LIBRARY || (route == ROUTE_AUTO && library_wins)) {
         mr_value *result = mr_library_product(unit, a, b, mr_flag(unit, "tf32"));
         if (result)
@@ -46,28 +69,15 @@ static mr_value *multiply(mr_unit *unit, const mr_target *target, mr_value *a, m
     }
     if (mr_failed(unit))
         return NULL;
-    const product_layout layout = target->is_cpu ? product_packed(&self)
-                                  : large        ? product_tiled(&self)
-                                                 : product_direct(&self);
+    const product_layout layout = lay_out(&self, large);
     return product_launch(&self, &layout);
-}
-
-/* `value` as [batch, rows, columns], broadcast to the batch axes of `result`. */
-static mr_value *flatten(mr_unit *unit, mr_value *value, mr_shape result)
-{
-    const mr_shape own = mr_value_shape(value);
-    const int64_t rows = own.extent[own.rank - 2], columns = own.extent[own.rank - 1];
-    result.extent[own.rank - 2] = rows;
-    result.extent[own.rank - 1] = columns;
-    return mr_reshape(unit, mr_broadcast(unit, value, result),
-                      MR_SHAPE(mr_shape_span(result, 0, own.rank - 2), rows, columns));
 }
 
 static void lower(mr_unit *unit, const mr_lowering *job)
 {
     const mr_shape right = mr_value_shape(job->inputs[1]);
     const int64_t k = right.extent[right.rank - 2], n = right.extent[right.rank - 1];
-    mr_value *a = flatten(unit, job->inputs[0], job->shapes[0]), *b = job->inputs[1];
+    mr_value *a = as_stack(unit, job->inputs[0], job->shapes[0]), *b = job->inputs[1];
     if (mr_failed(unit))
         return;
     if (mr_shape_span(right, 0, right.rank - 2) == 1 && mr_fastest_axis(unit, a) == 2) {
@@ -75,10 +85,10 @@ static void lower(mr_unit *unit, const mr_lowering *job)
         a = mr_reshape(unit, a, MR_SHAPE(1, mr_shape_span(mr_value_shape(a), 0, 2), k));
         b = mr_reshape(unit, b, MR_SHAPE(1, k, n));
     } else {
-        b = flatten(unit, b, job->shapes[0]);
+        b = as_stack(unit, b, job->shapes[0]);
     }
     if (!mr_failed(unit))
-        job->outputs[0] = multiply(unit, job->target, a, b);
+        job->outputs[0] = multiply(unit, job, a, b);
 }
 
 static void derive(mr_unit *unit, const mr_backward *job);
@@ -180,9 +190,7 @@ static mr_type result_type(mr_value *a, mr_value *b)
 {
     if (mr_value_type(a) == MR_F16 && mr_value_type(b) == MR_F16)
         return MR_F16;
-    const mr_type left = mr_float_type(a), right = mr_float_type(b);
-    const mr_type real = mr_type_real(left) == MR_F64 ? MR_F64 : mr_type_real(right);
-    return mr_type_is_complex(left) || mr_type_is_complex(right) ? mr_type_complex(real) : real;
+    return common_float_type(a, b);
 }
 
 static void define(mr_unit *unit)
@@ -241,7 +249,7 @@ const mr_unit_type matmul_unit = {
             {"route", MR_CHOICE,
              "Who multiplies: Millrace's own kernels, or the device's library (cuBLAS or CLBlast), "
              "which must then be present. auto takes the library for large products, on devices "
-             "where it is faster.",
+             "where it is faster, unless the sums are short and maps follow.",
              .fallback = "auto", .choices = "auto kernel library"},
             {"out", MR_OUTPUT, "The product, [..., m, n]."},
             {0},

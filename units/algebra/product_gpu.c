@@ -4,15 +4,6 @@
 #include "kernels/product_direct.h"
 #include "kernels/product_tiled.h"
 
-/* The greatest power of two, up to `most`, that divides `extent`. */
-static int widest(int64_t extent, int64_t most)
-{
-    int width = 1;
-    while (2 * width <= most && extent % (2 * width) == 0)
-        width *= 2;
-    return width;
-}
-
 static int64_t elements_in_load(const product *self)
 {
     return MAX(1, 16 / product_element_bytes(self));
@@ -52,16 +43,20 @@ static int64_t count_shared(const product_layout *tile, int bytes)
     return 2 * tile->depth * ((tile->rows + tile->columns) * bytes + 2 * 16);
 }
 
-/* A tile no larger than the matrices, and small enough to give most compute units one. */
-static void fit_to_work(const product *self, product_layout *tile)
+void product_shrink_to_work(const product *self, product_layout *tile)
 {
-    while (tile->rows > 32 && tile->rows / 2 >= self->m)
+    while (tile->rows > MAX(32, tile->thread_rows) && tile->rows / 2 >= self->m)
         tile->rows /= 2;
-    while (tile->columns > 32 && tile->columns / 2 >= self->n)
+    while (tile->columns > MAX(32, tile->thread_columns) && tile->columns / 2 >= self->n)
         tile->columns /= 2;
     while (4 * product_count_tiles(self, tile) < 3 * self->target->compute_units &&
            halve_tile(tile, 64))
         continue;
+}
+
+static void fit_to_work(const product *self, product_layout *tile)
+{
+    product_shrink_to_work(self, tile);
     while (count_threads(tile) < 128 && halve_cell(tile))
         continue;
     while (tile->depth > 8 && tile->depth / 2 >= self->k)
@@ -91,15 +86,15 @@ product_layout product_tiled(const product *self)
         .rows = product_tuned(self, BLOCK_SIZE),
         .columns = product_tuned(self, BLOCK_WIDTH),
         .depth = MIN(product_tuned(self, BLOCK_DEPTH), 32),
-        .thread_rows = MAX(4, widest(product_tuned(self, THREAD_ROWS), 16)),
+        .thread_rows = MAX(4, product_widest(product_tuned(self, THREAD_ROWS), 16)),
         .thread_columns = MAX(4, product_tuned(self, THREAD_COLUMNS)),
     };
     fit_to_work(self, &tile);
     fit_to_device(self, &tile);
     const int64_t most = MIN(product_tuned(self, VECTOR_OPT), elements_in_load(self));
-    tile.a_width = widest(self->a.along_k ? self->k : self->m, most);
-    tile.b_width = widest(self->b.along_k ? self->k : self->n, most);
-    tile.c_width = widest(self->n, most);
+    tile.a_width = product_widest(self->a.along_k ? self->k : self->m, most);
+    tile.b_width = product_widest(self->b.along_k ? self->k : self->n, most);
+    tile.c_width = product_widest(self->n, most);
     tile.reach_rows = tile.rows;
     tile.reach_columns = tile.columns;
     tile.threads = (int)count_threads(&tile);
@@ -145,7 +140,7 @@ product_layout product_direct(const product *self)
     tile.reach_rows = tile.rows = tile.thread_rows = cell_side(self->m, bytes > 4 ? 2 : 4);
     tile.reach_columns = tile.columns = tile.thread_columns = cell_side(self->n, bytes > 8 ? 2 : 4);
 
-    const int step = self->a.along_k || self->b.along_k ? widest(self->k, most) : 1;
+    const int step = self->a.along_k || self->b.along_k ? product_widest(self->k, most) : 1;
     const int64_t stack = grow(self, &tile, self->k > 16 ? threads / 4 : threads / 2);
     const int64_t cells = stack * count_threads(&tile);
     /* A second launch costs as much as a thread's waiting for some 64 more elements of k. */
@@ -161,15 +156,16 @@ product_layout product_direct(const product *self)
     const int64_t flight = divide_up(turns, divide_up(turns, MAX(1, room)));
     const bool scattered = (self->a.along_k && tile.rows > 4 * tile.thread_rows) ||
                            (self->b.along_k && tile.columns > 4 * tile.thread_columns);
-    const int run = scattered ? widest(lanes, 4) : 1;
+    const int run = scattered ? product_widest(lanes, 4) : 1;
 
     const int64_t results = stack * tile.rows * tile.columns;
     tile.depth = flight * lanes * step;
     tile.merged_bytes = divide_up((lanes | 1) * results * bytes, 128) * 128;
     tile.threads = (int)MIN(threads, divide_up(MAX(cells * lanes, results), 32) * 32);
-    tile.a_width = self->a.along_k ? step : widest(self->m, MIN(most, tile.thread_rows));
-    tile.b_width = self->b.along_k ? step : widest(self->n, MIN(most, tile.thread_columns));
-    tile.c_width = widest(self->n, MIN(MIN(most, tile.thread_columns), results / tile.threads));
+    tile.a_width = self->a.along_k ? step : product_widest(self->m, MIN(most, tile.thread_rows));
+    tile.b_width = self->b.along_k ? step : product_widest(self->n, MIN(most, tile.thread_columns));
+    tile.c_width =
+        product_widest(self->n, MIN(MIN(most, tile.thread_columns), results / tile.threads));
     tile.constants[0] = (product_constant){"STACK", stack};
     tile.constants[1] = (product_constant){"LANES", lanes};
     tile.constants[2] = (product_constant){"STEP", step};

@@ -3,6 +3,14 @@
 
 #include "kernels/product.h"
 
+int product_widest(int64_t extent, int64_t most)
+{
+    int width = 1;
+    while (2 * width <= most && extent % (2 * width) == 0)
+        width *= 2;
+    return width;
+}
+
 int product_element_bytes(const product *self)
 {
     const int real = mr_type_real(self->type) == MR_F64 && self->target->has_f64 ? 8 : 4;
@@ -44,12 +52,16 @@ static void define_constants(mr_kernel *kernel, const product *self, const produ
     }
 }
 
-static void load(mr_kernel *kernel, const char *name, mr_value *value, int width, int64_t times)
+static void load(mr_kernel *kernel, const char *name, mr_value *value, int width, int64_t times,
+                 bool copies)
 {
     mr_kernel_load(kernel, name, value);
-    mr_kernel_rereads(kernel, name, (double)times);
+    /* Loads that compute are slow beside copies, so a map had better join the kernel before. */
+    mr_kernel_rereads(kernel, name, (double)MAX(times, copies ? 2 : 1));
     if (width)
         mr_kernel_widen(kernel, name, width);
+    if (copies)
+        mr_kernel_address(kernel, name);
 }
 
 mr_value *product_launch(const product *self, const product_layout *layout)
@@ -65,8 +77,10 @@ mr_value *product_launch(const product *self, const product_layout *layout)
     mr_kernel_include(kernel, product_source);
     if (layout->merged_bytes)
         mr_kernel_may_merge(kernel, layout->merged_bytes);
-    load(kernel, "a", self->a.value, layout->a_width, divide_up(self->n, layout->reach_columns));
-    load(kernel, "b", self->b.value, layout->b_width, divide_up(self->m, layout->reach_rows));
+    load(kernel, "a", self->a.value, layout->a_width, divide_up(self->n, layout->reach_columns),
+         layout->copies);
+    load(kernel, "b", self->b.value, layout->b_width, divide_up(self->m, layout->reach_rows),
+         layout->copies);
 
     const mr_type type = parts > 1 ? mr_type_inexact(self->type) : self->type;
     mr_value *result =

@@ -6,6 +6,9 @@
 #include <math.h>
 
 static const mr_tunable parameters[] = {
+    [TENSOR_CORES] = {"TENSOR_CORES",
+                      "NVIDIA's, for f16 and f64: 1 by mma, and 2 by Hopper's wgmma.", "0 1 2", 2,
+                      0},
     [BLOCK_SIZE] = {"BLOCK_SIZE", "Rows of results that a group owns.", "32 64 128 256", 128, 256},
     [BLOCK_WIDTH] = {"BLOCK_WIDTH", "Columns of results that a group owns.", "32 64 128 256 512",
                      128, 256},

@@ -1,9 +1,12 @@
 /* A CUDA driver whose cards' memory is the host's. It insists on the right context, and runs a
- * graph in the order least like the one recorded. Its only kernel that does anything is `add`.
+ * graph in the order least like the one recorded. Its only kernel that does anything is `add`,
+ * but for those that tests/devices/emulator has built, which it launches outside graphs.
  * $STAND_IN_INIT is the status of cuInit, $STAND_IN_CARDS may be 2, $STAND_IN_MAJOR is their
  * generation, and with $STAND_IN_WATCHDOG they drive a display and report their launches. */
 #include "devices/cuda/driver.h"
 #include "witness.h"
+
+#include <dlfcn.h>
 
 enum { INVALID_VALUE = 1, INVALID_IMAGE = 200, INVALID_CONTEXT = 201, UNKNOWN = 999 };
 
@@ -290,16 +293,17 @@ int cuEventElapsedTime(float *milliseconds, CUevent first, CUevent second)
 int cuModuleLoadData(CUmodule *module, const void *image)
 {
     ENTER(image);
-    if (strcmp(image, "stand-in") != 0)
+    if (strcmp(image, "stand-in") != 0 && !g_str_has_suffix(image, ".kernel"))
         return INVALID_IMAGE;
-    *module = object_new(1);
+    *module = object_new(strlen(image) + 1);
+    g_stpcpy((char *)*module, image);
     return 0;
 }
 
 int cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
     ENTER(module);
-    *function = (CUfunction)g_intern_string(name);
+    *function = (CUfunction)g_intern_string(*(char *)module == '.' ? (char *)module : name);
     return 0;
 }
 
@@ -337,6 +341,12 @@ int cuLaunchKernel(CUfunction function, unsigned groups, unsigned rows, unsigned
           !extra);
     if (setting("STAND_IN_WATCHDOG", 0))
         witness("launched %u from %u", groups, first_group);
+    if (*(char *)function == '.') {
+        void (*launch)(unsigned, unsigned, void **) = NULL;
+        *(void **)&launch = dlsym(dlopen((char *)function, RTLD_NOW), "launch");
+        launch(groups, threads, arguments);
+        return 0;
+    }
     const addition job = addition_of(function, (size_t)groups * threads, arguments);
     return stand_in_enqueue(stream, add, &job, sizeof job);
 }

@@ -1,9 +1,10 @@
-/* An NVRTC that takes any source, and gives the one binary that the stand-in driver loads. */
+/* An NVRTC that takes any source, and gives the one binary that the stand-in driver loads.
+ * With $STAND_IN_EMULATOR, that program makes a library of the source, and the binary names it. */
 #include "witness.h"
 
 enum { INTERNAL_ERROR = 11 };
 
-static const char binary[] = "stand-in";
+static _Thread_local char binary[256] = "stand-in";
 static const int architectures[] = {75, 80, 90};
 
 __attribute__((constructor)) static void report_loading(void)
@@ -51,9 +52,23 @@ int nvrtcDestroyProgram(UNUSED void **program)
     return 0;
 }
 
-int nvrtcCompileProgram(UNUSED void *program, UNUSED int count, const char *const *options)
+static bool emulate(const char *source, const char *emulator)
+{
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_MD5, source, -1);
+    g_snprintf(binary, sizeof binary, "./%s.kernel", name);
+    int status = 0;
+    return g_file_set_contents(binary, source, -1, NULL) &&
+           g_spawn_sync(NULL, (char *[]){(char *)emulator, binary, NULL}, NULL, 0, NULL, NULL, NULL,
+                        NULL, &status, NULL) &&
+           status == 0;
+}
+
+int nvrtcCompileProgram(void *program, UNUSED int count, const char *const *options)
 {
     witness("compiled %s", options[0]);
+    const char *emulator = g_getenv("STAND_IN_EMULATOR");
+    if (emulator && !emulate(program, emulator))
+        return INTERNAL_ERROR;
     return call_fails(__func__) ? INTERNAL_ERROR : 0;
 }
 
