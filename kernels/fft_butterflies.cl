@@ -1,4 +1,4 @@
-/* Complex arithmetic and the transforms of length 2, 4, 8 and 16, in registers.
+/* Complex arithmetic and the transforms of length 2 and 4, in registers.
  *
  * On a CPU a `number` holds the same element of LANES lines, so all arithmetic is on vectors. */
 typedef REAL real;
@@ -52,6 +52,12 @@ MR_FUNCTION number quarter_turn(number a)
     return make(a.y, -a.x);
 }
 
+/* An inverse transform is a forward one between two conjugations, for which `sign` is -1. */
+MR_FUNCTION number scaled(number a, real scale, int sign)
+{
+    return make(a.x * scale, a.y * (scale * sign));
+}
+
 MR_FUNCTION void butterfly2(number *v)
 {
     const number first = v[0];
@@ -59,52 +65,36 @@ MR_FUNCTION void butterfly2(number *v)
     v[1] = minus(first, v[1]);
 }
 
-MR_FUNCTION void four(number a, number b, number c, number d, number *out, int step)
-{
-    const number even = plus(a, c), odd = plus(b, d);
-    const number straight = minus(a, c), turned = quarter_turn(minus(b, d));
-    out[0] = plus(even, odd);
-    out[step] = plus(straight, turned);
-    out[2 * step] = minus(even, odd);
-    out[3 * step] = minus(straight, turned);
-}
-
 MR_FUNCTION void butterfly4(number *v)
 {
-    four(v[0], v[1], v[2], v[3], v, 1);
+    const number even = plus(v[0], v[2]), odd = plus(v[1], v[3]);
+    const number straight = minus(v[0], v[2]), turned = quarter_turn(minus(v[1], v[3]));
+    v[0] = plus(even, odd);
+    v[1] = plus(straight, turned);
+    v[2] = minus(even, odd);
+    v[3] = minus(straight, turned);
 }
 
-MR_FUNCTION void butterfly8(number *v)
+/* A real line is taken two samples to an element. These two go between elements k and LENGTH - k of
+ * that shorter line's spectrum and of the real line's own. Parting doubles them. */
+MR_FUNCTION void mix(number *v, real x, real y)
 {
-    number even[4], odd[4];
-    four(v[0], v[2], v[4], v[6], even, 1);
-    four(v[1], v[3], v[5], v[7], odd, 1);
-    odd[1] = times(odd[1], COS_45, -COS_45);
-    odd[2] = quarter_turn(odd[2]);
-    odd[3] = times(odd[3], -COS_45, -COS_45);
-    MR_UNROLL
-    for (int k = 0; k < 4; k++) {
-        v[k] = plus(even[k], odd[k]);
-        v[k + 4] = minus(even[k], odd[k]);
-    }
+    const number mirror = scaled(v[1], 1, -1);
+    const number sum = plus(v[0], mirror), turned = times(minus(v[0], mirror), x, y);
+    v[0] = plus(sum, turned);
+    v[1] = scaled(minus(sum, turned), 1, -1);
 }
 
-MR_FUNCTION void butterfly16(number *v)
+MR_FUNCTION void part_spectrum(MR_BUFFERS, number *v, int k)
 {
-    number t[16];
-    MR_UNROLL
-    for (int n = 0; n < 4; n++)
-        four(v[n], v[n + 4], v[n + 8], v[n + 12], t + 4 * n, 1);
-    t[5] = times(t[5], COS_22, -SIN_22);
-    t[6] = times(t[6], COS_45, -COS_45);
-    t[7] = times(t[7], SIN_22, -COS_22);
-    t[9] = times(t[9], COS_45, -COS_45);
-    t[10] = quarter_turn(t[10]);
-    t[11] = times(t[11], -COS_45, -COS_45);
-    t[13] = times(t[13], SIN_22, -COS_22);
-    t[14] = times(t[14], -COS_45, -COS_45);
-    t[15] = times(t[15], -COS_22, SIN_22);
-    MR_UNROLL
-    for (int k = 0; k < 4; k++)
-        four(t[k], t[k + 4], t[k + 8], t[k + 12], v + k, 4);
+    const pair root = load_twiddles(REAL_ROOTS + k);
+    mix(v, root.y, -root.x);
+}
+
+MR_FUNCTION void join_spectrum(MR_BUFFERS, number *v, int k)
+{
+    const pair root = load_twiddles(REAL_ROOTS + k);
+    if (k == 0)
+        v[0].y = v[1].y = 0;
+    mix(v, -root.y, root.x);
 }

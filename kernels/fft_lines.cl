@@ -1,110 +1,110 @@
-/* How a Fourier kernel's lines enter it, lie in shared memory, are filtered, and leave it.
+/* How the lines of a GPU's Fourier kernel enter it, lie in shared memory, are mapped, and leave.
  *
- * Arrays are [outer, length, inner], and a line is one (outer, inner). With PAIRED they are real
- * rows, [outer, length], and two neighbours make one complex element. A line is zero beyond the
- * input's length, and cut to the output's. The inverse transform is the forward one between two
- * conjugations. */
-#if PAIRED
-#define ALL_LINES in_extent0
-
-MR_FUNCTION pair load_element(MR_BUFFERS, mr_index line, int n)
-{
-    real two[2] = {0, 0};
-#if in_extent1 % 2 == 0
-    if (2 * n < in_extent1)
-        load_in_wide(two, line, 2 * n);
+ * Arrays are [outer, length, INNER], or [outer, length] if INNER is 1, and a line is one (outer,
+ * inner). Where an array is real, two neighbours make one complex element. */
+#define ALL_LINES (in_extent0 * INNER)
+#if INNER == 1
+#define AT(line, n) line, n
 #else
-    if (2 * n < in_extent1)
-        two[0] = load_in(line, 2 * n);
-    if (2 * n + 1 < in_extent1)
-        two[1] = load_in(line, 2 * n + 1);
+#define AT(line, n) (line) / INNER, n, (line) % INNER
 #endif
-    return PAIR(two[0], two[1]);
-}
 
-MR_FUNCTION void store_element(MR_BUFFERS, mr_index line, int n, real x, real y)
+MR_FUNCTION mr_index own_line(int line)
 {
-#if out_extent1 % 2 == 0
-    real two[2] = {x, y};
-    if (2 * n < out_extent1)
-        store_out_wide(line, 2 * n, two);
-#else
-    if (2 * n < out_extent1)
-        store_out(line, 2 * n, x);
-    if (2 * n + 1 < out_extent1)
-        store_out(line, 2 * n + 1, y);
-#endif
+    return mr_group() * LINES + line;
 }
-#else
-#define ALL_LINES (in_extent0 * in_extent2)
 
-MR_FUNCTION pair load_element(MR_BUFFERS, mr_index line, int n)
+MR_FUNCTION bool is_spare(MR_BUFFERS, int line)
 {
-    if (in_extent1 < LENGTH && n >= in_extent1)
-        return PAIR(0, 0);
-    const pair z = load_in(line / in_extent2, n, line % in_extent2);
-    return INVERSE ? PAIR(z.x, -z.y) : z;
+    return INNER % LINES != 0 && own_line(line) >= ALL_LINES;
 }
-
-MR_FUNCTION void store_element(MR_BUFFERS, mr_index line, int n, real x, real y)
-{
-    if (out_extent1 == LENGTH || n < out_extent1)
-        store_out(line / out_extent2, n, line % out_extent2, PAIR(x, y));
-}
-#endif
-
-#if MR_CPU
-typedef union {
-    lanes whole;
-    real lane[LANES];
-} split;
-#endif
 
 /* A group past the last line repeats that line, and stores nothing. */
-MR_FUNCTION mr_index line_in_range(mr_index line)
+MR_FUNCTION mr_index line_to_load(MR_BUFFERS, int line)
 {
-    return ALL_LINES % (LINES * LANES) == 0 || line < ALL_LINES ? line : ALL_LINES - 1;
+    return is_spare(MR_PASS, line) ? ALL_LINES - 1 : own_line(line);
 }
+
+/* Whether an array has element n, which is one of `all`. */
+#define HAS(array, n, all) (array##_extent1 >= (all) || (n) < array##_extent1)
+#define COMPLEX_LENGTH (LENGTH + IS_REAL)
 
 MR_FUNCTION number fetch(MR_BUFFERS, int line, int n)
 {
-    const mr_index first = (mr_group() * LINES + line) * LANES;
-#if MR_CPU
-    split x, y;
-    for (int lane = 0; lane < LANES; lane++) {
-        const pair z = load_element(MR_PASS, line_in_range(first + lane), n);
-        x.lane[lane] = z.x;
-        y.lane[lane] = z.y;
-    }
-    return make(x.whole, y.whole);
+    const mr_index at = line_to_load(MR_PASS, line);
+#if REAL_IN
+    real two[2] = {0, 0};
+#if INNER == 1 && in_extent1 % 2 == 0
+    if (HAS(in, 2 * n, 2 * LENGTH))
+        load_in_wide(two, at, 2 * n);
 #else
-    return load_element(MR_PASS, line_in_range(first), n);
+    MR_UNROLL
+    for (int i = 0; i < 2; i++)
+        if (HAS(in, 2 * n + i, 2 * LENGTH))
+            two[i] = load_in(AT(at, 2 * n + i));
+#endif
+    return make(two[0], two[1]);
+#else
+    return HAS(in, n, COMPLEX_LENGTH) ? scaled(load_in(AT(at, n)), 1, IN_SIGN) : make(0, 0);
 #endif
 }
 
 MR_FUNCTION void deliver(MR_BUFFERS, int line, int n, number z)
 {
-    const mr_index first = (mr_group() * LINES + line) * LANES;
-    if (INVERSE || FILTERED)
-        z = make(z.x * RECIPROCAL, z.y * -RECIPROCAL);
-#if MR_CPU
-    split x, y;
-    x.whole = z.x;
-    y.whole = z.y;
-    for (int lane = 0; lane < LANES; lane++)
-        if (line_in_range(first + lane) == first + lane)
-            store_element(MR_PASS, first + lane, n, x.lane[lane], y.lane[lane]);
+    if (is_spare(MR_PASS, line))
+        return;
+    const mr_index at = own_line(line);
+    z = scaled(z, OUT_SCALE, OUT_SIGN);
+#if REAL_OUT
+    real two[2] = {z.x, z.y};
+#if INNER == 1 && out_extent1 % 2 == 0
+    if (HAS(out, 2 * n, 2 * LENGTH))
+        store_out_wide(at, 2 * n, two);
 #else
-    if (line_in_range(first) == first)
-        store_element(MR_PASS, first, n, z.x, z.y);
+    MR_UNROLL
+    for (int i = 0; i < 2; i++)
+        if (HAS(out, 2 * n + i, 2 * LENGTH))
+            store_out(AT(at, 2 * n + i), two[i]);
+#endif
+#else
+    if (HAS(out, n, COMPLEX_LENGTH))
+        store_out(AT(at, n), z);
+    if (IS_REAL && out_extent1 > LENGTH + 1 && n > 0 && n < LENGTH && 2 * LENGTH - n < out_extent1)
+        store_out(AT(at, 2 * LENGTH - n), make(z.x, -z.y));
 #endif
 }
 
+#if HAS_MIDDLE
+/* What the second transform starts from, where the first one gave `z`. */
+MR_FUNCTION number mapped(MR_BUFFERS, int line, int n, number z)
+{
+    const mr_index at = line_to_load(MR_PASS, line);
+    z = scaled(z, MIDDLE_SCALE, MIDDLE_SIGN);
+#if REAL_MIDDLE
+    const real given[2] = {z.x, z.y};
+    real two[2] = {0, 0};
+#if INNER == 1 && middle_extent1 % 2 == 0
+    if (HAS(middle, 2 * n, 2 * LENGTH))
+        load_middle_wide(two, at, 2 * n, given);
+#else
+    MR_UNROLL
+    for (int i = 0; i < 2; i++)
+        if (HAS(middle, 2 * n + i, 2 * LENGTH))
+            two[i] = load_middle(AT(at, 2 * n + i), given[i]);
+#endif
+    return make(two[0], two[1]);
+#else
+    return HAS(middle, n, COMPLEX_LENGTH) ? scaled(load_middle(AT(at, n), z), 1, MAPPED_SIGN)
+                                          : make(0, 0);
+#endif
+}
+#endif
+
 /* Where element n + offset lies. A gap after every BANKS elements keeps strided writes in different
  * banks. The offset is a constant, and where it can it stays one. */
-MR_FUNCTION u32 place(u32 line, u32 n, u32 offset)
+MR_FUNCTION u32 place(u32 line, u32 n, u32 offset, bool has_gaps)
 {
-    const u32 gaps = MR_CPU                ? 0
+    const u32 gaps = !has_gaps             ? 0
                      : offset % BANKS == 0 ? n / BANKS + offset / BANKS
                                            : (n + offset) / BANKS;
     return line * PITCH + n + offset + gaps;
@@ -138,18 +138,3 @@ MR_FUNCTION void set_part(number *z, int part, cell value)
     *z = value;
 #endif
 }
-
-#if FILTERED
-/* The conjugate of the filtered spectrum, from `z` at n and, with PAIRED, `mirror` at -n. */
-MR_FUNCTION number filtered(MR_BUFFERS, number z, const number *mirror, u32 n)
-{
-    const pair gain = load_response(n);
-#if PAIRED
-    /* Parting the even and odd samples' spectra, filtering and joining them again comes to this. */
-    return make(FUSED(z.x, gain.x, mirror->y * gain.y), -FUSED(z.y, gain.x, mirror->x * gain.y));
-#else
-    const number product = times(z, gain.x, gain.y);
-    return make(product.x, -product.y);
-#endif
-}
-#endif

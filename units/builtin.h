@@ -21,7 +21,8 @@ typedef struct {
      * second keyword, `attribute...` gathers the rest in a list, and those after `*` need their
      * keywords, as do those that are not here. */
     const char *arguments;
-    const char *fixed[5]; /* attributes and their values, in turn */
+    const char *fixed[5];    /* attributes and their values, in turn */
+    const char *fallback[2]; /* one more, which the call may give another value */
 } builtin_function;
 
 /* Ends with an entry that has no name. */

@@ -109,3 +109,17 @@ def welch(lib: Library, signal: Any, window: Any) -> Any:
     pieces = lib.segments(signal, 1024, 512)
     spectra = lib.xp.fft.rfft((pieces - pieces.mean(-1)[..., None]) * window)
     return (spectra.real**2 + spectra.imag**2).mean(1)
+
+
+def make_wiener(make: Maker) -> Case:
+    _, rows, columns = shape = make.shape(40, 1200, 1000)
+    blur = make.uniform((7, 9))
+    response = np.fft.fft2(blur / blur.sum(), (rows, columns)).astype("c8")
+    return Case({"frames": make.uniform(shape), "response": response})
+
+
+@job(make_wiener)
+def wiener(lib: Library, frames: Any, response: Any) -> Any:
+    fft, half = lib.xp.fft, response[:, : frames.shape[2] // 2 + 1]
+    gains = half.conj() / (half.real**2 + half.imag**2 + 0.01)
+    return fft.irfft2(fft.rfft2(frames) * gains, frames.shape[1:])

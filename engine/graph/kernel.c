@@ -1,5 +1,5 @@
 /* Describing one launch of a unit's own kernel. */
-#include "engine/graph/task.h"
+#include "engine/graph/rewrite.h"
 
 #include <inttypes.h>
 
@@ -162,6 +162,43 @@ static node *add_binding(mr_kernel *kernel, const char *name, binding_kind kind,
 void mr_kernel_load(mr_kernel *kernel, const char *name, mr_value *value)
 {
     add_binding(kernel, name, BIND_LOAD, value, MR_F32, MR_SCALAR);
+}
+
+/* A copy of the maps from `given` to `value` that starts from `stand_in`, and never gets memory. */
+static node *map_again(graph *owner, node *value, const node *given, node *stand_in)
+{
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    g_ptr_array_add(roots, value);
+    g_autoptr(GPtrArray) order = graph_order(owner, roots);
+    g_auto(rewrite) copying = rewrite_begin(owner, owner);
+    for (guint place = 0; place < order->len; place++) {
+        node *each = order->pdata[place];
+        bool follows = false;
+        for (int operand = 0; node_is_pure(each) && operand < each->operand_count; operand++)
+            follows |= rewrite_find(&copying, each->operands[operand]) != each->operands[operand];
+        if (follows)
+            rewrite_copy(&copying, each)->is_never_stored = true;
+        else
+            copying.copies[each->id] = each == given ? stand_in : each;
+    }
+    return rewrite_find(&copying, value);
+}
+
+void mr_kernel_load_given(mr_kernel *kernel, const char *name, mr_value *value, mr_value *given)
+{
+    if (!usable(kernel, name) || !value || !given)
+        return;
+    mr_task *task = &kernel->task;
+    node *stand_in = node_clone(task->unit->graph, &(node){.kind = NODE_FORMULA,
+                                                           .type = given->type,
+                                                           .shape = given->shape,
+                                                           .unit = given->unit,
+                                                           .formula = {""}});
+    node_absorb_loops(stand_in, given);
+    mr_kernel_load(kernel, name, map_again(task->unit->graph, value, given, stand_in));
+    const int operand = task_add_operand(task, stand_in);
+    if (operand > 0)
+        find_binding(kernel, name)->given = operand;
 }
 
 mr_value *mr_kernel_store(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape)

@@ -199,6 +199,19 @@ void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_folding
     task->info->device.window = graph_copy_bytes(owner, &window, sizeof window);
 }
 
+void mr_task_fourier(mr_task *task, const mr_fourier *transform)
+{
+    if (!is_kind(task, NODE_DEVICE, __func__))
+        return;
+    mr_fourier *own = graph_allocate(task->unit->graph, sizeof *own, NULL);
+    options_take(own, sizeof *own, transform);
+    const node *in = task->node->operand_count == 1 ? task->node->operands[0] : NULL;
+    if (!in || own->axis < 0 || own->axis >= in->shape.rank ||
+        own->length < MAX(in->shape.extent[own->axis], 1))
+        mr_fail(task->unit, "its transform needs one input, with an axis of at most its length");
+    task->info->device.fourier = own;
+}
+
 mr_task *mr_host_task(mr_unit *unit, const mr_host_functions *functions, void *data)
 {
     if (unit->lowering)

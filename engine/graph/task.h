@@ -62,6 +62,7 @@ typedef struct {
     void *data;
     const window_info *window; /* or NULL */
     bool is_derived;           /* a gradient made it, and not its unit's `define` */
+    const mr_fourier *fourier, *earlier_fourier; /* or NULL */
 } device_info;
 
 typedef struct {
@@ -120,6 +121,7 @@ typedef struct {
     int width;
     double rereads;
     bool wants_address;
+    int given; /* of a load: the operand that stands for the kernel's own element, or 0 */
 } kernel_binding;
 
 typedef struct {

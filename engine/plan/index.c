@@ -286,6 +286,46 @@ coordinates index_unflatten(index_table *table, mr_shape shape, const index_sum 
     return at;
 }
 
+/* Integers that are sums of multiples of coordinates, as such a sum. NULL for any others. */
+static const index_sum *affine_sum(index_table *table, const node *value, const coordinates *at,
+                                   int depth)
+{
+    enum { MAX_DEPTH = 3, MAX_NUMBER = 1 << 20 };
+    if (value->type != MR_I64)
+        return NULL;
+    if (value->kind == NODE_COORDINATE)
+        return at->at[value->axis];
+    if (value->kind == NODE_CONSTANT && node_count(value) == 1 && !value->may_vary) {
+        const int64_t number = *(const int64_t *)value->constant->array.data;
+        return number >= -MAX_NUMBER && number <= MAX_NUMBER ? index_constant(table, number) : NULL;
+    }
+    if (value->kind != NODE_OPERATION || value->operand_count != 2 || depth == MAX_DEPTH)
+        return NULL;
+    const index_sum *sides[2];
+    for (int place = 0; place < 2; place++) {
+        const coordinates inner = index_operand(table, value, place, at);
+        sides[place] = affine_sum(table, value->operands[place], &inner, depth + 1);
+        if (!sides[place])
+            return NULL;
+    }
+    if (value->operation == OP_ADD || value->operation == OP_SUBTRACT)
+        return index_add(table, sides[0], value->operation == OP_ADD ? 1 : -1, sides[1]);
+    const bool scales = value->operation == OP_MULTIPLY &&
+                        value->operands[0]->kind == NODE_COORDINATE &&
+                        value->operands[1]->kind == NODE_CONSTANT && node_count(value) <= INT32_MAX;
+    return scales ? index_add(table, index_constant(table, 0), sides[1]->constant, sides[0]) : NULL;
+}
+
+/* A view's index needs no looking up if it is such a sum, and stays within its axis. */
+static const index_sum *known_index(index_table *table, const node *view, int axis,
+                                    const coordinates *at)
+{
+    const int operand = view->places[axis].operand;
+    const coordinates inner = index_operand(table, view, operand, at);
+    const index_sum *sum = affine_sum(table, view->operands[operand], &inner, 0);
+    return sum && index_is_within(sum, view->operands[0]->shape.extent[axis]) ? sum : NULL;
+}
+
 coordinates index_operand(index_table *table, const node *self, int operand, const coordinates *at)
 {
     const mr_shape shape = self->operands[operand]->shape;
@@ -298,8 +338,10 @@ coordinates index_operand(index_table *table, const node *self, int operand, con
             place = self->places[axis];
         if (self->kind == NODE_PAD && axis == self->pad.axis)
             place = (view_place){axis, -self->pad.before, 1};
-        if (place.operand)
+        if (place.operand) {
+            inner.at[axis] = known_index(table, self, axis, at);
             continue;
+        }
         inner.at[axis] = index_constant(table, place.start);
         if (place.step)
             inner.at[axis] = index_add(table, inner.at[axis], place.step, at->at[place.axis]);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "engine/plan/forms/forms.h"
+#include "engine/plan/fourier/fourier.h"
 #include "engine/plan/plan.h"
 
 /* A device task may be made of device tasks, but not without end. */
@@ -22,12 +23,16 @@ static node *empty_constant(mr_unit *unit, const node *value)
 static void lower_device_task(mr_unit *unit, const node *task, bool feeds_map, node **results)
 {
     g_autofree mr_shape *shapes = g_new(mr_shape, task->result_count);
-    for (int port = 0; port < task->result_count; port++)
+    g_autofree mr_type *types = g_new(mr_type, task->result_count);
+    for (int port = 0; port < task->result_count; port++) {
         shapes[port] = task->results[port]->shape;
+        types[port] = task->results[port]->type;
+    }
     const device_info *info = &task->task->device;
     unit->loop = task->loop;
-    info->lower(unit, &(mr_lowering){&unit->lowering->traits->target, info->data, task->operands,
-                                     shapes, results, feeds_map});
+    info->lower(unit,
+                &(mr_lowering){&unit->lowering->traits->target, info->data, task->operands, shapes,
+                               results, feeds_map, types, info->fourier, info->earlier_fourier});
     for (int port = 0; port < task->result_count && !mr_failed(unit); port++) {
         if (!results[port] || results[port]->type != task->results[port]->type)
             mr_fail(unit, "lowering did not give output %d as %s", port,
@@ -53,6 +58,7 @@ typedef struct {
     graph *into;
     struct lowering lowering;
     const mr_listener *listener;
+    bool fuses;
     mr_error *error;
 } lowerer;
 
@@ -197,6 +203,22 @@ static GPtrArray *simplify(lowerer *self, const graph *from, const GPtrArray *ro
     return copies;
 }
 
+static GPtrArray *halve_transforms(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    mr_unit unit = context_of(self);
+    GPtrArray *copies = fourier_halve(&unit, from, roots);
+    self->error = unit.error;
+    return copies;
+}
+
+static GPtrArray *prune_transforms(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    mr_unit unit = context_of(self);
+    GPtrArray *copies = fourier_prune(&unit, from, roots);
+    self->error = unit.error;
+    return copies;
+}
+
 static GPtrArray *add_strides(lowerer *self, const graph *from, const GPtrArray *roots)
 {
     return run_round(self, from, roots, ROUND_STRIDES);
@@ -216,15 +238,24 @@ static GPtrArray *join_folds(lowerer *self, const graph *from, const GPtrArray *
     return copies;
 }
 
+/* Lowering may make transforms of its own, so they pair up before every round. */
+static GPtrArray *lower_once(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    if (!self->fuses || !find_node(from, roots, node_is_fourier))
+        return run_round(self, from, roots, ROUND_TASKS);
+    g_autoptr(GPtrArray) paired = fourier_pair_up(self->into, roots);
+    return run_round(self, self->into, paired, ROUND_TASKS);
+}
+
 static GPtrArray *lower_tasks(lowerer *self, const graph *from, const GPtrArray *roots)
 {
-    GPtrArray *current = run_round(self, from, roots, ROUND_TASKS);
+    GPtrArray *current = lower_once(self, from, roots);
     for (int round = 1; !self->error && find_node(self->into, current, needs_lowering); round++) {
         g_autoptr(GPtrArray) earlier = current;
         if (round == MAX_ROUNDS)
             error_set(&self->error, MR_INVALID, "unit '%s': its device tasks nest without end",
                       unit_instance_name(find_node(self->into, earlier, needs_lowering)->unit));
-        current = run_round(self, self->into, earlier, ROUND_TASKS);
+        current = lower_once(self, self->into, earlier);
     }
     return current;
 }
@@ -242,6 +273,8 @@ static const struct {
     bool fuses;
 } passes[] = {
     {"simplifying", simplify, node_may_be_simplified, .fuses = true},
+    {"halving transforms", halve_transforms, node_is_fourier, .fuses = true},
+    {"pruning transforms", prune_transforms, node_is_fourier, .fuses = true},
     {"adding strides", add_strides, needs_first_copy, .fuses = true},
     {"making tiles", make_tiles, node_may_be_tiled, .fuses = true},
     {"joining folds", join_folds, is_fold, .fuses = true},
@@ -253,7 +286,8 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
                        const device_traits *traits, const plan_options *options, GPtrArray *notes,
                        mr_error **error)
 {
-    lowerer self = {into, {traits, options->may_resume, notes}, options->listener};
+    lowerer self = {
+        into, {traits, options->may_resume, notes}, options->listener, !options->no_fuse};
     g_autoptr(GPtrArray) current = g_ptr_array_copy((GPtrArray *)roots, NULL, NULL);
     g_ptr_array_set_free_func(current, NULL);
     if (options->verify)

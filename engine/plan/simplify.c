@@ -98,9 +98,28 @@ static node *add_narrowly(mr_unit *unit, const node *sum)
                          2, terms);
 }
 
+static bool squares_size(const node *value)
+{
+    return is_operation(value, OP_MULTIPLY) && value->operands[0] == value->operands[1] &&
+           is_operation(value->operands[0], OP_ABS) && is_distance(value->operands[0]);
+}
+
+static bool is_complex_exponential(const node *value)
+{
+    return is_operation(value, OP_EXP) && mr_type_is_complex(value->type);
+}
+
+/* A CPU computes real functions in vectors. An infinite size keeps a zero imaginary part. */
+static node *in_real_functions(mr_unit *unit, node *power)
+{
+    return MR_EXPR(unit, "complex(a * cos(b), where(b == 0, b, a * sin(b)))",
+                   MR_EXPR(unit, "exp(real(a))", power), MR_EXPR(unit, "imag(a)", power));
+}
+
 bool node_may_be_simplified(const node *value)
 {
-    return compares_distance(value) || narrows_sum(value);
+    return compares_distance(value) || narrows_sum(value) || squares_size(value) ||
+           is_complex_exponential(value);
 }
 
 GPtrArray *lower_simplify(mr_unit *unit, const graph *from, const GPtrArray *roots)
@@ -115,6 +134,11 @@ GPtrArray *lower_simplify(mr_unit *unit, const graph *from, const GPtrArray *roo
             copying.copies[original->id] = compare_squares(unit, copy);
         else if (narrows_sum(copy))
             copying.copies[original->id] = add_narrowly(unit, copy->operands[0]);
+        else if (squares_size(copy))
+            copying.copies[original->id] =
+                MR_EXPR(unit, "real(a * conj(a))", copy->operands[0]->operands[0]);
+        else if (is_complex_exponential(copy))
+            copying.copies[original->id] = in_real_functions(unit, copy->operands[0]);
     }
     return rewrite_roots(&copying, roots);
 }

@@ -123,14 +123,21 @@ static const tree *list_of(const binder *self, const argument *items, guint coun
     return tree_new_collection(self->memory, (int)count, NULL, trees, where);
 }
 
+static bool has_pair(const pairs *known, const char *name)
+{
+    for (guint place = 0; place < known->keys->len; place++)
+        if (strcmp(((const tree *)known->keys->pdata[place])->text, name) == 0)
+            return true;
+    return false;
+}
+
 static void add_pair(const binder *self, pairs *to, const char *name, position where,
                      const tree *value)
 {
     if (to->keys->len == DOCUMENT_MAX_NAMES)
         unit_fail_at(self->unit, where, "a call has at most %d arguments", DOCUMENT_MAX_NAMES);
-    for (guint place = 0; place < to->keys->len; place++)
-        if (strcmp(((const tree *)to->keys->pdata[place])->text, name) == 0)
-            unit_fail_at(self->unit, where, "%s() has its `%s` already", self->form.name, name);
+    if (has_pair(to, name))
+        unit_fail_at(self->unit, where, "%s() has its `%s` already", self->form.name, name);
     g_ptr_array_add(to->keys, tree_new_scalar(self->memory, name, where));
     g_ptr_array_add(to->items, (tree *)value);
 }
@@ -214,6 +221,9 @@ static const tree *bind(mr_unit *unit, graph *memory, const term *call, signatur
     for (int place = 0; form.function && form.function->fixed[place]; place += 2)
         fix(&self, form.function->fixed[place], form.function->fixed[place + 1]);
     give_arguments(&self);
+    if (form.function && form.function->fallback[0] &&
+        !has_pair(&self.attributes, form.function->fallback[0]))
+        fix(&self, form.function->fallback[0], form.function->fallback[1]);
     if (other_keys->len)
         add_pair(&self, &self.attributes, find_mapping(form.type)->name, call->where,
                  mapping_of(&self, self.others));

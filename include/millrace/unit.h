@@ -394,6 +394,18 @@ typedef struct {
     bool has_wgmma; /* that PTX may also be sm_90a's, and declare 227 KiB of shared memory */
 } mr_target;
 
+/* A Fourier transform along one axis: out[k] = scale * sum of in[n] * exp(-2 pi i k n / length),
+ * or with +2 pi i if it is `inverse`. The input is zero beyond its extent, and the output is cut
+ * to its own. Neither is longer than `length`. If the output is real, the input has at most
+ * length / 2 + 1 elements, and stands for those and their mirrored conjugates. */
+typedef struct {
+    size_t size; /* sizeof(mr_fourier) */
+    int axis;
+    bool inverse;
+    int64_t length;
+    double scale;
+} mr_fourier;
+
 /* What `lower` is given. */
 typedef struct {
     const mr_target *target;
@@ -402,6 +414,8 @@ typedef struct {
     const mr_shape *shapes; /* of the outputs; with the inputs', a chunk's if the work is cut */
     mr_value **outputs;     /* to fill in; reshaped to `shapes` for you */
     bool feeds_map; /* maps follow an output, and take a pass unless they join a kernel's stores */
+    const mr_type *types;                        /* of the outputs */
+    const mr_fourier *fourier, *earlier_fourier; /* see mr_task_fourier(), or NULL */
 } mr_lowering;
 
 /* `lower` runs when a device and the chunks are known, maybe several times. It makes the outputs
@@ -416,6 +430,14 @@ MR_API mr_task *mr_device_task(mr_unit *unit, void (*lower)(mr_unit *unit, const
 MR_API void mr_task_stencil(mr_task *task, const mr_array *weights, mr_edge edge);
 /* The same for an output that folds each window of `size`, with a folding of one scalar. */
 MR_API void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_folding *folding);
+
+/* Says that a device task's one output is a transform of its one input, in one precision, and that
+ * `lower` does whichever the job's `fourier` and types describe. The engine then rewrites such
+ * tasks, to compute only half of what is symmetric and no more than is used.
+ *
+ * If the job has an `earlier_fourier`, its input is a map of input 1, which nothing else uses, and
+ * is that transform of input 2. `lower` may do all three at once: see mr_kernel_load_given(). */
+MR_API void mr_task_fourier(mr_task *task, const mr_fourier *transform);
 
 /* One launch of `groups` groups of `threads` threads. `source` is in the kernel dialect, and has
  * one `MR_KERNEL { ... }`. Give it its constants and loads first, and its outputs last. */
@@ -436,6 +458,11 @@ MR_API void mr_kernel_include(mr_kernel *kernel, const char *source);
 /* Gives the kernel load_NAME(i, j, ...), with an index for each axis, the type NAME_type, and the
  * constants NAME_extent0, NAME_extent1 .... Reshape the value first to the axes that suit. */
 MR_API void mr_kernel_load(mr_kernel *kernel, const char *name, mr_value *value);
+/* The same for a value that is an element-wise map of `given`, whose elements the kernel computes
+ * itself: load_NAME(i, j, ..., element), and load_NAME_wide(elements, i, j, ..., given_elements).
+ */
+MR_API void mr_kernel_load_given(mr_kernel *kernel, const char *name, mr_value *value,
+                                 mr_value *given);
 /* Likewise store_NAME(i, j, ..., element), which the kernel calls once for each element. */
 MR_API mr_value *mr_kernel_store(mr_kernel *kernel, const char *name, mr_type type, mr_shape shape);
 /* Adds load_NAME_wide(elements, i, j, ...) or store_NAME_wide(i, j, ..., elements), which move an

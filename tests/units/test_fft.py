@@ -1,4 +1,4 @@
-"""The units fft, fftshift and segment, against NumPy."""
+"""The units fft, rfft, irfft, fftshift and segment, against NumPy."""
 
 import json
 
@@ -19,8 +19,8 @@ def every_radix(rng):
 
 
 def a_prime_length(rng):
-    # Bluestein's method pads this to 96, which has the other radices.
-    x = noise(rng, (11, 47))
+    # Bluestein's method pads this to 256.
+    x = noise(rng, (11, 127))
     x[4, 7], x[10] = np.nan, x[5]
 
     def rows_do_not_depend_on_each_other(y):
@@ -57,6 +57,32 @@ def axes_types_and_views(rng):
     )
 
 
+def real_lines(rng):
+    """Rows with a prime radix and a ragged end, columns, and an odd length."""
+    x = rng.normal(size=(9, 68)).astype("f4")
+    z = noise(rng, (6, 11))
+    return compared(
+        {
+            "rfft(x)": np.fft.rfft(x).astype("c8"),
+            "ifft(x, 12, 0)": np.fft.ifft(x, 12, 0).astype("c8"),
+            "irfftn(z, axes=(1, 0), norm=ortho)": np.fft.irfftn(z, None, (1, 0), "ortho").astype(
+                "f4"
+            ),
+            "irfft(z, 25)": np.fft.irfft(z, 25).astype("f4"),
+        },
+        tolerance=1e-6,
+        x=x,
+        z=z,
+    )
+
+
+def long_real_lines(rng):
+    x = rng.normal(size=(2, 30000)).astype("f4")
+    gains = noise(rng, 15001)
+    want = np.fft.irfft(np.fft.rfft(x) * gains).astype("f4")
+    return compared({"irfft(rfft(x) * gains)": want}, tolerance=2e-6, x=x, gains=gains)
+
+
 def fftshift_and_segment():
     x = np.arange(92).reshape(4, 1, 23)
     windows = np.lib.stride_tricks.sliding_window_view(x, 5, -1)
@@ -78,6 +104,7 @@ def test_results(rng):
         a_prime_length(rng),
         axes_types_and_views(rng),
         double_inverse_of_a_long_prime(rng),
+        real_lines(rng),
         fftshift_and_segment(),
     )
 
@@ -85,8 +112,54 @@ def test_results(rng):
 @pytest.mark.optimised
 def test_results_as_on_a_gpu(rng):
     together(
-        every_radix(rng), a_prime_length(rng), axes_types_and_views(rng), long_columns(rng), env=GPU
+        every_radix(rng),
+        a_prime_length(rng),
+        axes_types_and_views(rng),
+        long_columns(rng),
+        real_lines(rng),
+        env=GPU,
     )
+
+
+def test_real_lines_that_fit_no_kernel(rng):
+    together(long_real_lines(rng), env=GPU)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [2, 6, 31, 62, 113, 254, 1000, 4096, 10000, 20002])
+def test_every_kind_of_transform(length, dtype, either_plan, rng):
+    x = rng.normal(size=(length, 5)).astype(dtype)
+    z = np.fft.fft(x, axis=0).astype(np.result_type(x, "c8")) + 1j
+    cases = {
+        "fft(x, axis=0)": np.fft.fft(x, axis=0).astype(z.dtype),
+        "rfft(x.T)": np.fft.rfft(x.T).astype(z.dtype),
+        f"irfft(z, {length}, 0)": np.fft.irfft(z, length, 0).astype(dtype),
+        "ifft(fft(z.T) * x.T)": np.fft.ifft(np.fft.fft(z.T) * x.T).astype(z.dtype),
+    }
+    together(compared(cases, tolerance=20 * np.finfo(dtype).eps, x=x, z=z))
+
+
+def test_shapes_follow_numpy():
+    x = np.zeros((3, 4, 6))
+    calls = [
+        "fftn(x)",
+        "rfftn(x)",
+        "irfftn(x)",
+        "rfftn(x, (2, 9))",
+        "ifftn(x, axes=(0,), s=(5,))",
+        "rfft2(x)",
+        "irfft2(x, (5, 7), (1, 0))",
+        "fft2(x, s=(1, 2))",
+        "rfft(x, 5, 1)",
+    ]
+    file = workflow("\n".join(f"y{n}: {call}" for n, call in enumerate(calls)), x=x)
+    listed = {
+        unit["unit"]: unit["outputs"]
+        for unit in json.loads(millrace("check", file, "--json").stdout)
+    }
+    for n, call in enumerate(calls):
+        assert tuple(listed[f"y{n}"][0]["shape"]) == eval(call, vars(np.fft), dict(x=x)).shape, call
 
 
 def test_long_rows_and_their_maps_take_one_kernel():
@@ -99,3 +172,7 @@ def test_refusals():
     refused("y: {type: segment, in: x, size: 5}", "only 4", x=np.zeros(4))
     refused("y: {type: fft, in: x}", "empty", x=np.zeros((3, 0)))
     refused("y: {type: fft, in: x, axes: [2]}", "axis", x=np.zeros((3, 4)))
+    refused("y: rfft(x)", "must be real", x=np.zeros(4, "c8"))
+    refused("y: irfft(x)", "one frequency", x=np.zeros(1, "c8"))
+    refused("y: rfft2(x, s=4)", "1 lengths for 2 axes", x=np.zeros((3, 4)))
+    refused("y: rfftn(x)", "an axis", x=np.zeros(()))

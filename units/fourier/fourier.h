@@ -6,6 +6,10 @@
 
 #include <complex.h>
 
+/* The first `extent` elements of a transform. The value is cut or padded with zeros to what that
+ * takes, which with `to_real` is half of a spectrum. */
+mr_value *fourier_task(mr_unit *unit, mr_value *value, mr_fourier transform, bool to_real,
+                       int64_t extent);
 /* numpy.fft.fft or ifft along one axis, which must not be empty. */
 mr_value *fourier_transform(mr_unit *unit, mr_value *value, int axis, bool inverse);
 

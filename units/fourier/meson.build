@@ -1,6 +1,10 @@
 sources += files(
+  'butterflies.c',
+  'convolve.c',
   'fft.c',
   'fourier.c',
+  'in_place.c',
+  'routes.c',
   'segment.c',
   'stockham.c',
 )

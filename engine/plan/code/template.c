@@ -41,6 +41,13 @@ static void write_load(emitter *out, kernel_code *code, const kernel_binding *bi
     const char *type = mr_type_name(register_type(value->type));
     const char *name = emitter_text(out, "load_%s%s", binding->name, wide ? "_wide" : "");
     accessor self = accessor_begin(out, name, value, wide ? binding->width : 1);
+    if (binding->given) {
+        node *given = out->group->root->operands[binding->given];
+        g_string_append_printf(self.parameters, wide ? ", const %s *given" : ", %s given",
+                               mr_type_name(register_type(given->type)));
+        emitter_give(out, given, wide ? "given[lane]" : "given", wide ? EMIT_LANE : 0);
+        emitter_note_unit(out, given);
+    }
     const term element = emit_element(out, value, &self.at);
     if (wide) {
         emit_statement(out, EMIT_LANE, emitter_text(out, "elements[lane] = %s;", element.text));
