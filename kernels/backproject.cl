@@ -47,14 +47,14 @@ MR_FUNCTION void copy_bins(MR_BUFFERS, MR_LOCAL pack (*bins)[PACKS][BINS],
             break;
         const int row = item / BINS, angle = first_angle + row;
         const int bin = first_bins[row] + (int)(item % BINS);
-        const bool inside = (u32)bin < in_extent2 && angle < ANGLES;
+        const bool inside = (u32)bin < in_extent2 && (ANGLES % BATCH == 0 || angle < ANGLES);
         MR_UNROLL
         for (int p = 0; p < PACKS; p++) {
             pack loaded;
             MR_UNROLL
             for (int s = 0; s < PACK; s++) {
                 const mr_index slice = first_slice + p * PACK + s;
-                const bool exists = slice < in_extent0;
+                const bool exists = in_extent0 % SLICES == 0 || slice < in_extent0;
                 loaded.slice[s] = inside && exists ? load_in(slice, angle, bin) : 0;
             }
             bins[row][p][item % BINS].whole = loaded.whole;
@@ -148,7 +148,7 @@ MR_FUNCTION void store_sums(MR_BUFFERS, real (*sums)[4], mr_index first_slice, i
             continue;
         if (isfinite(sums[i / 4][i % 4]))
             store_out(first_slice + i / 4, row + i / 2 % 2, column + i % 2,
-                      sums[i / 4][i % 4] * load_scale());
+                      sums[i / 4][i % 4] * SCALE);
         else
             spoilt |= (u64)1 << i;
     }
@@ -157,7 +157,7 @@ MR_FUNCTION void store_sums(MR_BUFFERS, real (*sums)[4], mr_index first_slice, i
         if (spoilt & 1)
             store_out(first_slice + i / 4, y, x,
                       plain_sum(MR_PASS, first_slice + i / 4, x - middle, y - middle, centre) *
-                          load_scale());
+                          SCALE);
     }
 }
 

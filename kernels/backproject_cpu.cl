@@ -62,7 +62,7 @@ MR_KERNEL
     const int u = left - out_extent1 / 2, v = top - out_extent1 / 2;
     const real centre = load_centres(slice);
     reals sums[TILE][TILE / LANES] = {{0}};
-    real scale = load_scale();
+    real scale = SCALE;
 
     for (int angle = 0; angle < in_extent1; angle++) {
         const directions_type direction = load_directions(angle);

@@ -1,10 +1,10 @@
 /* Puts each stored map and each task in a group, joining earlier groups wherever that is legal. */
 #include "engine/plan/code/operations.h"
+#include "engine/plan/cost.h"
 #include "engine/plan/fusion.h"
 
+/* Each try of a group walks all its members. */
 enum { MAX_MEMBERS = 24 };
-/* A map of more instructions gains little from a fold's pass, and later phases would repeat it. */
-enum { MAX_WORK_BESIDE = 80 };
 
 /* What computing a node takes: the nodes on the way, and the values that it loads. */
 typedef struct {
@@ -101,6 +101,8 @@ static bool needs_vectors(const fusion *self, const group *host, const node *val
     return needs;
 }
 
+/* A map that computes for longer than its launch, loads and stores take gains little from a fold's
+ * pass, and later phases would repeat it. */
 static bool is_light(const fusion *self, const group *host, const node *map)
 {
     g_auto(reach) own = reach_new();
@@ -110,7 +112,14 @@ static bool is_light(const fusion *self, const group *host, const node *map)
     g_hash_table_iter_init(&each, own.seen);
     for (void *part; g_hash_table_iter_next(&each, &part, NULL);)
         work += fusion_loads(self, host, part) ? 0 : node_cost(part);
-    return work <= MAX_WORK_BESIDE;
+    /* Narrow elements take as many instructions to move as floats do. */
+    const double count = (double)node_count(map);
+    double bytes = (double)node_bytes(map);
+    for (guint place = 0; place < own.loads->len; place++)
+        bytes += (double)node_bytes(own.loads->pdata[place]);
+    return clocks_to_compute(self->target, work * count) <=
+           clocks_to_move(self->target, MAX(bytes, 2 * sizeof(float) * count)) +
+               clocks_to_launch(self->target);
 }
 
 /* Turns a group of maps into that of a fold, in whose pass they are then stored. */

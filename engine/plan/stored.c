@@ -1,14 +1,18 @@
 /* Chooses the pure nodes that get memory. Every other one is computed where it is used. */
 #include "engine/plan/code/operations.h"
+#include "engine/plan/cost.h"
 #include "engine/plan/fusion.h"
 
-/* Costs count instructions. These two are the ratios of a large GPU. */
-static const double byte_cost = 10;
-static const double launch_cost = 6e7;
-/* Of a load that must wait for another to give its index. */
+/* The instructions that a load is worth if it must wait for another to give its index. */
 static const double lookup_cost = 30;
-
+/* A node that would be computed in more places is stored, which keeps planning linear. */
 enum { MAX_USES = 8 };
+/* A chain that uses each step twice would double an estimate with each, past any double. */
+static const double most_per_element = 1e6;
+/* Computing a node less often than this for each element is within the error of the estimates. */
+static const double least_repeats = 1.5;
+/* A kernel that loads fewer elements at a time does not fill a CPU's vector. */
+enum { VECTOR_LANES = 8 };
 
 /* One place where a node would be computed: a kernel, and a way through views to get there. */
 typedef struct {
@@ -60,8 +64,8 @@ static void estimate_node(estimate *table, const node *value)
         const double share = MIN((double)node_count(operand) / count, 1);
         if (value->kind == NODE_VIEW && place > 0 && below->bytes > 0)
             own->work += lookup_cost;
-        own->work = MIN(own->work + below->work * share, 1e6);
-        own->bytes = MIN(own->bytes + below->bytes * share, 1e6);
+        own->work = MIN(own->work + below->work * share, most_per_element);
+        own->bytes = MIN(own->bytes + below->bytes * share, most_per_element);
         own->follows_kernel |= below->follows_kernel && value->kind != NODE_VIEW &&
                                node_count(operand) == node_count(value);
     }
@@ -98,7 +102,7 @@ static bool fits_in_kernels(const estimate *table, const node *value)
     return !own->too_many_uses;
 }
 
-static bool worth_storing(const estimate *own, const node *value)
+static bool worth_storing(const mr_target *target, const estimate *own, const node *value)
 {
     const double count = (double)node_count(value);
     const double size = (double)mr_type_size(value->type);
@@ -108,14 +112,14 @@ static bool worth_storing(const estimate *own, const node *value)
             return true; /* once, instead of in every pass */
         evaluations += own->uses[place].evaluations;
     }
-    if (evaluations < 1.5 * count)
+    if (evaluations < least_repeats * count)
         return false;
     if (own->follows_kernel && size <= own->bytes)
         return true;
     /* One kernel's repeated loads come from the cache, and separate kernels' do not. */
-    const double saved = (evaluations - count) * own->work +
-                         (own->use_count - 1) * count * (own->bytes - size) * byte_cost;
-    return saved > 2 * count * size * byte_cost + launch_cost;
+    const double saved = clocks_to_compute(target, (evaluations - count) * own->work) +
+                         clocks_to_move(target, (own->use_count - 1) * count * (own->bytes - size));
+    return saved > clocks_to_move(target, 2 * count * size) + clocks_for_a_kernel(target);
 }
 
 static bool has_narrow_use(const estimate *own)
@@ -147,7 +151,8 @@ static bool should_store(const fusion *self, const estimate *table, const node *
         return false;
     if (fusion_needs_vectors(self, value) && has_narrow_use(own))
         return true;
-    return !fits_in_kernels(table, value) || (computes(value) && worth_storing(own, value));
+    return !fits_in_kernels(table, value) ||
+           (computes(value) && worth_storing(self->target, own, value));
 }
 
 static uint64_t mix(uint64_t path, int64_t number)
@@ -212,12 +217,13 @@ static void use_operands(fusion *self, estimate *table, const node *task)
         if (binding->wants_address && binding->rereads >= 3)
             store_behind_views(self, operand);
         add_use(table, task, operand,
-                (use){task, 0, binding->rereads * (double)node_count(operand), binding->width < 8});
+                (use){task, 0, binding->rereads * (double)node_count(operand),
+                      binding->width < VECTOR_LANES});
     }
     for (int place = 0; task->kind != NODE_KERNEL && place < task->operand_count; place++) {
         node *operand = task->operands[place];
         const bool is_narrow = task->kind == NODE_FOLD && operand->shape.rank == 3 &&
-                               task->task->fold.layout.lanes < 8;
+                               task->task->fold.layout.lanes < VECTOR_LANES;
         if (task->kind == NODE_FOLD)
             add_use(table, task, operand, (use){task, 0, (double)node_count(operand), is_narrow});
         else

@@ -44,8 +44,7 @@ static reduction reduction_of(mr_unit *unit, mr_value *in)
     reduction self = {unit, chosen_axes(unit, shape.rank)};
     self.most = mr_shape_count(only_axes(shape, self.axes));
     self.count = mr_literal_integer(unit, self.most);
-    /* A short inner axis, such as a pixel's colours, is the same in the next file. */
-    if (self.axes & 1 || self.most > 32)
+    if (self.axes & 1)
         self.count = mr_varying(unit, self.count);
     mr_value *rows = shape.rank && self.axes & 1 ? mr_length(unit, in) : NULL;
     if (rows && self.most && !mr_value_known(rows))

@@ -16,6 +16,8 @@ static mr_kernel *kernel_for_cpu(mr_unit *unit, const mr_target *target, const b
     const bool wide = inputs->type == MR_F64 && target->has_f64;
     mr_kernel *kernel = mr_kernel_new(unit, "backproject", backproject_cpu_source,
                                       inputs->slices * tiles_in(inputs, TILE), 1);
+    /* A GPU's kernel has no registers to spare for this. */
+    mr_kernel_vary(kernel, "");
     mr_kernel_define(kernel, "TILE", TILE);
     mr_kernel_define_text(kernel, "LANES", wide || target->vector_bytes < 64 ? "8" : "16");
     mr_kernel_define(kernel, "DOUBLE", wide);
@@ -70,9 +72,7 @@ static void lower_backproject(mr_unit *unit, const mr_lowering *job)
     const int64_t angles = mr_shape_count(mr_value_shape(inputs.directions));
     mr_kernel *kernel =
         (job->target->is_cpu ? kernel_for_cpu : kernel_for_gpu)(unit, job->target, &inputs);
-    mr_value *scale = mr_varying(unit, mr_literal(unit, G_PI / (double)angles));
-    mr_kernel_vary(kernel, "in_extent1");
-    mr_kernel_load(kernel, "scale", mr_cast(unit, scale, inputs.type));
+    mr_kernel_define_real(kernel, "SCALE", inputs.type, G_PI / (double)angles);
     mr_kernel_load(kernel, "in", inputs.planes);
     mr_kernel_rereads(kernel, "in", 1 + (double)inputs.result.extent[1] / 20);
     beam_load(kernel, &inputs, (double)(inputs.slices * tiles_in(&inputs, 32)));

@@ -29,10 +29,6 @@ typedef struct {
     bool divides;
 } emit_number;
 
-/* What a kernel's text leaves open. Strides may be lengths too, as after a transpose, but a kernel
- * that is bound by its instructions would lose the constant offsets of its loads. */
-typedef enum { VARY_NOTHING, VARY_LENGTHS, VARY_STRIDES } emit_varies;
-
 typedef struct {
     const fusion *fusion;
     const group *group;
@@ -45,7 +41,7 @@ typedef struct {
     GString *functions;
     GStringChunk *texts;
     int64_t largest; /* array */
-    emit_varies varies;
+    bool varies;     /* its text leaves open the numbers that follow from its shapes */
     GArray *numbers; /* emit_number */
     GArray *words;   /* uint32_t: the arguments that hold them, once they are defined */
 
@@ -93,7 +89,7 @@ term emit_element(emitter *self, node *value, const coordinates *at);
 /* Computes and stores the needed members that go with `site`, for its elements at `flat`. */
 void emit_members(emitter *self, const node *site, const index_sum *flat);
 
-/* ---- Numbers, as texts that are the same for other shapes where `varies` allows */
+/* ---- Numbers, as texts that are the same for other shapes if it `varies` */
 
 /* A name of its own. If it `divides`, NAME_over(x) and NAME_rest(x) divide an index. A divisor of 1
  * is a constant. */

@@ -142,7 +142,7 @@ void code_folds(emitter *out, kernel_code *code)
     const node *first = out->group->root;
     code->may_merge = true;
     phases_declare(out);
-    out->varies = first->task->fold.layout.is_tiled ? VARY_LENGTHS : VARY_STRIDES;
+    out->varies = true;
     code_pass_divisor(out, code, "PARTS", first->results[0]->shape.extent[1]);
     code_define(code, "HAS_PARTS", first->results[0]->shape.extent[1] > 1);
     code_define(code, "LANES", first->task->fold.layout.lanes);

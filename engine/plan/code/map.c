@@ -1,6 +1,7 @@
 /* The kernel of a group of maps: chooses each thread's block from how the arrays are laid out. */
 #include "engine/plan/code/code.h"
 #include "engine/plan/code/operations.h"
+#include "engine/plan/cost.h"
 
 #include "kernels/map.h"
 #include "kernels/turn.h"
@@ -205,7 +206,7 @@ static blocking choose_blocking(const emitter *out)
     const int64_t count = mr_shape_count(shape);
     blocking best = {.row_axis = -1, .rows = 1, .lanes = 1, .joined = 1};
     /* Too little to fill the device, so threads are cheaper than blocks. */
-    if (count < (target->is_cpu ? 16 : target->compute_units * 1024))
+    if (count < (target->is_cpu ? 16 : threads_to_fill(target) / 2))
         return best;
 
     g_auto(trace) traced = trace_begin(out->fusion, out->group);
@@ -299,7 +300,7 @@ void code_map(emitter *out, kernel_code *code)
                  divide_up(mr_shape_span(shape, row_axis, block.row_axis + 1), block.joined),
                  mr_shape_span(shape, block.row_axis + 1, block.lane_axis),
                  mr_shape_span(shape, block.lane_axis, shape.rank) * block.joined);
-    out->varies = VARY_STRIDES;
+    out->varies = true;
     code_pass(out, code, "HEIGHT", space.extent[1]);
     code_pass_divisor(out, code, "MIDDLE", space.extent[2]);
     code_pass(out, code, "WIDTH", space.extent[3]);

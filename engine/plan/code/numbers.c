@@ -45,7 +45,7 @@ const char *emit_argument(emitter *self, int64_t number, bool divides)
 
 const char *emit_length(emitter *self, int64_t number)
 {
-    if (self->varies == VARY_NOTHING)
+    if (!self->varies)
         return digits(self, number);
     return name_of(self, add_number(self, (emit_number){number, .is_shared = true}));
 }
@@ -54,7 +54,7 @@ const char *emit_length(emitter *self, int64_t number)
 static bool stride_varies(const emitter *self, int64_t number)
 {
     const int64_t size = ABS(number);
-    return self->varies == VARY_STRIDES && size > MAX_SMALL && (size & (size - 1)) != 0;
+    return self->varies && size > MAX_SMALL && (size & (size - 1)) != 0;
 }
 
 const char *emit_stride(emitter *self, int64_t number)

@@ -156,7 +156,7 @@ void code_template(emitter *out, kernel_code *code)
     code->name = kernel->name;
     code->groups = kernel->groups;
     code->threads = kernel->threads;
-    out->varies = kernel->tiles ? VARY_LENGTHS : kernel->varying ? VARY_STRIDES : VARY_NOTHING;
+    out->varies = kernel->tiles || kernel->varying;
     for (int place = 0; place < kernel->argument_count; place++)
         code_pass_divisor(out, code, kernel->arguments[place].name,
                           kernel->arguments[place].number);

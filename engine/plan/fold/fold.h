@@ -1,12 +1,16 @@
 /* What the steps of planning a fold share. */
 #pragma once
 
+#include "engine/plan/cost.h"
 #include "engine/plan/lower.h"
 
 /* Folds of up to this many elements are written out. */
 enum { FOLD_MAX_WRITTEN_OUT = 4 };
 /* The most state in one pass, and in one kernel: 256 threads may each need it in shared memory. */
 enum { FOLD_MAX_PASS_BYTES = 96, FOLD_MAX_KERNEL_BYTES = 120 };
+
+/* With so many turns, folding a part again costs little beside making it. */
+enum { FOLD_LONG_PART = 64 };
 
 /* ---- Foldings */
 
@@ -67,5 +71,5 @@ GPtrArray *folds_tile_pairs(mr_unit *unit, const graph *from, const GPtrArray *r
 
 /* A side table, to be freed: how many of a node's elements use each element of the arrays behind
  * it, at least. From PAIRS_MIN_REUSE on, a fold of it is worth tiling. */
-double *pairs_measure_reuse(const graph *from, const GPtrArray *order);
+double *pairs_measure_reuse(const mr_target *target, const graph *from, const GPtrArray *order);
 enum { PAIRS_MIN_REUSE = 8 };

@@ -7,17 +7,21 @@
 enum { MAX_SERIAL = 1024 };
 /* Rows and columns up to these lengths are not cut, so that other work can share the kernel. */
 enum { MAX_WHOLE_ROW = 1 << 14, MAX_WHOLE_COLUMN = 512 };
-/* With so many turns, folding a part again costs little beside making it. */
-enum { LONG_PART = 64 };
+/* A part has at least so many turns: enough to overlap their loads, or to pay for a tile's join. */
+enum { LEAST_TURNS = 8, LEAST_TILED_TURNS = 32 };
+/* A GPU's usual group, and the elements and bytes of state that a thread keeps in registers. */
+enum { GROUP_THREADS = 256, HELD_ELEMENTS = 32, HELD_STATE_BYTES = 128 };
+/* The longest run that a CPU's thread reads, and the state that stays in its first cache. */
+enum { CPU_RUN = 1024, CPU_STATE_BYTES = 16 << 10 };
 
 static int load_width(const mr_target *target, node *value)
 {
     return target->is_cpu ? 16 : (int)MIN(16 / layout_element_size(value), 8);
 }
 
-static int64_t threads_to_fill(const mr_target *target)
+static int64_t groups_to_fill(const mr_target *target)
 {
-    return (int64_t)target->compute_units * 2048;
+    return threads_to_fill(target) / GROUP_THREADS;
 }
 
 /* How long a part of `length` should be, if `lines` of them are folded by `step` at a time. */
@@ -25,16 +29,17 @@ static int64_t choose_span(const mr_target *target, int64_t lines, int64_t lengt
                            bool is_tiled)
 {
     const int64_t turns = divide_up(length, step);
-    const int64_t units = target->compute_units;
+    const int64_t wave = groups_to_fill(target);
     int64_t parts = MAX(divide_up(turns, MAX_SERIAL), 1);
     if (!target->is_cpu) {
         /* Enough groups to fill the device. While parts stay long, enough to fill it four times,
          * so that a last wave that is only half full costs little. */
-        parts = MAX(parts, MIN(divide_up(8 * units, lines), turns / (is_tiled ? 32 : 8)));
+        parts = MAX(parts, MIN(divide_up(wave, lines),
+                               turns / (is_tiled ? LEAST_TILED_TURNS : LEAST_TURNS)));
         /* The groups of a tiled fold end together, so a few too many would be a wave by themselves.
          */
-        const int64_t many = is_tiled ? 32 * units / lines : divide_up(32 * units, lines);
-        parts = MAX(parts, MIN(many, turns / LONG_PART));
+        const int64_t many = is_tiled ? 4 * wave / lines : divide_up(4 * wave, lines);
+        parts = MAX(parts, MIN(many, turns / FOLD_LONG_PART));
     }
     return parts == 1 ? length : divide_up(turns, parts) * step;
 }
@@ -49,14 +54,13 @@ static int team_size(const mr_target *target, node *table, int width)
     const int elements = MAX(32 / (int)layout_element_size(table), 8);
     const int64_t wanted = divide_up(loads, MAX(elements / width, 2));
     const int64_t to_fill = divide_up(threads_to_fill(target), rows);
-    const int usual =
-        power_of_two(MAX(MIN(MIN(loads, 32), to_fill), wanted), MIN(target->max_threads, 256));
+    const int usual = power_of_two(MAX(MIN(MIN(loads, 32), to_fill), wanted),
+                                   MIN(target->max_threads, GROUP_THREADS));
     /* A long row gets more, so that it stays in their registers, or else in the cache. */
-    const bool stays_whole =
-        columns <= MAX_WHOLE_ROW ||
-        (columns <= 4 * MAX_WHOLE_ROW && rows >= 8 * (int64_t)target->compute_units);
+    const bool stays_whole = columns <= MAX_WHOLE_ROW ||
+                             (columns <= 4 * MAX_WHOLE_ROW && rows >= groups_to_fill(target));
     const int most = target->warp && stays_whole ? MIN(target->max_threads, 1024) : 1;
-    return MAX(usual, power_of_two(divide_up(columns, 32), most));
+    return MAX(usual, power_of_two(divide_up(columns, HELD_ELEMENTS), most));
 }
 
 fold_layout fold_layout_rows(const mr_target *target, node *table)
@@ -84,11 +88,11 @@ fold_layout fold_layout_columns(const mr_target *target, const node *fold, node 
     /* A GPU's thread keeps its state in registers, and its loads aligned. */
     while (self.lanes > 1 &&
            (self.lanes > width ||
-            (!target->is_cpu && (width % self.lanes || self.lanes * bytes > 128))))
+            (!target->is_cpu && (width % self.lanes || self.lanes * bytes > HELD_STATE_BYTES))))
         self.lanes /= 2;
     /* A CPU's thread reads long runs, and keeps their state in its first cache. */
     if (target->is_cpu)
-        self.strips = (int)divide_up(MIN(width, MIN(1024, 16384 / bytes)), self.lanes);
+        self.strips = (int)divide_up(MIN(width, MIN(CPU_RUN, CPU_STATE_BYTES / bytes)), self.lanes);
     return fold_layout_spread(target, table, self);
 }
 
@@ -112,7 +116,8 @@ static int team_for_loads(const mr_target *target, node *table, int64_t strips, 
 /* Joining the totals of whole blocks is dear, so only long folds that leave the device idle do. */
 static int team_for_pairs(const mr_target *target, int64_t height, int64_t strips, int threads)
 {
-    const int64_t wanted = MIN(divide_up(threads_to_fill(target) / 2, strips), height / LONG_PART);
+    const int64_t wanted =
+        MIN(divide_up(threads_to_fill(target) / 2, strips), height / FOLD_LONG_PART);
     return power_of_two(wanted, MAX(threads / 32, 1));
 }
 
@@ -127,7 +132,7 @@ fold_layout fold_layout_spread(const mr_target *target, node *table, fold_layout
     self.strip_count =
         divide_up(table->shape.extent[0], self.rows) * divide_up(wide, self.panel) * self.panel;
 
-    const int threads = target->is_cpu ? 1 : power_of_two(256, target->max_threads);
+    const int threads = target->is_cpu ? 1 : power_of_two(GROUP_THREADS, target->max_threads);
     self.team = self.is_tiled
                     ? team_for_pairs(target, height, self.strip_count, threads)
                     : team_for_loads(target, table, self.strip_count, threads, self.lanes);

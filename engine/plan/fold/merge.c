@@ -67,7 +67,8 @@ static void family_free(void *memory)
 static GHashTable *find_families(merger *self, const graph *from, const GPtrArray *order)
 {
     GHashTable *families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, family_free);
-    g_autofree double *reuse = pairs_measure_reuse(from, order);
+    g_autofree double *reuse =
+        pairs_measure_reuse(&self->unit->lowering->traits->target, from, order);
     g_autofree node **gates = NODE_TABLE(node *, from);
     fusion_share_gates(&(fusion){.graph = from, .order = order, .gates = gates});
     for (guint place = 0; place < order->len; place++) {

@@ -7,8 +7,9 @@
 
 #include "engine/plan/code/code.h"
 
-/* For each compute unit. Smaller folds cost less than the extra launches that tiling may take. */
-enum { MIN_ELEMENTS = 1 << 14 };
+/* Untiled, a pair takes about so many instructions for each node, with its loads and indices, and
+ * never fewer than for so many nodes. */
+enum { NODE_WORK = 3, LEAST_NODES = 8 };
 /* What a thread of a GPU may hold in registers: the state of its block, and its lanes' operands. */
 enum { MAX_STATE_BYTES = 128, MAX_HELD = 64 };
 /* The most nodes in one turn of the loop, since compiling takes longer than they grow. */
@@ -95,11 +96,11 @@ static fold_layout choose_tile(const mr_target *target, const pairs_survey *surv
         held += uses & axes.lanes && !(uses & axes.folded);
     }
     /* On a GPU, blocks are no larger than leaves a quarter of its threads a long fold each. */
-    const int64_t pieces = results * MAX(extent_of(shape, axes.folded) / 64, 1);
+    const int64_t pieces = results * MAX(extent_of(shape, axes.folded) / FOLD_LONG_PART, 1);
     int64_t cells = (target->is_cpu ? 4 : 1) * MAX_STATE_BYTES / fold_state_bytes(fold, 0);
     cells = MIN(cells, MAX_UNROLLED / MAX(survey->size, 1));
     if (!target->is_cpu)
-        cells = MIN(cells, pieces / (512 * (int64_t)target->compute_units));
+        cells = MIN(cells, pieces / (threads_to_fill(target) / 4));
 
     fold_layout tile = {.is_tiled = true, .strips = 1, .lanes = target->is_cpu ? 16 : 4};
     const int least_rows = height <= 4 ? (int)height : 1;
@@ -190,9 +191,10 @@ static void tile_fold(tiler *self, const pairs_survey *survey, const node *fold,
     const mr_target *target = &unit->lowering->traits->target;
     const mr_shape shape = fold->operands[0]->shape;
     const roles axes = choose_roles(survey, fold);
-    const double elements = (double)mr_shape_count(shape) * MAX(survey->size / 8, 1);
+    /* Tiling may take another launch, to pack an operand or to fold parts. */
+    const double work = (double)mr_shape_count(shape) * NODE_WORK * MAX(survey->size, LEAST_NODES);
     if (extent_of(shape, axes.lanes) < 2 || extent_of(shape, axes.folded) <= FOLD_MAX_WRITTEN_OUT ||
-        elements < (double)MIN_ELEMENTS * target->compute_units)
+        clocks_to_compute(target, work) < clocks_to_launch(target))
         return;
     unit->instance = fold->unit;
     unit->gate = rewrite_find(self->copying, fold->gate);
@@ -216,7 +218,7 @@ static void tile_fold(tiler *self, const pairs_survey *survey, const node *fold,
 GPtrArray *folds_tile_pairs(mr_unit *unit, const graph *from, const GPtrArray *roots)
 {
     g_autoptr(GPtrArray) order = graph_order(from, roots);
-    g_autofree double *reuse = pairs_measure_reuse(from, order);
+    g_autofree double *reuse = pairs_measure_reuse(&unit->lowering->traits->target, from, order);
     g_auto(rewrite) copying = rewrite_begin(from, unit->graph);
     for (guint place = 0; place < order->len && !mr_failed(unit); place++) {
         const node *original = order->pdata[place];

@@ -5,8 +5,6 @@
 
 /* A fold of up to this many elements of each pair, such as a distance, nests in the pairs' own. */
 enum { MAX_NESTED = 32 };
-/* Work that costs more instructions than this is better loaded, if it is in memory anyway. */
-enum { LOAD_WORK = 40 };
 
 static bool nests(const node *task)
 {
@@ -34,7 +32,7 @@ static bool *find_kept(const graph *from, const GPtrArray *order)
     return kept;
 }
 
-double *pairs_measure_reuse(const graph *from, const GPtrArray *order)
+double *pairs_measure_reuse(const mr_target *target, const graph *from, const GPtrArray *order)
 {
     double *reuse = NODE_TABLE(double, from);
     g_autofree double *work = NODE_TABLE(double, from);
@@ -55,7 +53,10 @@ double *pairs_measure_reuse(const graph *from, const GPtrArray *order)
             cost += operand && used == maker->operands[operand - 1] ? 0 : work[used->id];
         }
         cost = MIN(cost * count / (double)node_count(value), 1e6);
-        if (least < (is_nested ? PAIRS_MIN_REUSE : 2) || (kept[value->id] && cost > LOAD_WORK))
+        const bool is_better_loaded =
+            kept[value->id] &&
+            outweighs_bytes(target, cost, (double)MAX(mr_type_size(value->type), sizeof(float)));
+        if (least < (is_nested ? PAIRS_MIN_REUSE : 2) || is_better_loaded)
             continue;
         reuse[value->id] = least;
         work[value->id] = cost;
