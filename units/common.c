@@ -73,6 +73,15 @@ const char *leading_text(mr_unit *unit, mr_shape shape, int count)
     return text;
 }
 
+void define_leading_extents(mr_unit *unit, mr_kernel *kernel, mr_shape shape, int count)
+{
+    const char *extents = count ? "1, FIRST_EXTENT" : "1";
+    for (int axis = 1; axis < count; axis++)
+        extents = mr_format(unit, "%s, %" G_GINT64_FORMAT, extents, shape.extent[axis]);
+    mr_kernel_define(kernel, "FIRST_EXTENT", count ? shape.extent[0] : 1);
+    mr_kernel_define_text(kernel, "LEADING_EXTENTS", extents);
+}
+
 const char *zero_text(mr_type type)
 {
     return type == MR_C64 ? "mr_c64(0, 0)" : type == MR_C128 ? "mr_c128(0, 0)" : "0";

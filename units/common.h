@@ -49,6 +49,8 @@ void follow_others(mr_task *task, int input, int rank, int axis);
 
 /* The first `count` extents as the items of an array, after a 1 that keeps it from being empty. */
 const char *leading_text(mr_unit *unit, mr_shape shape, int count);
+/* Gives a kernel that list as LEADING_EXTENTS. Its FIRST_EXTENT is a name, and so may vary. */
+void define_leading_extents(mr_unit *unit, mr_kernel *kernel, mr_shape shape, int count);
 
 /* The type in which elements add up. */
 static inline mr_type sum_type(mr_type type)

@@ -448,9 +448,10 @@ MR_API void mr_kernel_define(mr_kernel *kernel, const char *name, int64_t number
 MR_API void mr_kernel_define_real(mr_kernel *kernel, const char *name, mr_type type, double number);
 MR_API void mr_kernel_define_text(mr_kernel *kernel, const char *name, const char *text);
 /* Lets the kernel serve data of other lengths without compiling again. MR_GROUPS, each array's
- * NAME_extent0 and the `names`, which are other extents or later mr_kernel_define()s, parted by
- * spaces, then come as arguments. They are no constant expressions, and a function that uses one
- * takes MR_BUFFERS. For those named, NAME_over(i) and NAME_rest(i) divide an index quickly. */
+ * NAME_extent0 and the `names` then come as arguments. They are no constant expressions, and a
+ * function that uses one takes MR_BUFFERS. `names` are parted by spaces: later mr_kernel_define()s
+ * and extents, for which NAME_over(i) and NAME_rest(i) then divide an index quickly; or a word such
+ * as extent1, for that axis of every array. */
 MR_API void mr_kernel_vary(mr_kernel *kernel, const char *names);
 /* Source that goes before the kernel's own, after the constants, loads and stores. */
 MR_API void mr_kernel_include(mr_kernel *kernel, const char *source);

@@ -1,16 +1,16 @@
 /* Joins a word's runs to those that they touch in earlier words. Follows label_runs.cl. */
 
 /* Only a run that is still a root is given a parent. */
-MR_FUNCTION void join(MR_GLOBAL u32 *parents, u32 a, u32 b)
+MR_FUNCTION void join(MR_BUFFERS, u32 a, u32 b)
 {
     for (;;) {
-        a = find_root(parents, a);
-        b = find_root(parents, b);
+        a = find_root(parents, a, WORDS);
+        b = find_root(parents, b, WORDS);
         if (a == b)
             return;
         const u32 child = max(a, b);
         a = min(a, b);
-        b = mr_atomic_compare_exchange(&parents[place_of(child)], child, a);
+        b = mr_atomic_compare_exchange(&parents[place_of(child, WORDS)], child, a);
         if (b == child)
             return;
     }
@@ -24,7 +24,7 @@ MR_FUNCTION void join_contacts(MR_BUFFERS, mr_index word, u32 bits, mr_index oth
     for (; contacts; contacts &= contacts - 1) {
         const int bit = mr_popcount(~contacts & (contacts - 1)), there = bit + shift;
         const mr_index holder = other + (there > 31) - (there < 0);
-        join(parents, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31));
+        join(MR_PASS, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31));
     }
 }
 
@@ -54,7 +54,7 @@ MR_KERNEL
     const u32 left = word % ROW_WORDS > 0 ? load_words(word - 1) : 0;
     const bool continues = bits & left >> 31;
     if (continues)
-        join(parents, run_at(word, bits, 0), run_at(word - 1, left, 31));
+        join(MR_PASS, run_at(word, bits, 0), run_at(word - 1, left, 31));
     const mr_index extents[] = {LEADING_EXTENTS};
     /* The digits of `row` in base 3 are its offsets plus 1, so the first half come earlier. */
 #if ROWS_AROUND <= 9
@@ -67,8 +67,8 @@ MR_KERNEL
         MR_UNROLL
         for (int axis = LEADING_AXES - 1; axis > 0; stride *= extents[axis--], digits /= 3) {
             const int offset = digits % 3 - 1;
-            exists &= offset == 0 ||
-                      word / stride % extents[axis] != (offset < 0 ? 0 : extents[axis] - 1);
+            const mr_index place = axis > 1 ? word / stride % extents[axis] : word / stride;
+            exists &= offset == 0 || place != (offset < 0 ? 0 : extents[axis] - 1);
             steps += offset != 0;
             other += offset * stride;
         }

@@ -18,5 +18,5 @@ MR_KERNEL
     }
     store_words(word, bits);
     for (int i = 0; i < mr_popcount(run_starts(bits)); i++)
-        parents[place_of((u32)word * 16 + i)] = (u32)word * 16 + i;
+        parents[place_of((u32)word * 16 + i, WORDS)] = (u32)word * 16 + i;
 }

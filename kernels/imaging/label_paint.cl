@@ -12,7 +12,7 @@ MR_KERNEL
     MR_UNROLL
     for (int i = 0; i < PIXELS; i++) {
         if (fresh >> i & 1) {
-            const u32 root = load_parents(place_of(run_at(word, bits, first + i)));
+            const u32 root = load_parents(place_of(run_at(word, bits, first + i), WORDS));
             label = load_ends(root / 16) - mr_popcount(load_roots(root / 16) >> root % 16 >> 1);
         }
         labels[i] = bits >> (first + i) & 1 ? label : 0;

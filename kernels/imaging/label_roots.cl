@@ -8,11 +8,11 @@ MR_KERNEL
     const int runs = mr_popcount(run_starts(load_words(word)));
     u32 roots = 0;
     for (int i = 0; i < runs; i++) {
-        const u32 run = (u32)word * 16 + i, root = find_root(parents, run);
+        const u32 run = (u32)word * 16 + i, root = find_root(parents, run, WORDS);
         if (root == run)
             roots |= 1u << i;
         else
-            mr_atomic_min(&parents[place_of(run)], root);
+            mr_atomic_min(&parents[place_of(run, WORDS)], root);
     }
     store_roots(word, roots);
 }

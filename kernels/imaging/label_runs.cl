@@ -18,21 +18,21 @@ MR_FUNCTION u32 run_at(mr_index word, u32 bits, int bit)
 }
 
 /* Most words have few runs, so the first runs of all words lie together. */
-MR_FUNCTION mr_index place_of(u32 run)
+MR_FUNCTION mr_index place_of(u32 run, mr_index words)
 {
-    return (mr_index)(run % 16) * WORDS + (mr_index)(run / 16);
+    return (mr_index)(run % 16) * words + (mr_index)(run / 16);
 }
 
 /* Shortens the path on the way. Other threads change `parents` meanwhile, but only ever to another
  * ancestor, so a value that is out of date is still a right way up. The loop has one exit, since
  * llvmpipe gave wrong roots when it had two. */
-MR_FUNCTION u32 find_root(MR_GLOBAL u32 *parents, u32 run)
+MR_FUNCTION u32 find_root(MR_GLOBAL u32 *parents, u32 run, mr_index words)
 {
-    u32 parent = parents[place_of(run)];
+    u32 parent = parents[place_of(run, words)];
     while (parent != run) {
-        const u32 above = parents[place_of(parent)];
+        const u32 above = parents[place_of(parent, words)];
         if (above != parent)
-            mr_atomic_min(&parents[place_of(run)], above);
+            mr_atomic_min(&parents[place_of(run, words)], above);
         run = parent;
         parent = above;
     }

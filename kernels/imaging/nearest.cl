@@ -51,7 +51,7 @@ MR_FUNCTION finding search(MR_BUFFERS, mr_index outer, mr_index inner, i32 at, i
 MR_KERNEL
 {
     const mr_index inner = mr_global() % in_extent2, rest = mr_global() / in_extent2;
-    const mr_index sample = rest % nearest_extent1, outer = rest / nearest_extent1;
+    const mr_index sample = nearest_extent1_rest(rest), outer = nearest_extent1_over(rest);
     if (outer >= in_extent0)
         return;
     const i32 at = (i32)min(sample * STRIDE, (mr_index)LAST);

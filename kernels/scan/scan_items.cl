@@ -22,7 +22,6 @@ typedef state item;
 #endif
 
 #define ITEMS (1 << BLOCK_LEVEL)
-#define PARTS ((LENGTH + PART - 1) / PART)
 #define FOR_ALL(i, count)                                                                          \
     MR_UNROLL                                                                                      \
     for (int i = 0; i < (count); i++)

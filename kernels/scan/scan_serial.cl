@@ -20,8 +20,8 @@ MR_FUNCTION state scan_block(MR_BUFFERS, state before, mr_index outer, mr_index 
 
 MR_KERNEL
 {
-    const mr_index first = mr_global() % BUNDLES * LINES, part = mr_global() / BUNDLES % PARTS;
-    const mr_index outer = mr_global() / BUNDLES / PARTS;
+    const mr_index first = mr_global() % BUNDLES * LINES, part = PARTS_rest(mr_global() / BUNDLES);
+    const mr_index outer = PARTS_over(mr_global() / BUNDLES);
     if (outer >= OUTER)
         return;
     const int lines = LINES == 1 || INNER - first > LINES ? LINES : INNER - first;
@@ -38,8 +38,8 @@ MR_KERNEL
         const mr_index line = first + own;
 #if TOTALS
         STORE_STATE(totals, part, carried[own]);
-#elif LENGTH % ITEMS
-        if (part == PARTS - 1)
+#else
+        if (LENGTH % ITEMS && part == PARTS - 1)
             scan_block(MR_PASS, carried[own], outer, LENGTH / ITEMS * ITEMS, line);
 #endif
     }

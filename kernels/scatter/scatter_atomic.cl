@@ -77,8 +77,8 @@ MR_FUNCTION void take(MR_BUFFERS, run *self, mr_index at, MR_LOCAL u32 *own)
 MR_KERNEL
 {
     MR_SHARED u32 own[OWN_TABLE ? ROWS * SIZE * WORDS : 1];
-    const mr_index start = mr_group() / BUNDLES % PARTS * PART;
-    run self = {mr_group() / BUNDLES / PARTS, mr_group() % BUNDLES, -1, {0}};
+    const mr_index start = PARTS_rest(mr_group() / BUNDLES) * PART;
+    run self = {(mr_index)PARTS_over(mr_group() / BUNDLES), mr_group() % BUNDLES, -1, {0}};
 #if OWN_TABLE
     for (int cell = mr_thread(); cell < ROWS * SIZE * WORDS; cell += MR_THREADS)
         own[cell] = 0;

@@ -23,6 +23,7 @@ static mr_kernel *search_round(mr_unit *unit, const mr_lowering *job, mr_shape s
     const mr_type type = mr_value_type(job->inputs[0]);
     mr_kernel *kernel =
         kernel_for_each(unit, job->target, "nearest", nearest_source, mr_shape_count(samples));
+    mr_kernel_vary(kernel, samples.extent[0] > 1 ? "nearest_extent1" : "extent1 nearest_extent1");
     mr_kernel_define(kernel, "STRIDE", stride);
     mr_kernel_define(kernel, "IS_MASK", self->is_first);
     mr_kernel_define(kernel, "REFINEMENT", coarser ? REFINEMENT : 0);
@@ -62,6 +63,7 @@ static void lower_by_lines(mr_unit *unit, const mr_lowering *job)
     const int64_t groups =
         MIN(shape.extent[0] * divide_up(shape.extent[2], lines), 4 * job->target->compute_units);
     mr_kernel *kernel = mr_kernel_new(unit, "nearest", nearest_cpu_source, groups, 1);
+    mr_kernel_vary(kernel, shape.extent[0] > 1 ? "" : "extent1");
     mr_kernel_define(kernel, "LINES", lines);
     mr_kernel_define_real(kernel, "SPACING", MR_F64, self->spacing);
     mr_kernel_load(kernel, "in", mr_reshape(unit, job->inputs[0], shape));

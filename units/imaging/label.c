@@ -49,6 +49,7 @@ static mr_kernel *stage(const forest *self, const char *name, const char *source
 {
     mr_kernel *kernel =
         kernel_for_each(self->unit, self->target, name, source, self->word_count * per_word);
+    mr_kernel_vary(kernel, "WORDS FIRST_EXTENT");
     mr_kernel_define(kernel, "COLUMNS", self->columns);
     mr_kernel_define(kernel, "WORDS", self->word_count);
     mr_kernel_include(kernel, label_runs_source);
@@ -73,8 +74,7 @@ static void join(forest *self, int connectivity)
     mr_kernel_define(kernel, "CONNECTIVITY", connectivity);
     mr_kernel_define(kernel, "ROWS_AROUND", (int64_t)pow(3, self->shape.rank - 1));
     mr_kernel_define(kernel, "LEADING_AXES", self->shape.rank);
-    mr_kernel_define_text(kernel, "LEADING_EXTENTS",
-                          leading_text(self->unit, self->shape, self->shape.rank - 1));
+    define_leading_extents(self->unit, kernel, self->shape, self->shape.rank - 1);
     self->parents = mr_kernel_take_over(kernel, "parents", self->parents);
 }
 

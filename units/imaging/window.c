@@ -154,16 +154,12 @@ static void define_axes(mr_unit *unit, mr_kernel *kernel, mr_shape shape,
                         const window_tiling *tiling)
 {
     const int leading = tiling->leading_axes;
-    const char *extents = leading ? "1, FIRST_EXTENT" : "1";
-    for (int axis = 1; axis < leading; axis++)
-        extents = mr_format(unit, "%s, %" G_GINT64_FORMAT, extents, shape.extent[axis]);
     bool outreaches = false;
     for (int axis = 0; axis < shape.rank; axis++)
         outreaches |= tiling->window.size.extent[axis] / 2 >= shape.extent[axis];
     mr_kernel_define(kernel, "OUTREACHES", outreaches);
-    mr_kernel_define(kernel, "FIRST_EXTENT", leading ? shape.extent[0] : 1);
     mr_kernel_define(kernel, "LEADING_AXES", leading + 1);
-    mr_kernel_define_text(kernel, "LEADING_EXTENTS", extents);
+    define_leading_extents(unit, kernel, shape, leading);
     mr_kernel_define_text(kernel, "LEADING_SIZES",
                           leading_text(unit, tiling->window.size, leading));
 }

@@ -120,7 +120,8 @@ static void write_extents(emitter *out, kernel_code *code, const char *array, mr
         const char *name = emitter_text(out, "%s_extent%d", array, axis);
         if (kernel_varies(kernel, name))
             code_pass_divisor(out, code, name, shape.extent[axis]);
-        else if (kernel->varying && axis == 0)
+        else if (kernel->varying &&
+                 (axis == 0 || kernel_varies(kernel, emitter_text(out, "extent%d", axis))))
             code_pass(out, code, name, shape.extent[axis]);
         else
             code_define(code, name, shape.extent[axis]);

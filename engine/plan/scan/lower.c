@@ -149,6 +149,10 @@ static mr_kernel *launch(const scanner *self, const scan_layout *layout, bool fo
     mr_kernel *kernel =
         mr_kernel_new(self->unit, for_totals ? "scan_totals" : "scan",
                       is_serial ? scan_serial_source : scan_tiles_source, groups, layout->threads);
+    const bool is_along_length = layout->outer == 1;
+    mr_kernel_vary(kernel, is_along_length ? "LENGTH SLOTS extent2 extent3 PARTS" : "OUTER PARTS");
+    mr_kernel_vary(kernel, is_along_length && is_serial ? "PART" : "");
+    mr_kernel_define(kernel, "PARTS", parts);
     mr_kernel_define(kernel, "OUTER", layout->outer);
     mr_kernel_define(kernel, "LENGTH", layout->length);
     mr_kernel_define(kernel, "INNER", layout->inner);

@@ -24,6 +24,8 @@ static node *tally(const scatter_job *job, node *parts)
         has_own ? turn * divide_up(CLAMP(even, 8 * job->size, 1 << 30), turn) : turn;
     const int64_t groups = extent[0] * divide_up(extent[3], part) * divide_up(all, rows);
     mr_kernel *kernel = scatter_kernel(job, "tally", scatter_atomic_source, groups, threads, rows);
+    mr_kernel_vary(kernel, has_own ? "PART PARTS keys_extent1 in_extent2"
+                                   : "PARTS keys_extent1 in_extent2");
     mr_kernel_define(kernel, "WORDS", words);
     mr_kernel_define(kernel, "OWN_TABLE", has_own);
     mr_kernel_define(kernel, "RUN", run);

@@ -49,6 +49,7 @@ static node *scatter_serially(const scatter_job *job)
     const mr_type type = table_type(job);
     mr_kernel *kernel =
         scatter_kernel(job, "scatter", scatter_serial_source, extent[0] * bundles * parts, 1, rows);
+    mr_kernel_vary(kernel, "PART PARTS keys_extent1 in_extent2 tables_extent1");
     mr_kernel_define(kernel, "PART", part);
     mr_kernel_define(kernel, "PARTS", parts);
     mr_kernel_define(kernel, "IS_COMPLEX", mr_type_is_complex(type));
