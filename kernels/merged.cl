@@ -175,6 +175,11 @@ MR_FUNCTION void mr_answer_roll(MR_GLOBAL u32 *control, MR_LOCAL u32 *answer)
 #undef mr_thread
 #undef mr_group
 #undef MR_SHARED_ARRAY
+#if MR_MEETS && MR_WARP
+/* A task may leave some warps idle. */
+#undef mr_barrier
+#define mr_barrier() asm volatile("bar.sync 1, %0;" : : "n"(MR_TASK_THREADS) : "memory")
+#endif
 #define mr_thread() ((int)(mr_merged_thread() % MR_THREADS))
 #define mr_group() ((mr_index)mr_own_group)
 #define MR_SHARED_ARRAY(type, name, count)                                                         \

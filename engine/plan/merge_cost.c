@@ -194,6 +194,39 @@ static void put_off(merging *self)
     g_array_sort(self->parts, by_level);
 }
 
+/* The part of a level that has the most to do in a task, of those that could have less. */
+static merged_part *busiest_part(const merging *self, int level, int64_t spare_tasks)
+{
+    merged_part *busiest = NULL;
+    double most = 0;
+    for (guint place = 0; place < self->parts->len; place++) {
+        merged_part *part = merging_part(self, place);
+        const step *kernel = part->step;
+        const int half = part->pack / 2;
+        if (part->level != level || half == 0 || half * part->width % self->traits->target.warp ||
+            divide_up(kernel->groups, half) - part->tasks > spare_tasks)
+            continue;
+        const double work = kernel->part->work / (double)part->tasks;
+        busiest = work > most ? part : busiest;
+        most = MAX(most, work);
+    }
+    return busiest;
+}
+
+/* A compute unit's loads queue up, so while some units are idle, tasks get fewer groups. That takes
+ * a barrier for only some warps. */
+static void loosen(merging *self, int64_t most_groups)
+{
+    for (int level = 0; level < self->level_count; level++) {
+        merged_part *part;
+        while ((part = busiest_part(self, level, most_groups - merging_tasks(self, level)))) {
+            part->pack /= 2;
+            part->tasks = divide_up(part->step->groups, part->pack);
+        }
+        self->groups = MAX(self->groups, MIN(merging_tasks(self, level), most_groups));
+    }
+}
+
 double merging_lay_out(merging *self, int64_t most_groups)
 {
     const mr_target *target = &self->traits->target;
@@ -214,5 +247,7 @@ double merging_lay_out(merging *self, int64_t most_groups)
     pack_parts(self, best, most_groups);
     put_off(self);
     pack_parts(self, best, most_groups);
+    if (self->is_resident && target->warp && self->groups > 1)
+        loosen(self, most_groups);
     return time_merged(self);
 }
