@@ -18,6 +18,7 @@ sources += files(
   'describe.c',
   'device.c',
   'discovery.c',
+  'driver_cache.c',
   'hazards.c',
   'host.c',
   'host_blas.c',

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "devices/backend.h"
+#include "devices/driver_cache.h"
 #include "devices/icd_files.h"
 #include "devices/library.h"
 
@@ -91,6 +92,26 @@ static char *vendors_with_nvidia(void)
     return g_steal_pointer(&folder);
 }
 
+static bool cache_is_our_choice(void)
+{
+    return !g_getenv("CUDA_CACHE_DISABLE");
+}
+
+static char *scratch_cache(void)
+{
+    g_autofree char *library = library_locate(NVIDIA_OPENCL);
+    char *folder = library ? scratch_folder("nvidia") : NULL;
+    if (folder)
+        driver_cache_restore(folder, library);
+    return folder;
+}
+
+static bool cache_would_last(void)
+{
+    const char *folder = g_getenv("CUDA_CACHE_PATH");
+    return !folder || !scratch.path || !g_str_has_prefix(folder, scratch.path);
+}
+
 static bool all_cards_are_visible(void)
 {
     return !g_getenv("CUDA_VISIBLE_DEVICES");
@@ -115,7 +136,9 @@ static char *pocl_scratch(void)
 }
 
 static const workaround table[] = {
-    {"NVIDIA", "CUDA_CACHE_DISABLE", .value = "1",
+    {"NVIDIA", "CUDA_CACHE_PATH", .condition = cache_is_our_choice, .make_value = scratch_cache,
+     .reason = "the driver's cache can spoil OpenCL binaries, so only its own kernels are kept"},
+    {"NVIDIA", "CUDA_CACHE_DISABLE", .condition = cache_would_last, .value = "1",
      .reason = "the driver's cache can spoil OpenCL binaries, and Millrace has its own"},
     {"NVIDIA", "CUDA_DEVICE_ORDER", .condition = all_cards_are_visible, .value = "PCI_BUS_ID",
      .reason = "cards get the numbers that nvidia-smi gives them"},

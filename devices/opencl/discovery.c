@@ -1,4 +1,5 @@
 /* Finding OpenCL devices, working out their traits, and opening them. */
+#include "devices/driver_cache.h"
 #include "devices/host.h"
 #include "devices/icd_files.h"
 #include "devices/opencl/opencl.h"
@@ -295,6 +296,8 @@ static bool open_device(device_base *base, GError **error)
     if (status == CL_SUCCESS)
         self->mapping_queue = clCreateCommandQueue(self->context, self->id, 0, &status);
     workarounds_leave_driver();
+    if (status == CL_SUCCESS)
+        driver_cache_keep();
     return opencl_check(status, "create a context", error);
 }
 

@@ -1,4 +1,5 @@
 /* Building OpenCL programs, from source and from binaries. */
+#include "devices/driver_cache.h"
 #include "devices/opencl/opencl.h"
 
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(cl_program, clReleaseProgram, NULL)
@@ -55,6 +56,7 @@ static char *log_of(const opencl_device *self, cl_program program)
 
 static bool build(const opencl_device *self, cl_program program, const char *source, GError **error)
 {
+    driver_cache_taint();
     const cl_int status = clBuildProgram(program, 1, &self->id, self->options, NULL, NULL);
     g_autofree char *log = status == CL_BUILD_PROGRAM_FAILURE ? log_of(self, program) : NULL;
     return log && *log ? fail_with_log(log, source, error)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import millrace, workflow
-from rigs import PLATFORMS, POCL, listed, register, rig, take_log
+from rigs import FAULTY_POCL, PLATFORMS, POCL, cold_cache, listed, register, rig, take_log
 
 USUAL = {
     "CUDA_CACHE_DISABLE": "1",
@@ -17,7 +17,8 @@ USUAL = {
 
 
 def seen_by_driver(*arguments, **variables):
-    env = rig(platforms="plain", cuda=True, **{**dict.fromkeys(USUAL), **variables})
+    variables = {**dict.fromkeys(USUAL), "CUDA_CACHE_PATH": "mine", **variables}
+    env = rig(platforms="plain", cuda=True, **variables)
     shown = millrace("devices", *arguments, env=env).stdout
     lines = [line.split(" ", 2)[2] for line in take_log() if line.startswith("loaded with")]
     seen = dict(line.split("=", 1) for line in lines)
@@ -68,3 +69,22 @@ def test_unregistered_nvidia_driver(tmp_path):
     assert not list(Path("tmp").iterdir())
     assert types("--no-workarounds", env=chosen | system) == ["cpu"]
     assert types(env=chosen) == ["cpu"]
+
+
+def test_nvidia_s_cache_keeps_only_the_driver_s_own_kernels(tmp_path):
+    for folder in ("lib", "tmp"):
+        Path(folder).mkdir()
+    Path("lib/libnvidia-opencl.so.1").touch()
+    env = rig(FAULTY_POCL, **cold_cache(), STAND_IN_CACHES=1, MILLRACE_SELF_TEST=0)
+    env |= {"LD_LIBRARY_PATH": tmp_path / "lib", "TMPDIR": tmp_path / "tmp"}
+    env |= {"CUDA_CACHE_DISABLE": None, "CUDA_CACHE_PATH": None}
+
+    def cached(**more):
+        file = workflow("y: x * 2", ["y"], x=np.ones(3, "f4"))
+        millrace("run", file, env=env | more)
+        return [line.split()[1] for line in take_log() if line.startswith("cached")]
+
+    assert cached() == ["clCreateContext", "clBuildProgram"]
+    assert cached() == ["clBuildProgram"]
+    assert cached(CUDA_CACHE_DISABLE=1) == []
+    assert not list(Path("tmp").iterdir())

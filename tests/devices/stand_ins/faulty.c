@@ -58,6 +58,23 @@ typedef void (*any_function)(void);
     X(clReleaseKernel, 1, -1)                                                                      \
     X(clReleaseEvent, 1, -1)
 
+/* With $STAND_IN_CACHES, opening and building each leave a file in NVIDIA's cache. */
+static void use_cache(const char *call)
+{
+    const char *cache = g_getenv("STAND_IN_CACHES") ? g_getenv("CUDA_CACHE_PATH") : NULL;
+    if (!cache ||
+        !g_strv_contains((const char *[]){"clCreateContext", "clBuildProgram", NULL}, call))
+        return;
+    g_autofree char *folder = g_build_filename(cache, "a", "b", NULL);
+    g_autofree char *path = g_build_filename(folder, call, NULL);
+    g_autofree char *held = NULL;
+    if (g_file_get_contents(path, &held, NULL, NULL) && g_str_equal(held, call))
+        return;
+    g_mkdir_with_parents(folder, 0700);
+    g_file_set_contents(path, call, -1, NULL);
+    witness("cached %s", call);
+}
+
 #define FORWARD(name, count) ((cl_int(*)(WORDS_##count))(any_function)pocl.name)(VALUES_##count)
 
 #define CALL(name, count, added)                                                                   \
@@ -65,6 +82,7 @@ typedef void (*any_function)(void);
     {                                                                                              \
         if (call_fails(#name))                                                                     \
             return CL_OUT_OF_RESOURCES;                                                            \
+        use_cache(#name);                                                                          \
         count_objects(added);                                                                      \
         return FORWARD(name, count);                                                               \
     }
@@ -86,6 +104,7 @@ WAITS(WAIT)
             *status = CL_OUT_OF_RESOURCES;                                                         \
             return NULL;                                                                           \
         }                                                                                          \
+        use_cache(#name);                                                                          \
         count_objects(added);                                                                      \
         return ((void *(*)(WORDS_##count, cl_int *))(any_function)pocl.name)(VALUES_##count,       \
                                                                              status);              \
