@@ -1,2 +1,2 @@
 sources += files('windows.c')
-unit_files += files('adam.yaml', 'conv.yaml', 'momentum.yaml')
+unit_files += files('adam.yaml', 'conv.yaml', 'log_softmax.yaml', 'momentum.yaml', 'softmax.yaml')
