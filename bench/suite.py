@@ -30,7 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--set", action="append", choices=SETS, help="may be repeated; by default main")
     add("--millrace", action="append", type=Path, help="may be repeated, to compare programs")
     add("--device", action="append", help="may be repeated; by default cuda. `cpu` stands alone")
-    add("--peer", action="append", choices=PEERS, help="jax and torch.compile; on a CPU, jax")
+    add("--peer", action="append", choices=PEERS, help="jax and torch.compile; on a CPU and for gradients, jax")
     add("--scale", choices=SCALES, help="full; on a CPU, medium. small only serves to check")
     add("--json", type=Path, help="write the records here, after each job")
     add("--reuse", type=Path, help="take the peers' times and samples from an earlier --json")
@@ -48,7 +48,8 @@ def parse() -> tuple[argparse.Namespace, Chosen]:
     if on_cpu and len(options.device) > 1:
         parser.error("the CPU has peers of its own, so it needs a run of its own")
     options.platform = "cpu" if on_cpu else "cuda"
-    options.peer = options.peer or (["jax"] if on_cpu else ["jax", "torch.compile"])
+    only_jax = on_cpu or "gradients" in (options.set or [])
+    options.peer = options.peer or (["jax"] if only_jax else ["jax", "torch.compile"])
     options.scale = options.scale or ("medium" if on_cpu else "full")
     options.millrace = options.millrace or [ROOT / "build/tools/millrace"]
     options.parallel = max(options.parallel or len(os.sched_getaffinity(0)) * 3 // 4, 1)

@@ -15,6 +15,7 @@ from common import Array
 SETS = {
     "small-loops": ["workloads.small_loops"],
     "main": ["workloads.loops", "workloads.pipelines", "workloads.folds", "workloads.algebra"],
+    "gradients": ["workloads.gradients"],
     "held-out": ["held_out.jobs"],
 }
 # The share of a job's elements, and of its passes.

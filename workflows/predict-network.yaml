@@ -10,8 +10,10 @@ params:
   output: predictions.csv # A row for each image.
 units:
   images: read($images)
-  net: workflow('parts/dense.yaml', images=images,
-                w1=read($weights, dataset='/w1'), b1=read($weights, dataset='/b1'),
+  w1:     read($weights, dataset='/w1')
+  found:  workflow('parts/convolution.yaml', images=images, when=w1.ndim > 2,
+                   w0=read($weights, dataset='/w0'), b0=read($weights, dataset='/b0'))
+  net: workflow('parts/dense.yaml', images=found, w1=w1, b1=read($weights, dataset='/b1'),
                 w2=read($weights, dataset='/w2'), b2=read($weights, dataset='/b2'))
   save: write([f32(net.guess), max(net.odds, axis=1)].T, $output, columns=[class, probability])
 

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     gated gradient;
-    bool is_active, is_needed;
+    bool is_input, is_active, is_needed;
 } visit;
 
 struct sweep {
@@ -37,6 +37,12 @@ bool sweep_is_active(const sweep *self, const node *value)
 bool sweep_wants(const sweep *self, const node *value)
 {
     return sweep_is_active(self, value) && type_has_gradients(value->type);
+}
+
+bool sweep_may_skip(const sweep *self, const node *value)
+{
+    const visit *own = visit_of(self, value);
+    return own && own->is_needed && !own->is_input && !derivation_of(self->unit->graph, value);
 }
 
 node *zeros_like(mr_unit *unit, const node *value)
@@ -315,9 +321,11 @@ void sweep_run(mr_unit *unit, int floor, const GPtrArray *outputs, node *const *
     g_autoptr(GPtrArray) causes = g_ptr_array_new();
     for (guint place = 0; place < order->len; place++)
         g_hash_table_insert(visits, order->pdata[place], &all[place]);
-    for (guint place = 0; place < inputs->len; place++)
-        if (visit_of(&self, inputs->pdata[place]))
-            visit_of(&self, inputs->pdata[place])->is_active = true;
+    for (guint place = 0; place < inputs->len; place++) {
+        visit *own = visit_of(&self, inputs->pdata[place]);
+        if (own)
+            own->is_input = own->is_active = true;
+    }
     for (guint place = 0; place < order->len; place++) {
         all[place].is_needed = has_active_cause(&self, order->pdata[place], causes);
         all[place].is_active |= all[place].is_needed;

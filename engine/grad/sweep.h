@@ -17,6 +17,8 @@ void list_causes(const graph *owner, const node *value, GPtrArray *into, void *u
 bool sweep_is_active(const sweep *self, const node *value);
 /* Whether it is also of a type that has gradients. */
 bool sweep_wants(const sweep *self, const node *value);
+/* Whether a rule may hand a value's gradient straight to its operands: nobody asks for it. */
+bool sweep_may_skip(const sweep *self, const node *value);
 /* Adds to a value's gradient. `part` may be of any type, and of a shape to which it broadcasts. */
 void sweep_give(sweep *self, node *value, node *part);
 /* The same for the gradient of `open`, which is not computed unless the scalar `gate` holds. */

@@ -117,10 +117,11 @@ static void scatter(mr_unit *unit, const node *view, unsigned tangled, gathered 
 
 /* A slice of a wrapped array that is as long as the array is a roll, which is undone by another.
  * Unlike the sums of ends that it would otherwise take, that stays a window. */
-static node *roll_back(mr_unit *unit, node *seed, node **source, view_place *places)
+static node *roll_back(mr_unit *unit, const sweep *self, node *seed, node **source,
+                       view_place *places)
 {
     while ((*source)->kind == NODE_PAD && (*source)->pad.edge == MR_WRAP &&
-           !derivation_of(unit->graph, *source)) {
+           sweep_may_skip(self, *source)) {
         const pad_info *pad = &(*source)->pad;
         view_place *place = &places[pad->axis];
         const int64_t extent = (*source)->operands[0]->shape.extent[pad->axis];
@@ -146,7 +147,7 @@ void pull_view(mr_unit *unit, sweep *self, node *view, node *seed)
     const unsigned tangled = tangled_axes(view);
     view_place places[MR_MAX_RANK] = {{0}};
     memcpy(places, view->places, rank * sizeof(view_place));
-    gathered all = {tangled ? seed : roll_back(unit, seed, &source, places)};
+    gathered all = {tangled ? seed : roll_back(unit, self, seed, &source, places)};
     unsigned repeated = ((1U << view->shape.rank) - 1) & ~tangled;
     for (int axis = 0; axis < rank; axis++) {
         all.axis_of[axis] = places[axis].step ? places[axis].axis : -1;

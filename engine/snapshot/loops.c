@@ -167,6 +167,9 @@ static bool widen(const mr_array *saved, const mr_array *wide)
 
 static bool restore_value(loop_keeper *self, const node *value, JsonObject *entry, mr_error **error)
 {
+    /* A workflow that `resumes` an earlier text may carry more, as long as that is empty. */
+    if (!entry && node_count(value) == 0)
+        return true;
     mr_array saved;
     g_autoptr(GMappedFile) mapping = snapshot_get(self->snapshot, entry, &saved, error);
     if (!mapping)

@@ -123,12 +123,14 @@ static bool same_text(JsonObject *saved, JsonObject *present, const char *name)
     return g_strcmp0(field_text(saved, name), field_text(present, name)) == 0;
 }
 
-/* The name of the first member that differs, or NULL. */
+/* The name of the first member that differs, or NULL. One that is new and empty does not. */
 static const char *first_change(JsonObject *saved, JsonObject *present)
 {
     g_autoptr(GList) names = field_names(present);
     for (const GList *name = names; name; name = name->next) {
-        if (!same_text(saved, present, name->data))
+        const bool is_unset =
+            !field_text(saved, name->data) && g_strcmp0(field_text(present, name->data), "") == 0;
+        if (!is_unset && !same_text(saved, present, name->data))
             return name->data;
     }
     return NULL;

@@ -113,3 +113,40 @@ def test_sampling(rng):
     ]
     names = {"sample": lambda *both, order: ndimage.map_coordinates(*both, None, order, "mirror")}
     check(cases, rng, "x at", names, x=rng.random((4, 5)), at=rng.uniform(-1, 5, (2, 6)))
+
+
+LINEAR_ALGEBRA = {name: getattr(np.linalg, name) for name in ("solve", "inv", "det", "pinv")}
+LINEAR_ALGEBRA["eigh"] = np.linalg.eigh
+REAL_OR_COMPLEX = [0, pytest.param(1j, marks=pytest.mark.slow)]
+
+
+def numbers(rng, shape, imaginary):
+    return rng.standard_normal(shape) + imaginary * rng.standard_normal(shape)
+
+
+@pytest.mark.parametrize("imaginary", REAL_OR_COMPLEX)
+def test_square_matrices(imaginary, rng):
+    cases = ["solve(a, b)", "det(a)"]
+    if imaginary:
+        cases += ["inv(a)", "solve(a, b[:, 0])", "solve(a[0], b * a[:, :, :1])", "det(a[:, :1, :1])"]
+        cases += ["det(a[0, [0, 1, 1]])", "det(eye(6) + a.reshape(6, 3) @ a.reshape(3, 6) / 9)"]
+    inputs = {"a": numbers(rng, (2, 3, 3), imaginary), "b": numbers(rng, (3, 2), imaginary)}
+    check(cases, rng, "a b", LINEAR_ALGEBRA, **inputs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_least_squares(imaginary, rng):
+    cases = [("lstsq(a, b)", "pinv(a) @ b"), ("lstsq(a[:, :2], b[:2, 0])", "pinv(a[:, :2]) @ b[:2, 0]")]
+    cases += [("lstsq(a[0], b).residuals", "linalg.lstsq(a[0], b, None)[1]")]
+    cases += [("lstsq(a[0][:, [0, 1, 1]], b)", "pinv(a[0][:, [0, 1, 1]], 1e-12) @ b")]
+    inputs = {"a": numbers(rng, (2, 6, 3), imaginary), "b": numbers(rng, (6, 2), imaginary)}
+    check(cases, rng, "a b", LINEAR_ALGEBRA, **inputs)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_eigenvalues_and_vectors(imaginary, rng):
+    cases = [("eigh(a)", "eigh(a)[0]"), ("eigh(a, U)", "eigh(a, 'U')[0]")]
+    cases += [("abs(eigh(a).eigenvectors)", "abs(eigh(a)[1])")]
+    check(cases, rng, "a", LINEAR_ALGEBRA, a=numbers(rng, (2, 3, 3), imaginary))

@@ -224,3 +224,27 @@ REFUSED = {
 def test_what_has_no_gradient_is_named_when_loading(text):
     file = workflow(text, ["g"], x=np.ones((4, 4), "f4"))
     assert REFUSED[text] in millrace("check", file, status=2).stderr
+
+
+def test_a_second_name_of_a_value_counts_only_its_own_uses():
+    with open("force.yaml", "w") as file:
+        file.write("inputs: [a, b]\noutputs: [f]\nunits:\n  f: grad(sum(a * a * b), a)\n")
+    text = """
+    same: f32(x)
+    k: 0.5
+    j: k
+    loss: sum(same * x * x) + j * k * k
+    all: "[grad(loss, same), grad(loss, x), workflow('force.yaml', a=x, b=x), grad(loss, j) + 0 * x]" """
+    x = np.float32([1, 2, 3])
+    close(run(text, outputs="all", x=x)["all"], [x * x, 3 * x * x, 2 * x * x, 0 * x + 0.25])
+
+
+def test_a_wrapped_array_has_a_gradient_of_its_own():
+    text = """
+    ring: pad(x, 1, mode=wrap)
+    run: {type: loop, count: 2, carry: {u: {start: 0 * x, next: "u + ring[arange(3)[n]] + n * ring[2:]"}}, counter: n}
+    by_ring: grad(sum(ring[:3] * [1, 2, 3]) + ring[4], ring)
+    by_x: grad(sum(run.u * [1, 2, 3]), x)"""
+    out = run(text, outputs="by_ring by_x", x=np.float32([1, 2, 3]))
+    close(out["by_ring"], [1, 2, 3, 0, 1])
+    close(out["by_x"], [9, 1, 8])

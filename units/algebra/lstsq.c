@@ -3,7 +3,7 @@
 
 #include "kernels/triangle.h"
 
-enum { X, RANK, VALUES };
+enum { X, RANK, VALUES, ROOT, RESULT_COUNT };
 
 /* Replaces [batch, m, n] and [batch, m, k] with fewer equations. Gives in how many parts of n. */
 static int64_t reduce_rows(mr_unit *unit, const mr_target *target, mr_value **a, mr_value **b)
@@ -45,21 +45,6 @@ static int64_t reduce_rows(mr_unit *unit, const mr_target *target, mr_value **a,
     return parts;
 }
 
-/* a @ b as a fold, which becomes a map where the sum is short. They have one rank. */
-static mr_value *multiply(mr_unit *unit, mr_value *a, mr_value *b, mr_shape result)
-{
-    const mr_shape left = mr_value_shape(a), right = mr_value_shape(b);
-    const int last = left.rank - 1;
-    mr_shape rows = left, columns = right;
-    rows.rank = columns.rank = last + 2;
-    rows.extent[last + 1] = columns.extent[last - 1] = 1;
-    columns.extent[last] = right.extent[last - 1];
-    columns.extent[last + 1] = right.extent[last];
-    mr_value *terms =
-        MR_EXPR(unit, "a * b", mr_reshape(unit, a, rows), mr_reshape(unit, b, columns));
-    return mr_reshape(unit, mr_fold(unit, MR_FOLD_SUM, 1U << last, terms), result);
-}
-
 /* For each matrix, a power of two that keeps its squares in range. */
 static mr_value *scale_for(mr_unit *unit, mr_value *a)
 {
@@ -97,8 +82,9 @@ static void fit(mr_unit *unit, const mr_target *target, mr_value *a, mr_value *b
     values = MR_EXPR(unit, "a / b", mr_reshape(unit, values, MR_SHAPE(batch, side, 1)), scale);
     results[VALUES] =
         mr_slice(unit, mr_cast(unit, values, mr_type_real(type)), 1, 0, 1, MIN(rows, side));
-    results[X] = mr_cast(
-        unit, MR_EXPR(unit, "a * b", multiply(unit, inverse, b, mr_value_shape(b)), scale), type);
+    results[ROOT] = mr_cast(unit, MR_EXPR(unit, "a * b", inverse, scale), type);
+    results[X] =
+        mr_cast(unit, MR_EXPR(unit, "a * b", stack_product(unit, inverse, b), scale), type);
 }
 
 static void lower(mr_unit *unit, const mr_lowering *job)
@@ -108,15 +94,46 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     mr_value *a = as_stack(unit, job->inputs[0], is_shared ? shape : job->shapes[X]);
     mr_value *b = as_stack(unit, job->inputs[1], job->shapes[X]);
     const int64_t batch = mr_value_shape(b).extent[0];
-    mr_value **results = job->outputs;
+    mr_value *all[RESULT_COUNT] = {0}, **results = job->outputs;
     if (!mr_failed(unit))
-        fit(unit, job->target, a, is_shared ? side_by_side(unit, b) : b, results);
+        fit(unit, job->target, a, is_shared ? side_by_side(unit, b) : b, all);
+    memcpy(results, all, ROOT * sizeof(mr_value *));
     if (!is_shared || mr_failed(unit))
         return;
     results[X] = stacked_again(unit, results[X], batch);
     results[RANK] = mr_broadcast(unit, results[RANK], MR_SHAPE(batch));
     results[VALUES] = mr_broadcast(unit, results[VALUES],
                                    MR_SHAPE(batch, mr_value_shape(results[VALUES]).extent[1], 1));
+}
+
+static void lower_root(mr_unit *unit, const mr_lowering *job)
+{
+    mr_value *a = as_stack(unit, job->inputs[0], job->shapes[0]), *all[RESULT_COUNT] = {0};
+    if (a)
+        fit(unit, job->target, a, mr_slice(unit, a, 2, 0, 1, 1), all);
+    job->outputs[0] = all[ROOT];
+}
+
+/* Golub and Pereyra's, for a rank that does not change. The root is the triangle's pseudo-inverse,
+ * so a @ root is orthonormal, and a's pseudo-inverse is root @ (a @ root)^H. */
+static void derive(mr_unit *unit, const mr_backward *job)
+{
+    mr_value *a = job->inputs[0], *x = job->output, *seed = job->seed;
+    mr_shape square = mr_value_shape(a);
+    square.extent[square.rank - 2] = square.extent[square.rank - 1];
+    mr_value *root =
+        mr_task_output(matrix_task(unit, lower_root, a, NULL), mr_value_type(a), square);
+    mr_value *basis = stack_product(unit, a, root), *turned = adjoint(unit, root);
+    mr_value *inner = stack_product(unit, turned, seed);
+    mr_value *by_b = job->gradients[1] = stack_product(unit, basis, inner);
+    mr_value *left = MR_EXPR(unit, "a - b", job->inputs[1], stack_product(unit, a, x));
+    mr_value *unseen = MR_EXPR(unit, "a - b", seed, stack_product(unit, adjoint(unit, a), by_b));
+    job->gradients[0] =
+        MR_EXPR(unit, "a + b - c",
+                stack_product(unit, left, adjoint(unit, stack_product(unit, root, inner))),
+                stack_product(unit, stack_product(unit, basis, stack_product(unit, turned, x)),
+                              adjoint(unit, unseen)),
+                stack_product(unit, by_b, adjoint(unit, x)));
 }
 
 /* Equations past a bounded length become 0 = 0. */
@@ -142,17 +159,18 @@ static void define(mr_unit *unit)
                 MR_MAX_RANK - 1);
         return;
     }
-    mr_shape shape = given.shape, each = shape, fitted = shape;
+    mr_shape shape = given.shape, each = shape;
     mr_task *task = matrix_task(unit, lower, given.a, given.b);
-    mr_value *x = mr_task_output(task, type, shape);
+    mr_value *x = mr_derive(unit, mr_task_output(task, type, shape), derive, NULL,
+                            MR_VALUES(given.a, given.b));
     each.rank = last - 1;
-    mr_output(unit, "rank", mr_as_count(unit, mr_task_output(task, MR_I64, each)));
+    mr_output(unit, "rank",
+              mr_derive(unit, mr_as_count(unit, mr_task_output(task, MR_I64, each)), NULL, NULL, 0,
+                        NULL));
     each.extent[each.rank++] = MIN(left.extent[last - 1], left.extent[last]);
     mr_output(unit, "s", mr_task_output(task, mr_type_real(type), each));
 
-    fitted.extent[last - 1] = left.extent[last - 1];
-    mr_value *errors =
-        MR_EXPR(unit, "abs(a - b) ** 2", multiply(unit, given.a, x, fitted), given.b);
+    mr_value *errors = MR_EXPR(unit, "abs(a - b) ** 2", stack_product(unit, given.a, x), given.b);
     each.extent[last - 1] = shape.extent[last];
     each.rank -= given.is_vector;
     mr_output(unit, "residuals",

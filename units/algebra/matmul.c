@@ -151,14 +151,6 @@ static mr_value *describe(mr_unit *unit, mr_value *a, mr_value *b, mr_type type,
     return k <= SHORT_SUM ? by_terms(unit, a, b, k, last) : by_fold(unit, a, b, shape);
 }
 
-static mr_value *adjoint(mr_unit *unit, mr_value *value)
-{
-    const int last = mr_value_shape(value).rank - 1;
-    if (mr_type_is_complex(mr_value_type(value)))
-        value = MR_EXPR(unit, "conj(a)", value);
-    return mr_move_axis(unit, value, last, last - 1);
-}
-
 /* The gradient of an operand, as the product of `a` and `b`. If it is one matrix for a whole stack,
  * the stack joins the sum. */
 static mr_value *product_for(mr_unit *unit, const mr_value *operand, mr_value *a, mr_value *b)

@@ -119,6 +119,34 @@ mr_task *matrix_task(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_loweri
     return task;
 }
 
+mr_value *stack_product(mr_unit *unit, mr_value *a, mr_value *b)
+{
+    mr_shape rows = mr_value_shape(a), columns = mr_value_shape(b);
+    const int last = rows.rank - 1;
+    if (rows.rank == MR_MAX_RANK)
+        mr_fail(unit, "a product of such stacks needs more than %d axes", MR_MAX_RANK);
+    if (mr_failed(unit))
+        return NULL;
+    rows.rank = columns.rank = last + 2;
+    columns.extent[last + 1] = columns.extent[last];
+    columns.extent[last] = columns.extent[last - 1];
+    rows.extent[last + 1] = columns.extent[last - 1] = 1;
+    mr_value *terms =
+        MR_EXPR(unit, "a * b", mr_reshape(unit, a, rows), mr_reshape(unit, b, columns));
+    mr_shape result = mr_value_shape(terms);
+    result.rank = last + 1;
+    result.extent[last] = columns.extent[last + 1];
+    return mr_reshape(unit, mr_fold(unit, MR_FOLD_SUM, 1U << last, terms), result);
+}
+
+mr_value *adjoint(mr_unit *unit, mr_value *stack)
+{
+    const int last = mr_value_shape(stack).rank - 1;
+    if (mr_type_is_complex(mr_value_type(stack)))
+        stack = MR_EXPR(unit, "conj(a)", stack);
+    return mr_move_axis(unit, stack, last, last - 1);
+}
+
 bool equations_of(mr_unit *unit, mr_value *a, mr_value *b, equations *found)
 {
     if (mr_failed(unit))

@@ -38,6 +38,11 @@ mr_value *as_stack(mr_unit *unit, mr_value *value, mr_shape result);
 mr_task *matrix_task(mr_unit *unit, void (*lower)(mr_unit *unit, const mr_lowering *job),
                      mr_value *a, mr_value *b);
 
+/* a @ b as a fold, which becomes a map where the sum is short. They have one rank. */
+mr_value *stack_product(mr_unit *unit, mr_value *a, mr_value *b);
+/* Each matrix transposed and conjugated. */
+mr_value *adjoint(mr_unit *unit, mr_value *stack);
+
 /* Equations a x = b, whose sides have one type and one rank. */
 typedef struct {
     mr_value *a, *b;

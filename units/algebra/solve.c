@@ -22,8 +22,10 @@ static int count_columns(const mr_target *target, mr_type type, int side, int64_
     return count ? (int)divide_up(count, divide_up(count, most)) : 0;
 }
 
-/* Solves [batch, n, n] for [batch, n, k], or without `b` gives the determinants. */
-static mr_value *eliminate(mr_unit *unit, const mr_target *target, mr_value *a, mr_value *b)
+/* Solves [batch, n, n] for [batch, n, k], or without `b` gives the determinants. `failure` is what
+ * a singular matrix makes the run say, or NULL. */
+static mr_value *eliminate(mr_unit *unit, const mr_target *target, mr_value *a, mr_value *b,
+                           const char *failure)
 {
     const mr_shape shape = mr_value_shape(a);
     const mr_type type = mr_value_type(a), precise = precise_type(target, type);
@@ -50,13 +52,12 @@ static mr_value *eliminate(mr_unit *unit, const mr_target *target, mr_value *a, 
     const double epsilon = epsilon_of(target, precise);
     const double margin = precise != type ? 0x1p17 : epsilon == DBL_EPSILON ? 256 : 4;
     mr_kernel_define_real(kernel, "CANCELLED", precise, epsilon * margin);
-    if (b && mr_choice(unit, "singular") == SINGULAR_FAILS)
-        mr_kernel_failure(kernel, "a matrix is singular. `singular: nan` lets the run go on, with "
-                                  "NaN as the results of such matrices");
+    if (failure)
+        mr_kernel_failure(kernel, failure);
     return mr_kernel_store(kernel, "x", type, b ? mr_value_shape(b) : MR_SHAPE(shape.extent[0]));
 }
 
-static void lower_solve(mr_unit *unit, const mr_lowering *job)
+static void lower_with(mr_unit *unit, const mr_lowering *job, const char *failure)
 {
     mr_value *a = job->inputs[0], *b = as_stack(unit, job->inputs[1], job->shapes[0]);
     const mr_shape shape = mr_value_shape(a), stack = mr_value_shape(b);
@@ -65,11 +66,26 @@ static void lower_solve(mr_unit *unit, const mr_lowering *job)
         return;
     if (mr_shape_count(shape) == side * side && side > 4) {
         mr_value *wide =
-            eliminate(unit, job->target, as_stack(unit, a, shape), side_by_side(unit, b));
+            eliminate(unit, job->target, as_stack(unit, a, shape), side_by_side(unit, b), failure);
         job->outputs[0] = stacked_again(unit, wide, stack.extent[0]);
     } else {
-        job->outputs[0] = eliminate(unit, job->target, as_stack(unit, a, job->shapes[0]), b);
+        job->outputs[0] =
+            eliminate(unit, job->target, as_stack(unit, a, job->shapes[0]), b, failure);
     }
+}
+
+static void lower_solve(mr_unit *unit, const mr_lowering *job)
+{
+    lower_with(unit, job,
+               mr_choice(unit, "singular") == SINGULAR_GIVES_NAN
+                   ? NULL
+                   : "a matrix is singular. `singular: nan` lets the run go on, with NaN as the "
+                     "results of such matrices");
+}
+
+static void lower_cofactors(mr_unit *unit, const mr_lowering *job)
+{
+    lower_with(unit, job, "a matrix is singular, and too large for its determinant's gradient");
 }
 
 static mr_value *identity_for(mr_unit *unit, mr_value *a)
@@ -81,54 +97,107 @@ static mr_value *identity_for(mr_unit *unit, mr_value *a)
                    mr_value_type(a));
 }
 
-static void solve(mr_unit *unit, mr_value *a, mr_value *b)
+typedef struct {
+    void (*lower)(mr_unit *unit, const mr_lowering *job);
+} solver;
+
+static void derive_solution(mr_unit *unit, const mr_backward *job);
+
+static mr_value *solve(mr_unit *unit, const solver *how, mr_value *a, mr_value *b)
 {
     equations given;
     if (!equations_of(unit, a, b, &given))
-        return;
+        return NULL;
     const int last = given.shape.rank - 1;
     /* The matrices past a bounded length hold anything, and must not fail the run. */
     if (last > 1 && is_bounded(unit, given.a))
         given.a = MR_EXPR(unit, "where(a < b, c, d)", mr_coordinate(unit, given.shape, 0),
                           mr_length(unit, given.a), given.a, identity_for(unit, given.a));
-    mr_task *task = matrix_task(unit, lower_solve, given.a, given.b);
+    mr_task *task = matrix_task(unit, how->lower, given.a, given.b);
     mr_task_follow(task, 1, last, last, 0);
-    mr_value *x = mr_task_output(task, mr_value_type(given.a), given.shape);
+    mr_value *x = mr_derive(unit, mr_task_output(task, mr_value_type(given.a), given.shape),
+                            derive_solution, (void *)how, MR_VALUES(given.a, given.b));
     given.shape.rank -= given.is_vector;
-    mr_output(unit, "out", mr_reshape(unit, x, given.shape));
+    return mr_reshape(unit, x, given.shape);
 }
+
+static void derive_solution(mr_unit *unit, const mr_backward *job)
+{
+    job->gradients[1] = solve(unit, job->data, adjoint(unit, job->inputs[0]), job->seed);
+    job->gradients[0] =
+        MR_EXPR(unit, "-a", stack_product(unit, job->gradients[1], adjoint(unit, job->output)));
+}
+
+static const solver as_asked = {lower_solve}, for_cofactors = {lower_cofactors};
 
 static void define_solve(mr_unit *unit)
 {
-    solve(unit, matrix_input(unit, true), mr_input(unit, "b"));
+    mr_output(unit, "out", solve(unit, &as_asked, matrix_input(unit, true), mr_input(unit, "b")));
 }
 
 static void define_inv(mr_unit *unit)
 {
     mr_value *a = matrix_input(unit, true);
     if (a)
-        solve(unit, a, identity_for(unit, a));
+        mr_output(unit, "out", solve(unit, &as_asked, a, identity_for(unit, a)));
 }
 
 static void lower_det(mr_unit *unit, const mr_lowering *job)
 {
     mr_value *a = as_stack(unit, job->inputs[0], job->shapes[0]);
     if (a)
-        job->outputs[0] = eliminate(unit, job->target, a, NULL);
+        job->outputs[0] = eliminate(unit, job->target, a, NULL, NULL);
+}
+
+static void derive_det(mr_unit *unit, const mr_backward *job);
+
+static mr_value *determinant(mr_unit *unit, mr_value *a)
+{
+    if (!a)
+        return NULL;
+    const mr_type type = mr_value_type(a);
+    mr_shape shape = mr_value_shape(a);
+    shape.rank -= 2;
+    if (!shape.extent[shape.rank])
+        return MR_EXPR(unit, "a + 1", zeros(unit, type, shape));
+    return mr_derive(unit, mr_task_output(matrix_task(unit, lower_det, a, NULL), type, shape),
+                     derive_det, NULL, MR_VALUES(a));
+}
+
+/* Each is the determinant with one row replaced by a row of the identity. Unlike the way through
+ * the inverse, that holds for singular matrices too. */
+static mr_value *cofactors(mr_unit *unit, mr_value *a)
+{
+    const mr_shape own = mr_value_shape(a);
+    const int row = own.rank - 2;
+    mr_shape each = own, all = own;
+    each.rank = all.rank = own.rank + 2;
+    for (int axis = row; axis < all.rank; axis++) {
+        all.extent[axis] = own.extent[row];
+        each.extent[axis] = axis < own.rank ? 1 : own.extent[row];
+    }
+    return determinant(unit,
+                       MR_EXPR(unit, "where(a == b, c == d, e)", mr_coordinate(unit, all, row),
+                               mr_coordinate(unit, all, row + 2), mr_coordinate(unit, all, row + 1),
+                               mr_coordinate(unit, all, row + 3), mr_reshape(unit, a, each)));
+}
+
+static void derive_det(mr_unit *unit, const mr_backward *job)
+{
+    mr_value *a = job->inputs[0];
+    mr_shape each = mr_value_shape(a);
+    const bool is_small = each.extent[each.rank - 1] <= 4 && each.rank + 2 <= MR_MAX_RANK;
+    each.extent[each.rank - 1] = each.extent[each.rank - 2] = 1;
+    mr_value *slopes =
+        is_small ? MR_EXPR(unit, "conj(a)", cofactors(unit, a))
+                 : MR_EXPR(unit, "conj(a) * b", mr_reshape(unit, job->output, each),
+                           solve(unit, &for_cofactors, adjoint(unit, a), identity_for(unit, a)));
+    job->gradients[0] = MR_EXPR(unit, "a * b", mr_reshape(unit, job->seed, each), slopes);
 }
 
 static void define_det(mr_unit *unit)
 {
-    mr_value *a = matrix_input(unit, true);
-    if (!a)
-        return;
-    const mr_type type = mr_value_type(a);
-    mr_shape shape = mr_value_shape(a);
-    shape.rank -= 2;
-    mr_output(unit, "out",
-              shape.extent[shape.rank]
-                  ? mr_task_output(matrix_task(unit, lower_det, a, NULL), type, shape)
-                  : MR_EXPR(unit, "a + 1", zeros(unit, type, shape)));
+    mr_output(unit, "out", determinant(unit, matrix_input(unit, true)));
 }
 
 #define MATRICES                                                                                   \
