@@ -4,11 +4,15 @@
  *
  * Reading shared memory is the limit, so a thread owns 2 by 2 pixels. They all fall within four
  * bins, which halves the reads. The thread mirrors its pixels so that the first always falls
- * lowest. It is then known which bins each pixel can reach. */
+ * lowest. It is then known which bins each pixel can reach.
+ *
+ * With JOSEPH, a pixel's shadow is as narrow as in project.cl, of which this is then the adjoint.
+ */
 typedef in_type real;
 
 #define ANGLES in_extent1
-#define TILES ((out_extent1 + TILE - 1) / TILE)
+#define DOWN ((out_extent1 + TILE - 1) / TILE)
+#define ACROSS ((out_extent2 + TILE - 1) / TILE)
 #define BINS (TILE * 3 / 2)
 #define PACKS (SLICES / PACK)
 #define PLANNED 128 /* angles whose geometry is worked out together */
@@ -24,6 +28,9 @@ typedef struct {
     real right, down; /* the bins from one pixel to the next, without their signs */
     real lowest;      /* where the lowest corner falls, counted from the first bin copied */
     int mirror;       /* the signs: 1 for right, 2 for down */
+#if JOSEPH
+    real height, slope; /* of a pixel's shadow, which is a triangle */
+#endif
 } MR_ALIGNED(16) shadow;
 
 MR_FUNCTION shadow cast_shadow(MR_BUFFERS, int angle, int u, int v, real centre, int *first_bin)
@@ -32,7 +39,11 @@ MR_FUNCTION shadow cast_shadow(MR_BUFFERS, int angle, int u, int v, real centre,
     const real right = direction.x, down = -direction.y;
     const real at = mr_fma((real)(right < 0 ? u + TILE - 1 : u), right,
                            mr_fma((real)(down < 0 ? v + TILE - 1 : v), down, centre));
-    const shadow result = {fabs(right), fabs(down), at - floor(at), (right < 0) + 2 * (down < 0)};
+    shadow result = {fabs(right), fabs(down), at - floor(at), (right < 0) + 2 * (down < 0)};
+#if JOSEPH
+    result.height = 1 / fmax(result.right, result.down);
+    result.slope = result.height * result.height;
+#endif
     *first_bin = (int)fmin(fmax(floor(at), (real)-BINS), (real)in_extent2);
     return result;
 }
@@ -62,12 +73,25 @@ MR_FUNCTION void copy_bins(MR_BUFFERS, MR_LOCAL pack (*bins)[PACKS][BINS],
     }
 }
 
+/* The weight of a bin for a pixel that is `apart` from it, or `near` short of the next bin's
+ * distance. */
+#if JOSEPH
+#define WEIGHT_APART(apart) fmax(mr_fma(-(apart), seen.slope, seen.height), (real)0)
+#define WEIGHT_NEAR(near) fmax(mr_fma(near, seen.slope, seen.height - seen.slope), (real)0)
+#define WEIGHT_WITHIN(near) WEIGHT_NEAR(near)
+#else
+#define WEIGHT_APART(apart) (1 - (apart))
+#define WEIGHT_NEAR(near) fmax(near, (real)0)
+#define WEIGHT_WITHIN(near) (near)
+#endif
+
 /* Adds the value at `offset`, which is within 1 of the middle bin. */
-MR_FUNCTION real add_between(real sum, real offset, real before, real middle, real after)
+MR_FUNCTION real add_between(real sum, shadow seen, real offset, real before, real middle,
+                             real after)
 {
-    sum = mr_fma(fmax(-offset, (real)0), before, sum);
-    sum = mr_fma(1 - fabs(offset), middle, sum);
-    return mr_fma(fmax(offset, (real)0), after, sum);
+    sum = mr_fma(WEIGHT_NEAR(-offset), before, sum);
+    sum = mr_fma(WEIGHT_APART(fabs(offset)), middle, sum);
+    return mr_fma(WEIGHT_NEAR(offset), after, sum);
 }
 
 MR_FUNCTION void add_angle(real (*sums)[4], MR_LOCAL pack (*bins)[BINS], shadow seen, real x,
@@ -89,10 +113,10 @@ MR_FUNCTION void add_angle(real (*sums)[4], MR_LOCAL pack (*bins)[BINS], shadow 
             real *sum = sums[p * PACK + s];
             const real a = near[0].slice[s], b = near[1].slice[s];
             const real c = near[2].slice[s], d = near[3].slice[s];
-            sum[0] = mr_fma(past, b, mr_fma(-short_of, a, sum[0]));
-            sum[1] = add_between(sum[1], beside, a, b, c);
-            sum[2] = add_between(sum[2], below, a, b, c);
-            sum[3] = add_between(sum[3], opposite, b, c, d);
+            sum[0] = mr_fma(WEIGHT_WITHIN(past), b, mr_fma(WEIGHT_WITHIN(-short_of), a, sum[0]));
+            sum[1] = add_between(sum[1], seen, beside, a, b, c);
+            sum[2] = add_between(sum[2], seen, below, a, b, c);
+            sum[3] = add_between(sum[3], seen, opposite, b, c, d);
         }
     }
 }
@@ -128,10 +152,14 @@ MR_FUNCTION real plain_sum(MR_BUFFERS, mr_index slice, int u, int v, real centre
             continue;
         const int bin = (int)floor(at);
         const real past = at - floor(at);
-        if (bin >= 0)
-            sum = mr_fma(1 - past, load_in(slice, angle, bin), sum);
-        if (bin + 1 < in_extent2 && past > 0)
-            sum = mr_fma(past, load_in(slice, angle, bin + 1), sum);
+#if JOSEPH
+        int unused;
+        const shadow seen = cast_shadow(MR_PASS, angle, u, v, centre, &unused);
+#endif
+        if (bin >= 0 && WEIGHT_APART(past) > 0)
+            sum = mr_fma(WEIGHT_APART(past), load_in(slice, angle, bin), sum);
+        if (bin + 1 < in_extent2 && WEIGHT_WITHIN(past) > 0)
+            sum = mr_fma(WEIGHT_WITHIN(past), load_in(slice, angle, bin + 1), sum);
     }
     return sum;
 }
@@ -153,10 +181,11 @@ MR_FUNCTION void store_sums(MR_BUFFERS, real (*sums)[4], mr_index first_slice, i
             spoilt |= (u64)1 << i;
     }
     for (int i = 0; spoilt; i++, spoilt >>= 1) {
-        const int y = row + i / 2 % 2, x = column + i % 2, middle = out_extent1 / 2;
+        const int y = row + i / 2 % 2, x = column + i % 2;
         if (spoilt & 1)
             store_out(first_slice + i / 4, y, x,
-                      plain_sum(MR_PASS, first_slice + i / 4, x - middle, y - middle, centre) *
+                      plain_sum(MR_PASS, first_slice + i / 4, x - out_extent2 / 2,
+                                y - out_extent1 / 2, centre) *
                           SCALE);
     }
 }
@@ -167,9 +196,9 @@ MR_KERNEL
     MR_SHARED shadow shadows[PLANNED + 1];
     MR_SHARED int first_bins[PLANNED + 1];
 
-    const mr_index first_slice = mr_group() / TILES / TILES * SLICES;
-    const int top = (int)(mr_group() / TILES % TILES) * TILE;
-    const int left = (int)(mr_group() % TILES) * TILE;
+    const mr_index first_slice = mr_group() / ACROSS / DOWN * SLICES;
+    const int top = (int)(mr_group() / ACROSS % DOWN) * TILE;
+    const int left = (int)(mr_group() % ACROSS) * TILE;
     /* Eight neighbouring threads are 4 by 2. They read within 8 bins, and so share no bank. */
     const int x = (mr_thread() % 4 + mr_thread() / (2 * TILE) * 4) * 2;
     const int y = mr_thread() / 4 % (TILE / 2) * 2;
@@ -183,7 +212,7 @@ MR_KERNEL
             for (int i = mr_thread(); i <= PLANNED; i += MR_THREADS) {
                 int first_bin;
                 shadows[i] =
-                    cast_shadow(MR_PASS, min(batch + i, (int)ANGLES - 1), left - out_extent1 / 2,
+                    cast_shadow(MR_PASS, min(batch + i, (int)ANGLES - 1), left - out_extent2 / 2,
                                 top - out_extent1 / 2, centre, &first_bin);
                 first_bins[i] = first_bin;
             }

@@ -1,5 +1,6 @@
 /* Backprojection on a CPU. A group of one thread sums one TILE by TILE tile. LANES pixels of a row
  * fall within LANES + 1 bins, so two vector loads and two permutations take the place of gathers.
+ * With JOSEPH, a pixel's shadow is as narrow as in project.cl, of which this is then the adjoint.
  */
 typedef in_type real;
 
@@ -16,7 +17,8 @@ typedef in_type real;
 typedef VECTOR(SCALAR) reals;
 typedef VECTOR(int) integers;
 
-#define TILES ((out_extent1 + TILE - 1) / TILE)
+#define DOWN ((out_extent1 + TILE - 1) / TILE)
+#define ACROSS ((out_extent2 + TILE - 1) / TILE)
 #define BINS (TILE * 3 / 2 + LANES)
 
 /* PoCL's shuffle() moves one lane at a time, so the instruction is named where there is one. */
@@ -39,6 +41,7 @@ MR_FUNCTION void add_angle(reals (*sums)[TILE / LANES], const real *bins, real l
     for (int lane = 0; lane < LANES; lane++)
         steps[lane] = (real)(right < 0 ? LANES - 1 - lane : lane) * fabs(right);
     const reals spread = VECTOR(vload)(0, steps);
+    const real height = 1 / fmax(fabs(right), fabs(down)), slope = height * height;
     for (int y = 0; y < TILE; y++) {
         const real row = lowest + (real)(down < 0 ? TILE - 1 - y : y) * fabs(down);
         for (int x = 0; x < TILE; x += LANES) {
@@ -49,17 +52,23 @@ MR_FUNCTION void add_angle(reals (*sums)[TILE / LANES], const real *bins, real l
             const reals past = at - JOIN(convert_, VECTOR(SCALAR))(bin);
             const reals before = permute(VECTOR(vload)(0, bins + first), bin);
             const reals after = permute(VECTOR(vload)(0, bins + first + 1), bin);
-            sums[y][x / LANES] += (1 - past) * before + (past > 0 ? past * after : 0);
+            if (JOSEPH) {
+                const reals falling = height - past * slope, rising = height - slope + past * slope;
+                sums[y][x / LANES] +=
+                    (falling > 0 ? falling * before : 0) + (rising > 0 ? rising * after : 0);
+            } else {
+                sums[y][x / LANES] += (1 - past) * before + (past > 0 ? past * after : 0);
+            }
         }
     }
 }
 
 MR_KERNEL
 {
-    const mr_index slice = mr_group() / TILES / TILES;
-    const int top = (int)(mr_group() / TILES % TILES) * TILE;
-    const int left = (int)(mr_group() % TILES) * TILE;
-    const int u = left - out_extent1 / 2, v = top - out_extent1 / 2;
+    const mr_index slice = mr_group() / ACROSS / DOWN;
+    const int top = (int)(mr_group() / ACROSS % DOWN) * TILE;
+    const int left = (int)(mr_group() % ACROSS) * TILE;
+    const int u = left - out_extent2 / 2, v = top - out_extent1 / 2;
     const real centre = load_centres(slice);
     reals sums[TILE][TILE / LANES] = {{0}};
     real scale = SCALE;

@@ -1,10 +1,15 @@
 /* Line integrals by Joseph's method: a ray crosses each row, or each column if it runs closer to
  * level, and takes the value between the two nearest pixels. `in` is from project_layout.cl. A
- * thread follows RUN neighbouring rays through the slices of one group. */
+ * thread follows RUN neighbouring rays through the slices of one group.
+ *
+ * Without JOSEPH, a pixel counts for rays up to one bin away, as in plain backprojection, of which
+ * this is then the adjoint. */
 typedef in_type real;
 
 #define SLICES in_extent4
-#define RUNS ((out_extent2 + RUN - 1) / RUN)
+#define RAYS (RUN * MR_THREADS / ANGLES) /* of a group, at each of its ANGLES */
+#define ACROSS ((out_extent2 + RAYS - 1) / RAYS)
+#define DOWN ((out_extent1 + ANGLES - 1) / ANGLES)
 
 MR_FUNCTION void load_place(MR_BUFFERS, real *values, mr_index group, int columns, int line,
                             int place)
@@ -16,12 +21,47 @@ MR_FUNCTION void load_place(MR_BUFFERS, real *values, mr_index group, int column
 #endif
 }
 
+MR_FUNCTION void add_two(MR_BUFFERS, real *sums, mr_index group, int columns, int line, real at)
+{
+    const bool inside = at > 0 && at < (real)((columns ? HEIGHT : WIDTH) + 1);
+    const int place = (int)(inside ? at : 0);
+    const real past = at - (real)place;
+    real before[SLICES], after[SLICES];
+    load_place(MR_PASS, before, group, columns, line, place);
+    load_place(MR_PASS, after, group, columns, line, place + 1);
+    for (int s = 0; s < SLICES; s++)
+        sums[s] += inside ? mr_fma(past, after[s], (1 - past) * before[s]) : 0;
+}
+
+/* Places lie `spacing` bins apart, which is over 2 / 3. */
+MR_FUNCTION void add_three(MR_BUFFERS, real *sums, mr_index group, int columns, int line, real at,
+                           real spacing)
+{
+    const int places = columns ? HEIGHT : WIDTH;
+    const int nearest = (int)(fmin(fmax(at, (real)0), (real)(places + 1)) + (real)0.5f);
+    MR_UNROLL
+    for (int i = -1; i <= 1; i++) {
+        const real weight = 1 - fabs((real)(nearest + i) - at) * spacing;
+        real values[SLICES];
+        load_place(MR_PASS, values, group, columns, line, MR_HELD(nearest + i, places + 2));
+        for (int s = 0; s < SLICES; s++)
+            sums[s] += weight > 0 ? weight * values[s] : 0;
+    }
+}
+
 MR_KERNEL
 {
-    const mr_index group = mr_global() / RUNS / out_extent1;
-    if (group >= in_extent0)
+    /* Neighbouring angles cross nearly the same pixels, so a group has several, for the cache.
+     * Eight threads, which load together, are 4 rays of 2 angles, and so span fewer than 8 places.
+     */
+    const int thread = mr_thread(), pairs = ANGLES > 1 ? ANGLES / 2 : 1;
+    const mr_index group = mr_group() / ACROSS / DOWN;
+    const int angle =
+        (int)(mr_group() / ACROSS % DOWN) * ANGLES + thread / 32 % pairs * 2 + thread / 4 % 2;
+    const int first = (int)(mr_group() % ACROSS) * RAYS + thread / 32 / pairs * 16 +
+                      thread / 8 % 4 * 4 + thread % 4;
+    if (angle >= out_extent1 || first >= out_extent2)
         return;
-    const int angle = mr_global() / RUNS % out_extent1, first = mr_global() % RUNS * RUN;
     const directions_type direction = load_directions(angle);
     const real right = direction.x, down = -direction.y, centre = load_centres(group * SLICES);
     const int columns = fabs(down) > fabs(right);
@@ -34,18 +74,15 @@ MR_KERNEL
     for (int line = 0; line < lines; line++) {
         for (int ray = 0; ray < RUN; ray++) {
             const real at = mr_fma((real)(line - lines / 2), slope, starts[ray]);
-            const bool inside = at > 0 && at < (real)(places + 1);
-            const int place = (int)(inside ? at : 0);
-            const real past = at - (real)place;
-            real before[SLICES], after[SLICES];
-            load_place(MR_PASS, before, group, columns, line, place);
-            load_place(MR_PASS, after, group, columns, line, place + 1);
-            for (int s = 0; s < SLICES; s++)
-                sums[ray][s] += inside ? mr_fma(past, after[s], (1 - past) * before[s]) : 0;
+            if (JOSEPH)
+                add_two(MR_PASS, sums[ray], group, columns, line, at);
+            else
+                add_three(MR_PASS, sums[ray], group, columns, line, at,
+                          fabs(columns ? down : right));
         }
     }
     for (int s = 0; s < SLICES && group * SLICES + s < out_extent0; s++)
         for (int ray = 0; ray < RUN && first + ray < out_extent2; ray++)
             store_out(group * SLICES + s, angle, first + ray,
-                      isnan(centre) ? centre : sums[ray][s] * fabs(stretch));
+                      isnan(centre) ? centre : sums[ray][s] * (JOSEPH ? fabs(stretch) : 1));
 }

@@ -3,6 +3,7 @@
 import numpy as np
 from batches import GPU, Batch, compared, together
 from harness import close, refused, run
+from projectors import smear
 from scans import discs_sinogram
 from scipy import signal
 from skimage import data, transform
@@ -13,18 +14,6 @@ def ram_lak(rows):
     k = np.arange(1 - n, n)
     kernel = np.where(k == 0, 0.25, -(k % 2) / (np.pi * np.maximum(abs(k), 1)) ** 2)
     return np.apply_along_axis(lambda row: signal.convolve(row, kernel, "same"), -1, rows)
-
-
-def smear(sinogram, angles, centre, size):
-    v, u = np.indices((size, size)) - size // 2
-    columns = np.arange(-1, sinogram.shape[1] + 1)
-    return np.pi * np.mean(
-        [
-            np.interp(u * np.cos(angle) - v * np.sin(angle) + centre, columns, np.pad(row, 1))
-            for row, angle in zip(sinogram, angles)
-        ],
-        axis=0,
-    )
 
 
 def ramp_filters(rng):

@@ -6,8 +6,7 @@
 
 static int64_t tiles_in(const beam_inputs *inputs, int tile)
 {
-    const int64_t across = divide_up(inputs->result.extent[1], tile);
-    return across * across;
+    return divide_up(inputs->result.extent[1], tile) * divide_up(inputs->result.extent[2], tile);
 }
 
 static mr_kernel *kernel_for_cpu(mr_unit *unit, const mr_target *target, const beam_inputs *inputs)
@@ -45,7 +44,7 @@ static int slices_together(const mr_target *target, const beam_inputs *inputs, i
 
 static mr_kernel *kernel_for_gpu(mr_unit *unit, const mr_target *target, const beam_inputs *inputs)
 {
-    enum { PACK_BYTES = 16, GEOMETRY_BYTES = 5 << 10 };
+    enum { PACK_BYTES = 16, GEOMETRY_BYTES = 7 << 10 };
     const int size = (int)mr_type_size(inputs->type), tile = target->max_threads >= 256 ? 32 : 16;
     const int64_t tiles = tiles_in(inputs, tile);
     const int slices = slices_together(target, inputs, tiles, 2 * PACK_BYTES / size);
@@ -66,31 +65,57 @@ static mr_kernel *kernel_for_gpu(mr_unit *unit, const mr_target *target, const b
     return kernel;
 }
 
-static void lower_backproject(mr_unit *unit, const mr_lowering *job)
+static void lower_spread(mr_unit *unit, const mr_lowering *job, footprint kind)
 {
     const beam_inputs inputs = beam_flatten(unit, job);
     const int64_t angles = mr_shape_count(mr_value_shape(inputs.directions));
     mr_kernel *kernel =
         (job->target->is_cpu ? kernel_for_cpu : kernel_for_gpu)(unit, job->target, &inputs);
-    mr_kernel_define_real(kernel, "SCALE", inputs.type, G_PI / (double)angles);
+    mr_kernel_define(kernel, "JOSEPH", kind == FOOTPRINT_JOSEPH);
+    mr_kernel_define_real(kernel, "SCALE", inputs.type,
+                          kind == FOOTPRINT_JOSEPH ? 1 : G_PI / (double)angles);
     mr_kernel_load(kernel, "in", inputs.planes);
     mr_kernel_rereads(kernel, "in", 1 + (double)inputs.result.extent[1] / 20);
     beam_load(kernel, &inputs, (double)(inputs.slices * tiles_in(&inputs, 32)));
     job->outputs[0] = mr_kernel_store(kernel, "out", inputs.type, inputs.result);
 }
 
-mr_value *backproject(mr_unit *unit, mr_value *sinograms, mr_value *angles, mr_value *centre,
-                      int64_t size)
+static void lower_joseph(mr_unit *unit, const mr_lowering *job)
+{
+    lower_spread(unit, job, FOOTPRINT_JOSEPH);
+}
+
+static void lower_linear(mr_unit *unit, const mr_lowering *job)
+{
+    lower_spread(unit, job, FOOTPRINT_LINEAR);
+}
+
+static void derive_spread(mr_unit *unit, const mr_backward *job)
+{
+    const mr_shape shape = mr_value_shape(job->inputs[0]);
+    job->gradients[0] = sum_rays(unit, *(const footprint *)job->data, job->seed, job->inputs[1],
+                                 job->inputs[2], shape.extent[shape.rank - 1]);
+}
+
+mr_value *spread_rays(mr_unit *unit, footprint kind, mr_value *sinograms, mr_value *angles,
+                      mr_value *centre, int64_t rows, int64_t columns)
 {
     const beam_task work = {
         .planes = sinograms,
         .angles = angles,
         .centre = centre,
-        .rows = size,
-        .columns = size,
-        .lower = lower_backproject,
+        .rows = rows,
+        .columns = columns,
+        .lower = kind == FOOTPRINT_JOSEPH ? lower_joseph : lower_linear,
     };
-    return beam_define(unit, work);
+    return mr_derive(unit, beam_define(unit, work), derive_spread, kept(unit, &kind, sizeof kind),
+                     MR_VALUES(sinograms, angles, centre));
+}
+
+mr_value *backproject(mr_unit *unit, mr_value *sinograms, mr_value *angles, mr_value *centre,
+                      int64_t size)
+{
+    return spread_rays(unit, FOOTPRINT_LINEAR, sinograms, angles, centre, size, size);
 }
 
 static void define_backproject(mr_unit *unit)

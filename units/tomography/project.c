@@ -1,22 +1,38 @@
 /* The unit `project`: the sinograms that slices would give. */
-#include "units/tomography/geometry.h"
+#include "units/tomography/rays.h"
 
 #include "kernels/project.h"
 #include "kernels/project_layout.h"
 
+enum { CPU_RUN = 64 };
+
 /* A launch for `count` rows of `length`: an element to a GPU thread, and a run to a CPU's. */
-static mr_kernel *kernel_over_rows(mr_unit *unit, const mr_target *target, const char *name,
-                                   const char *source, int64_t count, int64_t length)
+static mr_kernel *layout_kernel(mr_unit *unit, const mr_target *target, int64_t count,
+                                int64_t length)
 {
-    const int run = target->is_cpu ? 64 : 1;
+    const int run = target->is_cpu ? CPU_RUN : 1;
     const int threads = target->is_cpu ? 1 : MIN(128, target->max_threads);
     const int64_t runs = count * divide_up(length, run);
-    mr_kernel *kernel = mr_kernel_new(unit, name, source, divide_up(runs, threads), threads);
+    mr_kernel *kernel = mr_kernel_new(unit, "project_layout", project_layout_source,
+                                      divide_up(runs, threads), threads);
     mr_kernel_define(kernel, "RUN", run);
     return kernel;
 }
 
-static void lower_project(mr_unit *unit, const mr_lowering *job)
+static mr_kernel *ray_kernel(mr_unit *unit, const mr_target *target, int64_t groups,
+                             mr_shape result)
+{
+    const int threads = target->is_cpu ? 1 : target->max_threads >= 256 ? 256 : 32;
+    const int run = target->is_cpu ? CPU_RUN : 1, angles = threads == 256 ? 8 : MIN(threads, 2);
+    const int64_t tiles =
+        divide_up(result.extent[1], angles) * divide_up(result.extent[2], run * threads / angles);
+    mr_kernel *kernel = mr_kernel_new(unit, "project", project_source, groups * tiles, threads);
+    mr_kernel_define(kernel, "RUN", run);
+    mr_kernel_define(kernel, "ANGLES", angles);
+    return kernel;
+}
+
+static void lower_rays(mr_unit *unit, const mr_lowering *job, footprint kind)
 {
     const beam_inputs inputs = beam_flatten(unit, job);
     const mr_shape shape = mr_value_shape(inputs.planes), result = inputs.result;
@@ -24,15 +40,14 @@ static void lower_project(mr_unit *unit, const mr_lowering *job)
     const int together = inputs.one_centre && inputs.slices > 2 ? 4 : 1;
     const int64_t groups = divide_up(inputs.slices, together);
 
-    mr_kernel *kernel = kernel_over_rows(unit, job->target, "project_layout", project_layout_source,
-                                         groups * 2 * side, side + 2);
+    mr_kernel *kernel = layout_kernel(unit, job->target, groups * 2 * side, side + 2);
     mr_kernel_load(kernel, "in", inputs.planes);
     mr_kernel_rereads(kernel, "in", 2);
     mr_value *lines =
         mr_kernel_store(kernel, "out", inputs.type, MR_SHAPE(groups, 2, side, side + 2, together));
 
-    kernel = kernel_over_rows(unit, job->target, "project", project_source,
-                              groups * result.extent[1], result.extent[2]);
+    kernel = ray_kernel(unit, job->target, groups, result);
+    mr_kernel_define(kernel, "JOSEPH", kind == FOOTPRINT_JOSEPH);
     mr_kernel_define(kernel, "HEIGHT", shape.extent[1]);
     mr_kernel_define(kernel, "WIDTH", shape.extent[2]);
     mr_kernel_load(kernel, "in", lines);
@@ -40,6 +55,45 @@ static void lower_project(mr_unit *unit, const mr_lowering *job)
         mr_kernel_widen(kernel, "in", together);
     beam_load(kernel, &inputs, 1); /* a sine costs little beside a ray's sum */
     job->outputs[0] = mr_kernel_store(kernel, "out", inputs.type, result);
+}
+
+static void lower_joseph(mr_unit *unit, const mr_lowering *job)
+{
+    lower_rays(unit, job, FOOTPRINT_JOSEPH);
+}
+
+static void lower_linear(mr_unit *unit, const mr_lowering *job)
+{
+    lower_rays(unit, job, FOOTPRINT_LINEAR);
+}
+
+static void derive_projection(mr_unit *unit, const mr_backward *job)
+{
+    const mr_shape shape = mr_value_shape(job->inputs[0]);
+    job->gradients[0] =
+        spread_rays(unit, *(const footprint *)job->data, job->seed, job->inputs[1], job->inputs[2],
+                    shape.extent[shape.rank - 2], shape.extent[shape.rank - 1]);
+}
+
+mr_value *sum_rays(mr_unit *unit, footprint kind, mr_value *slices, mr_value *angles,
+                   mr_value *centre, int64_t bins)
+{
+    if (mr_failed(unit))
+        return NULL;
+    const beam_task work = {
+        .planes = slices,
+        .angles = angles,
+        .centre = centre,
+        .rows = mr_value_shape(angles).extent[0],
+        .columns = bins,
+        .rows_are_angles = true,
+        .lower = kind == FOOTPRINT_JOSEPH ? lower_joseph : lower_linear,
+    };
+    mr_value *sums = beam_define(unit, work);
+    if (kind == FOOTPRINT_LINEAR)
+        sums = MR_EXPR(unit, "a * b", sums, mr_literal(unit, G_PI / (double)work.rows));
+    return mr_derive(unit, sums, derive_projection, kept(unit, &kind, sizeof kind),
+                     MR_VALUES(slices, angles, centre));
 }
 
 static void define_project(mr_unit *unit)
@@ -51,23 +105,15 @@ static void define_project(mr_unit *unit)
     const mr_shape shape = mr_value_shape(slices);
     const int64_t bins =
         mr_has(unit, "size") ? mr_integer(unit, "size") : shape.extent[shape.rank - 1];
-    const beam_task work = {
-        .planes = slices,
-        .angles = angles,
-        .centre = centre_input(unit, bins),
-        .rows = mr_value_shape(angles).extent[0],
-        .columns = bins,
-        .rows_are_angles = true,
-        .lower = lower_project,
-    };
-    mr_output(unit, "out", beam_define(unit, work));
+    mr_output(unit, "out",
+              sum_rays(unit, FOOTPRINT_JOSEPH, slices, angles, centre_input(unit, bins), bins));
 }
 
 const mr_unit_type project_unit = {
     .name = "project",
     .help = "Projects slices into parallel-beam sinograms, in the geometry of `backproject`. Each "
-            "value is a line integral in pixels, by Joseph's method. `backproject` times angles / "
-            "pi is close to its adjoint, but not exactly that. No side may be longer than 1048576.",
+            "value is a line integral in pixels, by Joseph's method. No side may be longer than "
+            "1048576.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "The slices, which turn about [rows // 2, columns // 2]."},

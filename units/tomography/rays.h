@@ -21,5 +21,17 @@ mr_value *ramp_filter(mr_unit *unit, mr_value *rows, int64_t period);
             .fallback = "none", .choices = "none shepp-logan cosine hamming hann parzen"           \
     }
 
+/* How much a pixel counts for a ray: a triangle over the detector's bins. */
+typedef enum {
+    FOOTPRINT_JOSEPH, /* of area 1, out to max(|cos|, |sin|) bins: as `project` */
+    FOOTPRINT_LINEAR, /* of area pi / angles, out to one bin: as `backproject` */
+} footprint;
+
+/* For one footprint, each of these is the other's exact adjoint, and so gives its derivative. */
+mr_value *sum_rays(mr_unit *unit, footprint kind, mr_value *slices, mr_value *angles,
+                   mr_value *centre, int64_t bins);
+mr_value *spread_rays(mr_unit *unit, footprint kind, mr_value *sinograms, mr_value *angles,
+                      mr_value *centre, int64_t rows, int64_t columns);
+
 mr_value *backproject(mr_unit *unit, mr_value *sinograms, mr_value *angles, mr_value *centre,
                       int64_t size);
