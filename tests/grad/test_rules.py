@@ -117,6 +117,8 @@ def test_sampling(rng):
 
 LINEAR_ALGEBRA = {name: getattr(np.linalg, name) for name in ("solve", "inv", "det", "pinv")}
 LINEAR_ALGEBRA["eigh"] = np.linalg.eigh
+# NumPy 1 takes a `b` of one axis fewer for vectors.
+LINEAR_ALGEBRA["solve"] = lambda a, b: np.linalg.inv(a) @ b
 REAL_OR_COMPLEX = [0, pytest.param(1j, marks=pytest.mark.slow)]
 
 
@@ -128,7 +130,12 @@ def numbers(rng, shape, imaginary):
 def test_square_matrices(imaginary, rng):
     cases = ["solve(a, b)", "det(a)"]
     if imaginary:
-        cases += ["inv(a)", "solve(a, b[:, 0])", "solve(a[0], b * a[:, :, :1])", "det(a[:, :1, :1])"]
+        cases += [
+            "inv(a)",
+            "solve(a, b[:, 0])",
+            "solve(a[0], b * a[:, :, :1])",
+            "det(a[:, :1, :1])",
+        ]
         cases += ["det(a[0, [0, 1, 1]])", "det(eye(6) + a.reshape(6, 3) @ a.reshape(3, 6) / 9)"]
     inputs = {"a": numbers(rng, (2, 3, 3), imaginary), "b": numbers(rng, (3, 2), imaginary)}
     check(cases, rng, "a b", LINEAR_ALGEBRA, **inputs)
@@ -137,7 +144,10 @@ def test_square_matrices(imaginary, rng):
 @pytest.mark.slow
 @pytest.mark.parametrize("imaginary", [0, 1j])
 def test_least_squares(imaginary, rng):
-    cases = [("lstsq(a, b)", "pinv(a) @ b"), ("lstsq(a[:, :2], b[:2, 0])", "pinv(a[:, :2]) @ b[:2, 0]")]
+    cases = [
+        ("lstsq(a, b)", "pinv(a) @ b"),
+        ("lstsq(a[:, :2], b[:2, 0])", "pinv(a[:, :2]) @ b[:2, 0]"),
+    ]
     cases += [("lstsq(a[0], b).residuals", "linalg.lstsq(a[0], b, None)[1]")]
     cases += [("lstsq(a[0][:, [0, 1, 1]], b)", "pinv(a[0][:, [0, 1, 1]], 1e-12) @ b")]
     inputs = {"a": numbers(rng, (2, 6, 3), imaginary), "b": numbers(rng, (6, 2), imaginary)}
@@ -150,3 +160,48 @@ def test_eigenvalues_and_vectors(imaginary, rng):
     cases = [("eigh(a)", "eigh(a)[0]"), ("eigh(a, U)", "eigh(a, 'U')[0]")]
     cases += [("abs(eigh(a).eigenvectors)", "abs(eigh(a)[1])")]
     check(cases, rng, "a", LINEAR_ALGEBRA, a=numbers(rng, (2, 3, 3), imaginary))
+
+
+TRANSFORMS = {name: getattr(np.fft, name) for name in "fft ifft rfft irfft rfftn irfftn".split()}
+
+
+def test_fourier_transforms(rng):
+    check(
+        ["fft(z * irfft(z[:, :4] * rfft(x)))"],
+        rng,
+        "x",
+        TRANSFORMS,
+        x=rng.random((3, 6)),
+        z=numbers(rng, (3, 6), 1j),
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [1, 5, 8, 17])
+def test_transforms_that_pad_and_cut(length, rng):
+    cases = [f"{name}(z, {length})" for name in ("fft", "ifft", "irfft")]
+    cases += [f"rfft(x, {length}, 0, 'ortho')", f"fft(x, {length})", "rfftn(x)", "irfftn(z)"]
+    check(cases, rng, "x z", TRANSFORMS, x=rng.random((3, 6)), z=numbers(rng, (3, 6), 1j))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_convolutions_by_transforms(imaginary, rng):
+    cases = [
+        (f"convolve(x, w, {mode}, fft)", f"signal.convolve(x, w, '{mode}')")
+        for mode in ("full", "valid")
+    ]
+    cases += [
+        (f"convolve(x, w, {mode}, fft)", f"ndimage.convolve(x, w, mode='{mode}')")
+        for mode in ("wrap", "mirror")
+    ]
+    check(cases, rng, "x w", x=numbers(rng, (5, 6), imaginary), w=numbers(rng, (3, 2), imaginary))
+
+
+@pytest.mark.slow
+def test_the_ramp_filter_is_its_own_adjoint(rng):
+    x, w = rng.random((2, 3, 20))
+    out = run(
+        "g: grad(sum(w * ramp_filter(x)), x)\nrows: ramp_filter(eye(20, dtype=f64))", x=x, w=w
+    )
+    close(out["g"], w @ out["rows"].T)

@@ -119,16 +119,26 @@ static void lower_correlation(mr_unit *unit, const mr_lowering *job)
                   : correlate_whole(unit, job->inputs[0], job->inputs[1], self->edge);
 }
 
+static void derive(mr_unit *unit, const mr_backward *job)
+{
+    const window *self = job->data;
+    *job->equivalent = correlate_whole(unit, job->inputs[0], job->inputs[1], self->edge);
+}
+
 static mr_value *correlate_by_transforms(mr_unit *unit, mr_value *in, const window *self,
                                          mr_value *weights)
 {
     const mr_type own = mr_float_type(in);
     const mr_type type = is_real(in) && is_real(weights) ? mr_type_real(own) : mr_type_complex(own);
-    mr_task *task = mr_device_task(unit, lower_correlation, kept(unit, self, sizeof *self));
-    mr_task_input(task, mr_cast(unit, in, type));
-    mr_task_input(task, mr_cast(unit, weights, type));
+    window *data = kept(unit, self, sizeof *self);
+    mr_task *task = mr_device_task(unit, lower_correlation, data);
+    in = mr_cast(unit, in, type);
+    weights = mr_cast(unit, weights, type);
+    mr_task_input(task, in);
+    mr_task_input(task, weights);
     window_follow(task, self);
-    return mr_task_output(task, type, mr_value_shape(in));
+    return mr_derive(unit, mr_task_output(task, type, mr_value_shape(in)), derive, data,
+                     MR_VALUES(in, weights));
 }
 
 static bool takes_transforms(mr_unit *unit, mr_shape shape, mr_shape size)
@@ -224,14 +234,10 @@ const mr_unit_type convolve_unit = {
             {"in", MR_INPUT, "The array to filter."},
             {"weights", MR_INPUT, "An axis for each trailing axis of the input."},
             {"mode", MR_CHOICE,
-             "`full` gives every overlap, `same` the input's shape, and `valid` only whole "
-             "overlaps. "
-             "The others keep the shape too, and say what lies beyond the edges.",
+             "`full` gives every overlap, `same` the input's shape, and `valid` only whole overlaps. The others keep the shape too, and say what lies beyond the edges.",
              .fallback = "full", .choices = "full same valid " MR_EDGE_CHOICES},
             {"method", MR_CHOICE,
-             "`auto` takes transforms from about 128 weights for each axis that they span. A NaN "
-             "or "
-             "an infinity then spoils more than its neighbourhood, and errors are a share of the "
+             "`auto` takes transforms from about 128 weights for each axis that they span. A NaN or an infinity then spoils more than its neighbourhood, and errors are a share of the "
              "largest result.",
              .fallback = "auto", .choices = "auto direct fft"},
             {"out", MR_OUTPUT, "In the input's float type, or complex if either input is."},

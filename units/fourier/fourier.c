@@ -64,6 +64,31 @@ static void lower_transform(mr_unit *unit, const mr_lowering *job)
     job->outputs[0] = transform_lines(unit, job->target, work, *(const bool *)job->data);
 }
 
+/* Scales those frequencies of half a spectrum that stand for their mirror images too. */
+static mr_value *scale_mirrored(mr_unit *unit, mr_value *half, const mr_fourier *transform,
+                               double factor)
+{
+    mr_shape line = ones(mr_value_shape(half).rank);
+    line.extent[transform->axis] = mr_value_shape(half).extent[transform->axis];
+    return MR_EXPR(unit, "where(b == 0 or 2 * b == c, a, a * d)", half,
+                   mr_coordinate(unit, line, transform->axis),
+                   mr_literal_integer(unit, transform->length), mr_literal(unit, factor));
+}
+
+/* The adjoint is the opposite transform with the same scale. */
+static void derive_transform(mr_unit *unit, const mr_backward *job)
+{
+    mr_fourier back = *(const mr_fourier *)job->data;
+    back.inverse = !back.inverse;
+    const int64_t extent = mr_value_shape(job->inputs[0]).extent[back.axis];
+    const bool is_half = mr_value_shape(job->seed).extent[back.axis] <= back.length / 2 + 1;
+    const bool to_real = is_real(job->inputs[0]) && is_half;
+    mr_value *seed = to_real ? scale_mirrored(unit, job->seed, &back, 0.5) : job->seed;
+    mr_value *gradient = fourier_task(unit, seed, back, to_real, extent);
+    job->gradients[0] =
+        gradient && is_real(job->output) ? scale_mirrored(unit, gradient, &back, 2) : gradient;
+}
+
 mr_value *fourier_task(mr_unit *unit, mr_value *value, mr_fourier transform, bool to_real,
                        int64_t extent)
 {
@@ -90,7 +115,8 @@ mr_value *fourier_task(mr_unit *unit, mr_value *value, mr_fourier transform, boo
     mr_task_fourier(task, &transform);
     follow_others(task, 0, shape.rank, axis);
     shape.extent[axis] = extent;
-    return mr_task_output(task, to_real ? mr_type_real(type) : type, shape);
+    return mr_derive(unit, mr_task_output(task, to_real ? mr_type_real(type) : type, shape),
+                     derive_transform, kept(unit, &transform, sizeof transform), MR_VALUES(value));
 }
 
 mr_value *fourier_transform(mr_unit *unit, mr_value *value, int axis, bool inverse)
@@ -123,6 +149,13 @@ static void lower_filter(mr_unit *unit, const mr_lowering *job)
                                    mr_value_shape(rows).extent[1]);
 }
 
+/* Real and even gains make a filter its own adjoint. */
+static void derive_filter(mr_unit *unit, const mr_backward *job)
+{
+    const row_filter *filter = job->data;
+    job->gradients[0] = fourier_filter_rows(unit, job->seed, filter->period, filter->response);
+}
+
 mr_value *fourier_filter_rows(mr_unit *unit, mr_value *rows, int64_t period,
                               fourier_response *response)
 {
@@ -130,9 +163,10 @@ mr_value *fourier_filter_rows(mr_unit *unit, mr_value *rows, int64_t period,
         return NULL;
     const mr_shape shape = mr_value_shape(rows);
     const mr_type type = mr_type_real(mr_type_complex(mr_value_type(rows)));
-    const row_filter filter = {period, response};
-    mr_task *task = mr_device_task(unit, lower_filter, kept(unit, &filter, sizeof filter));
-    mr_task_input(task, mr_cast(unit, rows, type));
+    row_filter *filter = kept(unit, &(row_filter){period, response}, sizeof *filter);
+    mr_task *task = mr_device_task(unit, lower_filter, filter);
+    rows = mr_cast(unit, rows, type);
+    mr_task_input(task, rows);
     follow_others(task, 0, shape.rank, shape.rank - 1);
-    return mr_task_output(task, type, shape);
+    return mr_derive(unit, mr_task_output(task, type, shape), derive_filter, filter, MR_VALUES(rows));
 }
