@@ -30,7 +30,12 @@ def make_parser() -> argparse.ArgumentParser:
     add("--set", action="append", choices=SETS, help="may be repeated; by default main")
     add("--millrace", action="append", type=Path, help="may be repeated, to compare programs")
     add("--device", action="append", help="may be repeated; by default cuda. `cpu` stands alone")
-    add("--peer", action="append", choices=PEERS, help="jax and torch.compile; on a CPU and for gradients, jax")
+    add(
+        "--peer",
+        action="append",
+        choices=PEERS,
+        help="jax and torch.compile; on a CPU and for gradients, jax",
+    )
     add("--scale", choices=SCALES, help="full; on a CPU, medium. small only serves to check")
     add("--json", type=Path, help="write the records here, after each job")
     add("--reuse", type=Path, help="take the peers' times and samples from an earlier --json")

@@ -24,7 +24,8 @@ folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
 os.environ["LD_LIBRARY_PATH"] = ":".join(f for f in folders if f and Path(f).resolve() != BUILD)
 
 HAS_NVRTC = ctypes.util.find_library("nvrtc") is not None
-GPU_TESTS = r"on_a_gpu|\[gpu|test_(arithmetic|kernel_unit|own_names|digits|tiles|stacks|objects|scans)"
+GPU_FILES = "arithmetic|kernel_unit|own_names|digits|tiles|stacks|objects|scans"
+GPU_TESTS = rf"on_a_gpu|\[gpu|test_({GPU_FILES})"
 
 
 def pytest_runtest_setup(item):

@@ -96,7 +96,9 @@ class Program:
         name, first, second = self.fresh("g"), self.pick(names), self.pick(names)
         when = f"sum(w * {self.pick(names)}) > 0"
         ours, theirs = self.step("a", "b")
-        Path(f"{name}.yaml").write_text(f"inputs: [a, b, i, ramp]\noutputs: [c]\nunits:\n  c: {ours}\n")
+        Path(f"{name}.yaml").write_text(
+            f"inputs: [a, b, i, ramp]\noutputs: [c]\nunits:\n  c: {ours}\n"
+        )
         call = f"workflow('{name}.yaml', a={first}, b={second}, i=i, ramp=ramp, when={when})"
         code = f"a, b = {first}, {second}\n{name} = {theirs} if {when} else a\n"
         return name, f"{name}: {call}\n", code
@@ -107,7 +109,9 @@ class Program:
         starts = self.pick(names), self.pick(names)
         inner = [*names, old, now]
         ours, theirs = self.block(inner, 2, depth + 1)
-        following = f"sin({self.part(inner[-1])} + {self.pick(inner)}) / 2 + {old} / (2 + {counter})"
+        following = (
+            f"sin({self.part(inner[-1])} + {self.pick(inner)}) / 2 + {old} / (2 + {counter})"
+        )
         until = self.random.choice([None, f"{counter} >= i[0]"])
         text = f"""{name}:
   type: loop

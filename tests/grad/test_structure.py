@@ -234,7 +234,8 @@ def test_a_second_name_of_a_value_counts_only_its_own_uses():
     k: 0.5
     j: k
     loss: sum(same * x * x) + j * k * k
-    all: "[grad(loss, same), grad(loss, x), workflow('force.yaml', a=x, b=x), grad(loss, j) + 0 * x]" """
+    all: "[grad(loss, same), grad(loss, x),
+          workflow('force.yaml', a=x, b=x), grad(loss, j) + 0 * x]" """
     x = np.float32([1, 2, 3])
     close(run(text, outputs="all", x=x)["all"], [x * x, 3 * x * x, 2 * x * x, 0 * x + 0.25])
 
@@ -242,7 +243,8 @@ def test_a_second_name_of_a_value_counts_only_its_own_uses():
 def test_a_wrapped_array_has_a_gradient_of_its_own():
     text = """
     ring: pad(x, 1, mode=wrap)
-    run: {type: loop, count: 2, carry: {u: {start: 0 * x, next: "u + ring[arange(3)[n]] + n * ring[2:]"}}, counter: n}
+    run: {type: loop, count: 2, counter: n,
+          carry: {u: {start: 0 * x, next: "u + ring[arange(3)[n]] + n * ring[2:]"}}}
     by_ring: grad(sum(ring[:3] * [1, 2, 3]) + ring[4], ring)
     by_x: grad(sum(run.u * [1, 2, 3]), x)"""
     out = run(text, outputs="by_ring by_x", x=np.float32([1, 2, 3]))

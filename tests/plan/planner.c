@@ -174,7 +174,7 @@ static void test_maths_keeps_its_vectors_on_a_cpu(void)
     g_autofree char *source = NULL;
     g_assert_cmpint(measure(workflow, &gpu, false, &source).kernels, ==, 1);
     g_assert_cmpint(measure(workflow, &cpu, false, &source).kernels, ==, 3);
-    g_assert_nonnull(strstr(source, "tanh(vload16("));
+    g_assert_nonnull(strstr(source, "[lane] = tanh("));
     mr_workflow_free(workflow);
 }
 

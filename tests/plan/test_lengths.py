@@ -85,6 +85,6 @@ def test_divisions_by_arguments_are_exact(rng):
         x = np.arange(length * 37, dtype="i4").reshape(length, 37)
         check(
             {"flat + 1": x.T.ravel().astype("i8") + 1},
-            units="turned: {type: transpose, in: x}\nflat: {type: reshape, in: turned, shape: [-1]}",
+            units="turned: transpose(x)\nflat: reshape(turned, [-1])",
             x=x,
         )
