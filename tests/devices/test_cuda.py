@@ -108,7 +108,7 @@ def test_parts_of_a_launch_cover_it_once():
     env = card(STAND_IN_WATCHDOG=1)
     assert listed("cuda", env=env)[0]["launch_limit_ms"] == 250
     assert "launch_limit_ms" not in listed("cuda", env=card())[0]
-    code = 'MR_KERNEL { store_out(0, 1); }'
+    code = "MR_KERNEL { store_out(0, 1); }"
     run(f'y: {{type: kernel, code: "{code}", shape: [1], groups: 9000}}', "-d", "cuda", env=env)
     parts = [line.split()[1::2] for line in take_log() if line.startswith("launched")]
     groups = [int(first) + at for count, first in parts for at in range(int(count))]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from batches import GPU, Batch, compared, joined, together
-from harness import close, millrace, refused, workflow
+from harness import check, close, millrace, refused, workflow
 
 
 def noise(rng, shape, dtype="c8"):
@@ -176,3 +176,9 @@ def test_refusals():
     refused("y: irfft(x)", "one frequency", x=np.zeros(1, "c8"))
     refused("y: rfft2(x, s=4)", "1 lengths for 2 axes", x=np.zeros((3, 4)))
     refused("y: rfftn(x)", "an axis", x=np.zeros(()))
+
+
+def test_frequencies():
+    cases = {f"fftfreq({n}, f64(0.1))": np.fft.fftfreq(n, 0.1) for n in (1, 6, 7)}
+    cases["rfftfreq(7)"] = np.fft.rfftfreq(7).astype("f4")
+    check(cases)

@@ -71,7 +71,9 @@ def test_peaks_in_counts_with_weights_and_starts(rng):
     starts = np.zeros_like(truth)
     starts[1] = curves.argmax(1)
     sigma = np.sqrt(curves)
-    _, out = fit(curves=curves, axis=-1, model="peak", start=[99, 0, 3, 0], starts=starts, sigma=sigma)
+    _, out = fit(
+        curves=curves, axis=-1, model="peak", start=[99, 0, 3, 0], starts=starts, sigma=sigma
+    )
     for n in range(30):
         compare(out, (n,), peak, x, curves[n].astype("f8"), truth[:, n], sigma[n].astype("f8"))
 

@@ -1,10 +1,11 @@
-"""The workflows that train a dense network and predict with it."""
+"""The workflows that train a network and predict with it."""
 
 import re
 
 import h5py
 import numpy as np
-from harness import ROOT, close, millrace
+import pytest
+from harness import ROOT, close, millrace, run
 
 
 def shipped(name, status=0, **settings):
@@ -67,3 +68,54 @@ def test_few_images_are_one_batch_and_odd_labels_are_refused(rng):
     np.save("few-labels.npy", 2 * labels.astype("i1") - 1)
     said = shipped("train-network", status=1, **files, classes=2, width=16, epochs=300).stderr
     assert "out of range" in said
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@pytest.mark.parametrize("filters", ["", 6])
+def test_the_loss_curve_is_pytorch_s_on_scikit_learn_s_digits(filters):
+    torch = pytest.importorskip("torch")
+    digits = pytest.importorskip("sklearn.datasets").load_digits()
+    layers = torch.nn.functional
+    images, labels = (digits.images * 255 / 16).astype("u1"), digits.target
+    count, epochs, batch, width = 1500, 4, 50, 32
+    files = {"images": images[:count], "labels": labels[:count]}
+    files |= {"test_images": images[count:], "test_labels": labels[count:]}
+    for name, array in files.items():
+        np.save(f"{name}.npy", array)
+    settings = {name: f"{name}.npy" for name in files}
+    done = shipped(
+        "train-network", **settings, filters=filters, epochs=epochs, batch=batch, width=width
+    )
+    ours = [float(number) for number in re.findall(r"loss = (\S+)", done.stdout)]
+
+    # Only the random numbers are taken from Millrace.
+    features = 16 * filters if filters else 64
+    drawn = run(f"""
+    w0: random([6, 1, 3, 3], normal, seed=999) * sqrt(2 / 9)
+    w1: random([{features}, {width}], normal, seed=0) * sqrt(2 / {features})
+    w2: random([{width}, 10], normal, seed=1) * sqrt(1 / {width})
+    keys: "[{', '.join(f'random({count}, seed={2 + epoch})' for epoch in range(epochs))}]" """)
+    starts = [drawn[name] for name in ("w0", "w1", "w2")] + [np.zeros(n) for n in (6, width, 10)]
+    weights = [torch.tensor(start, dtype=torch.float64, requires_grad=True) for start in starts]
+    w0, w1, w2, b0, b1, b2 = weights
+
+    def loss(picks):
+        x = torch.tensor(images[picks, None] / 255 - 0.5)
+        x = layers.max_pool2d(layers.conv2d(x, w0, b0, padding=1), 2).relu() if filters else x
+        return layers.cross_entropy(
+            (x.flatten(1) @ w1 + b1).relu() @ w2 + b2, torch.tensor(labels[picks])
+        )
+
+    optimiser, theirs = torch.optim.SGD(weights, 0.05, 0.9), []
+    for epoch, keys in enumerate(drawn["keys"]):
+        for step, picks in enumerate(keys.argsort(kind="stable").reshape(-1, batch)):
+            optimiser.param_groups[0]["lr"] = 0.05 * (1 - (epoch + step * batch / count) / epochs)
+            optimiser.zero_grad()
+            loss(picks).backward()
+            optimiser.step()
+        theirs.append(loss(np.arange(count, len(images))).item())
+    close(ours, theirs, 1e-4)
+    assert accuracies(done)[-1] > 0.85
+    again = shipped("predict-network", images="test_images.npy", labels="test_labels.npy")
+    assert accuracies(again) == accuracies(done)[-1:]

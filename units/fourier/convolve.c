@@ -234,10 +234,13 @@ const mr_unit_type convolve_unit = {
             {"in", MR_INPUT, "The array to filter."},
             {"weights", MR_INPUT, "An axis for each trailing axis of the input."},
             {"mode", MR_CHOICE,
-             "`full` gives every overlap, `same` the input's shape, and `valid` only whole overlaps. The others keep the shape too, and say what lies beyond the edges.",
+             "`full` gives every overlap, `same` the input's shape, and `valid` only whole "
+             "overlaps. The others keep the shape too, and say what lies beyond the edges.",
              .fallback = "full", .choices = "full same valid " MR_EDGE_CHOICES},
             {"method", MR_CHOICE,
-             "`auto` takes transforms from about 128 weights for each axis that they span. A NaN or an infinity then spoils more than its neighbourhood, and errors are a share of the "
+             "`auto` takes transforms from about 128 weights for each axis that they span. A NaN "
+             "or an infinity then spoils more than its neighbourhood, and errors are a share of "
+             "the "
              "largest result.",
              .fallback = "auto", .choices = "auto direct fft"},
             {"out", MR_OUTPUT, "In the input's float type, or complex if either input is."},

@@ -66,7 +66,7 @@ static void lower_transform(mr_unit *unit, const mr_lowering *job)
 
 /* Scales those frequencies of half a spectrum that stand for their mirror images too. */
 static mr_value *scale_mirrored(mr_unit *unit, mr_value *half, const mr_fourier *transform,
-                               double factor)
+                                double factor)
 {
     mr_shape line = ones(mr_value_shape(half).rank);
     line.extent[transform->axis] = mr_value_shape(half).extent[transform->axis];
@@ -168,5 +168,6 @@ mr_value *fourier_filter_rows(mr_unit *unit, mr_value *rows, int64_t period,
     rows = mr_cast(unit, rows, type);
     mr_task_input(task, rows);
     follow_others(task, 0, shape.rank, shape.rank - 1);
-    return mr_derive(unit, mr_task_output(task, type, shape), derive_filter, filter, MR_VALUES(rows));
+    return mr_derive(unit, mr_task_output(task, type, shape), derive_filter, filter,
+                     MR_VALUES(rows));
 }

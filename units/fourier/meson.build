@@ -8,3 +8,4 @@ sources += files(
   'segment.c',
   'stockham.c',
 )
+unit_files += files('fftfreq.yaml', 'rfftfreq.yaml')
