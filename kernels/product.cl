@@ -33,13 +33,13 @@ typedef struct {
 } tile;
 
 /* A GPU's groups go down a band of tiles before moving right, and so share operands in cache. */
-MR_FUNCTION tile find_tile(void)
+MR_FUNCTION tile find_tile(mr_index group)
 {
     const mr_index down = CEILING(M, ROWS), across = CEILING(N, COLUMNS), most = 8;
-    const mr_index place = mr_group() % (down * across);
+    const mr_index place = group % (down * across);
     const mr_index band = place / (most * across), in_band = place % (most * across);
     const mr_index height = LESSER(down - band * most, most);
-    const tile found = {mr_group() / (down * across), (band * most + in_band % height) * ROWS,
+    const tile found = {group / (down * across), (band * most + in_band % height) * ROWS,
                         in_band / height * COLUMNS};
     return found;
 }

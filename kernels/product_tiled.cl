@@ -118,7 +118,7 @@ MR_KERNEL
     MR_SHARED pack lefts[2][DEPTH * LINE(LEFT)];
     MR_SHARED pack rights[2][DEPTH * LINE(RIGHT)];
 
-    const tile found = find_tile();
+    const tile found = find_tile(mr_group());
     const mr_index matrix = found.matrix, top = found.top, left = found.left;
     const mr_index batch = matrix % BATCH, start = matrix / BATCH * SPAN;
     const u32 thread = mr_thread();

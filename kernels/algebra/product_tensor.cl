@@ -173,7 +173,7 @@ MR_FUNCTION void store_sums(MR_BUFFERS, const element *sums, corner own, mr_inde
 
 MR_KERNEL
 {
-    const tile found = find_tile();
+    const tile found = find_tile(mr_group());
     const corner own = {found.matrix % BATCH, found.top, found.left, found.matrix / BATCH * SPAN,
                         reserve_shared()};
     element sums[DOWN * ACROSS * 4];
