@@ -107,8 +107,9 @@ def test_the_loss_curve_is_pytorch_s_on_scikit_learn_s_digits(filters):
             (x.flatten(1) @ w1 + b1).relu() @ w2 + b2, torch.tensor(labels[picks])
         )
 
-    optimiser, theirs = torch.optim.SGD(weights, 0.05, 0.9), []
+    theirs = []
     for epoch, keys in enumerate(drawn["keys"]):
+        optimiser = torch.optim.SGD(weights, 0.05, 0.9)
         for step, picks in enumerate(keys.argsort(kind="stable").reshape(-1, batch)):
             optimiser.param_groups[0]["lr"] = 0.05 * (1 - (epoch + step * batch / count) / epochs)
             optimiser.zero_grad()
