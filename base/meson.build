@@ -6,5 +6,6 @@ sources += files(
   'json.c',
   'types.c',
   'nearest.c',
+  'parallel.c',
   'paths.c',
 )

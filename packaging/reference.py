@@ -75,6 +75,7 @@ KINDS: dict[str, Json] = {
     "flag": {"type": ["boolean", "string"]},
     "text": {"type": SCALAR},
     "named inputs": {"type": "object"},
+    "named values": {"type": "object"},
 }
 
 

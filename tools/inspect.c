@@ -28,6 +28,42 @@ static void add_row(table *rows, JsonObject *dataset, bool is_named)
         table_cell(rows, "read in blocks of %s", mr_shape_text(grain).text);
 }
 
+/* The workflow's text is left to --json. */
+static void show_origin(JsonObject *record)
+{
+    print_safely(stdout, "  made by Millrace %s from %s", member_text(record, "version"),
+                 member_text(record, "workflow"));
+    JsonNode *given = json_object_get_member(record, "parameters");
+    JsonObject *parameters =
+        given && JSON_NODE_HOLDS_OBJECT(given) ? json_node_get_object(given) : NULL;
+    g_autoptr(GList) names = parameters ? json_object_get_members(parameters) : NULL;
+    for (const GList *name = names; name; name = name->next)
+        print_safely(stdout, "%s %s=%.200s", name->prev ? "," : ", with", (char *)name->data,
+                     member_text(parameters, name->data));
+    putchar('\n');
+}
+
+static void show_attributes(JsonObject *owner, const char *title)
+{
+    JsonObject *attributes = json_object_get_object_member(owner, "attributes");
+    g_autoptr(GList) names = json_object_get_members(attributes);
+    if (names) {
+        print_safely(stdout, "Attributes%s%s", *title ? " of " : "", title);
+        puts(":");
+    }
+    for (const GList *name = names; name; name = name->next) {
+        JsonNode *value = json_object_get_member(attributes, name->data);
+        if (!g_str_equal(name->data, "millrace") || !JSON_NODE_HOLDS_OBJECT(value)) {
+            g_autofree char *shown = member_shown(attributes, name->data);
+            print_safely(stdout, "  %s: %.200s%s", (char *)name->data, shown,
+                         strlen(shown) > 200 ? " ..." : "");
+            putchar('\n');
+        } else if (*member_text(json_node_get_object(value), "version")) {
+            show_origin(json_node_get_object(value));
+        }
+    }
+}
+
 static int inspect_main(char **arguments)
 {
     g_autoptr(mr_error) error = NULL;
@@ -57,6 +93,10 @@ static int inspect_main(char **arguments)
     for (guint place = 0; place < member_count(file, "datasets"); place++)
         add_row(rows, member_at(file, "datasets", place), is_named);
     table_print(rows, stdout);
+    show_attributes(file, "/");
+    for (guint place = 0; place < member_count(file, "datasets"); place++)
+        show_attributes(member_at(file, "datasets", place),
+                        member_text(member_at(file, "datasets", place), "name"));
     return 0;
 }
 

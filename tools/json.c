@@ -52,8 +52,9 @@ static JsonNode *member(JsonObject *object, const char *name)
 
 const char *member_text(JsonObject *object, const char *name)
 {
-    const char *text = member(object, name) ? json_object_get_string_member(object, name) : NULL;
-    return text ? text : "";
+    JsonNode *node = member(object, name);
+    return node && json_node_get_value_type(node) == G_TYPE_STRING ? json_node_get_string(node)
+                                                                   : "";
 }
 
 double member_number(JsonObject *object, const char *name)
@@ -78,6 +79,9 @@ static void append_shown(GString *text, JsonNode *node, bool nested)
         g_string_append(text, nested ? "]" : "");
     } else if (json_node_get_value_type(node) == G_TYPE_STRING) {
         g_string_append(text, json_node_get_string(node));
+    } else if (json_node_get_value_type(node) == G_TYPE_DOUBLE) {
+        double number = json_node_get_double(node);
+        g_string_append(text, mr_array_text(&(mr_array){MR_F64, MR_SCALAR, &number}, 0).text);
     } else {
         g_autofree char *plain = json_to_string(node, FALSE);
         g_string_append(text, plain);

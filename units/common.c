@@ -121,3 +121,11 @@ mr_value *all_rows(mr_unit *unit, mr_value *value, const char *filler)
     return mr_formula(unit, mr_value_type(value), mr_format(unit, "return b < c ? a : %s;", filler),
                       NULL, MR_VALUES(gather(unit, value, 0, row), row, mr_length(unit, value)));
 }
+
+mr_value *with_axes_of(mr_unit *unit, mr_value *value, const mr_value *model)
+{
+    const int rank = mr_value_shape(model).rank, added = mr_value_shape(value).rank - rank;
+    for (int axis = 0; axis < rank; axis++)
+        mr_name_axis(unit, value, axis + added, mr_value_axis(unit, model, axis));
+    return value;
+}

@@ -42,6 +42,9 @@ bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, doubl
 mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
                            const char *source, int64_t count);
 
+/* Says that the last axes of a new value mean what those of `model` do. */
+mr_value *with_axes_of(mr_unit *unit, mr_value *value, const mr_value *model);
+
 /* A shape as [before, extent, after] around one axis. */
 mr_shape around(mr_shape shape, int axis);
 /* Declares that the outputs follow an input along every axis but one. */

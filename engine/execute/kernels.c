@@ -15,7 +15,6 @@ typedef struct {
     session *session;
     device *target;
     GPtrArray *steps;
-    atomic_uint next;
     outcome *outcomes; /* by step, so that the one reported does not depend on timing */
 } builder;
 
@@ -42,17 +41,13 @@ static outcome build_one(builder *self, const step *work)
     return (outcome){unit.error, room};
 }
 
-static void *build_some(void *user)
+static bool build_step(int64_t place, G_GNUC_UNUSED int thread, void *user)
 {
     builder *self = user;
-    for (guint place = self->next++; place < self->steps->len; place = self->next++) {
-        outcome *own = &self->outcomes[place];
-        if (session_goes_on(self->session, &own->error))
-            *own = build_one(self, self->steps->pdata[place]);
-        if (own->error)
-            break;
-    }
-    return NULL;
+    outcome *own = &self->outcomes[place];
+    if (session_goes_on(self->session, &own->error))
+        *own = build_one(self, self->steps->pdata[place]);
+    return !own->error;
 }
 
 static void tighten(mr_target *limits, const step *work, kernel_room room)
@@ -77,16 +72,7 @@ bool kernels_build(session *self, device *target, const GPtrArray *plans, mr_tar
         }
     }
     g_autofree outcome *outcomes = g_new0(outcome, steps->len + 1);
-    builder shared = {self, target, steps, 0, outcomes};
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    for (guint count = 1; count < MIN(steps->len, g_get_num_processors()); count++) {
-        GThread *thread = g_thread_try_new("compile", build_some, &shared, NULL);
-        if (thread)
-            g_ptr_array_add(threads, thread);
-    }
-    build_some(&shared);
-    while (threads->len)
-        g_thread_join(g_ptr_array_steal_index_fast(threads, 0));
+    mr_parallel(steps->len, mr_core_count(), build_step, &(builder){self, target, steps, outcomes});
     /* A signal makes PoCL's compiler delete its own files and fail, which is not the news. */
     bool built = session_goes_on(self, error);
     for (guint place = 0; place < steps->len; place++) {

@@ -19,6 +19,7 @@ struct mr_workflow {
     GPtrArray *outputs;  /* workflow_port */
     GPtrArray *files;    /* paths from mr_depend_on_file() */
     char *text_checksum; /* of the text of every workflow file */
+    char *name, *text;   /* of the outermost one, for provenance. The text is NULL if it is long */
     GStrv resumes;       /* checksums of earlier texts, whose snapshots it takes too */
     GStrv settings;      /* each parameter's name, and then its value as text */
     GPtrArray *units;    /* unit_instance, of every unit that is kept, in dependency order */

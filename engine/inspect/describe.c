@@ -94,12 +94,23 @@ char *mr_workflow_summarise(const char *path, mr_error **error)
 static const char *kind_name(int kind)
 {
     static const char *const names[] = {
-        [MR_INPUT] = "input",      [MR_INPUTS] = "inputs",   [MR_NAMED_INPUTS] = "named inputs",
-        [MR_OUTPUT] = "output",    [MR_INTEGER] = "integer", [MR_INTEGERS] = "integers",
-        [MR_REAL] = "real",        [MR_REALS] = "reals",     [MR_FLAG] = "flag",
-        [MR_TEXT] = "text",        [MR_TEXTS] = "texts",     [MR_CHOICE] = "choice",
-        [MR_DTYPE] = "dtype",      [MR_CODE] = "code",       [MR_CODE_PATH] = "path",
+        [MR_INPUT] = "input",
+        [MR_INPUTS] = "inputs",
+        [MR_NAMED_INPUTS] = "named inputs",
+        [MR_OUTPUT] = "output",
+        [MR_INTEGER] = "integer",
+        [MR_INTEGERS] = "integers",
+        [MR_REAL] = "real",
+        [MR_REALS] = "reals",
+        [MR_FLAG] = "flag",
+        [MR_TEXT] = "text",
+        [MR_TEXTS] = "texts",
+        [MR_CHOICE] = "choice",
+        [MR_DTYPE] = "dtype",
+        [MR_CODE] = "code",
+        [MR_CODE_PATH] = "path",
         [MR_OUTPUT_PATH] = "text",
+        [MR_NAMED_VALUES] = "named values",
     };
     if (kind == STRUCTURAL_MAPPING || kind == STRUCTURAL_UNITS)
         return "mapping";

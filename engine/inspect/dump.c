@@ -147,7 +147,7 @@ static void put_numbers(const dumper *self, row *to, mr_attribute_kind kind, con
 
 static void put_items(const dumper *self, row *to, mr_attribute_kind kind, const setting *from)
 {
-    const bool is_mapping = kind == MR_NAMED_INPUTS;
+    const bool is_mapping = kind == MR_NAMED_INPUTS || kind == MR_NAMED_VALUES;
     put(to, is_mapping ? "{" : from->is_list ? "[" : "");
     for (int place = 0; place < from->count; place++) {
         const setting_item *item = &from->items[place];

@@ -39,7 +39,7 @@ static GStrv words_of(signature form)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (const mr_attribute *each = form.type->attributes; each->name; each++)
         if (each->kind != MR_OUTPUT && !each->internal && each->kind != MR_NAMED_INPUTS &&
-            (int)each->kind != STRUCTURAL_MAPPING)
+            each->kind != MR_NAMED_VALUES && (int)each->kind != STRUCTURAL_MAPPING)
             g_strv_builder_add(words, each->name);
     return g_strv_builder_end(words);
 }

@@ -136,7 +136,8 @@ static bool declare_formulas(mr_unit *unit, entry *self, const mr_attribute *att
 {
     const tree *value = declared->value;
     const int kind = attribute->kind;
-    const bool takes_mapping = kind == MR_NAMED_INPUTS || kind == STRUCTURAL_MAPPING;
+    const bool takes_mapping =
+        kind == MR_NAMED_INPUTS || kind == MR_NAMED_VALUES || kind == STRUCTURAL_MAPPING;
     if (takes_mapping && value->kind != TREE_MAPPING)
         return unit_fail_at(unit, value->where, "`%s` must be a mapping, {name: ...}, but it is %s",
                             attribute->name, tree_kind_name(value));
@@ -149,9 +150,14 @@ static bool declare_formulas(mr_unit *unit, entry *self, const mr_attribute *att
     const int levels = kind_is_numeric(kind) ? TREE_MAX_DEPTH : kind != MR_INPUT;
     if (!takes_mapping)
         return add_formulas(unit, self, declared->formulas, value, levels);
-    for (int place = 0; place < value->count; place++)
-        if (!add_formulas(unit, self, declared->formulas, value->items[place], 0))
+    for (int place = 0; place < value->count; place++) {
+        const tree *item = value->items[place];
+        if (kind == MR_NAMED_VALUES &&
+            (item->kind == TREE_MAPPING || is_left_out(self, attribute, item)))
+            g_ptr_array_add(declared->formulas, NULL);
+        else if (!add_formulas(unit, self, declared->formulas, item, 0))
             return false;
+    }
     return true;
 }
 

@@ -9,7 +9,8 @@ enum { STRUCTURAL_INPUT = 1000, STRUCTURAL_MAPPING, STRUCTURAL_UNITS };
 
 static inline bool kind_is_input(int kind)
 {
-    return kind == MR_INPUT || kind == MR_INPUTS || kind == MR_NAMED_INPUTS;
+    return kind == MR_INPUT || kind == MR_INPUTS || kind == MR_NAMED_INPUTS ||
+           kind == MR_NAMED_VALUES;
 }
 
 static inline bool kind_is_numeric(int kind)

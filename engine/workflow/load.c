@@ -36,6 +36,8 @@ void mr_workflow_free(mr_workflow *workflow)
     mr_claims_free(workflow->own_claims);
     g_free(workflow->label);
     g_free(workflow->text_checksum);
+    g_free(workflow->name);
+    g_free(workflow->text);
     g_strfreev(workflow->resumes);
     g_strfreev(workflow->settings);
     g_free(workflow);
@@ -82,6 +84,8 @@ static bool build(mr_unit *unit, loader *self, const document *file)
         !inclusion_build(unit, top) || !ports_open_outputs(unit, top))
         return false;
     self->workflow->text_checksum = g_strdup(g_checksum_get_string(self->text_checksum));
+    self->workflow->name = g_path_get_basename(file->name);
+    self->workflow->text = file->length > 64 << 10 ? NULL : g_strndup(file->text, file->length);
     self->workflow->resumes = g_new0(char *, tree_count(file->resumes) + 1);
     for (int place = 0; place < tree_count(file->resumes); place++)
         self->workflow->resumes[place] = g_strdup(tree_item(file->resumes, place)->text);

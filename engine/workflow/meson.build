@@ -11,6 +11,7 @@ sources += files(
   'inclusion.c',
   'load.c',
   'loop.c',
+  'meaning.c',
   'nested.c',
   'order.c',
   'parameters.c',

@@ -65,7 +65,7 @@ static char *find_fault(const registry *self, const mr_unit_type *type, const ch
             fault = "a name that the format keeps for itself";
         else if (attribute_place(type, attribute->name) != place)
             fault = "twice";
-        else if ((unsigned)attribute->kind > MR_OUTPUT_PATH)
+        else if ((unsigned)attribute->kind > MR_NAMED_VALUES)
             fault = "of a kind that this version does not know";
         else if (attribute->kind == MR_CHOICE && !attribute->choices)
             fault = "a choice without `choices`";

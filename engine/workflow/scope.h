@@ -75,7 +75,7 @@ typedef struct {
 
 typedef struct {
     const tree *value;   /* NULL if left out */
-    GPtrArray *formulas; /* of inputs and numbers */
+    GPtrArray *formulas; /* of inputs and numbers; NULL for a named value that is none */
 } declared_attribute;
 
 /* A name in a scope: a unit, or one that is implied, such as a carried value. */

@@ -69,12 +69,33 @@ static void add_numbers(settling *self, const node *value)
         add_number(self, known, index);
 }
 
+static void add_named_text(settling *self, int place)
+{
+    const tree *mapping = self->declared->value, *value = mapping->items[place];
+    if (!mapping->keys || value->kind != TREE_MAPPING)
+        return;
+    const tree *key = mapping->keys[place];
+    const tree *text = tree_get(value, "text");
+    if (!text || value->count != 1 || text->kind != TREE_SCALAR) {
+        unit_fail_at(self->unit, value->where, "'%s' must be an expression, or {text: ...}",
+                     key->text);
+        return;
+    }
+    const setting_item item = {mr_format(self->unit, "%s", key->text),
+                               parameters_print(self->unit, self->file->parameters, text)};
+    g_array_append_val(self->items, item);
+}
+
 static void add_formulas(settling *self)
 {
     const tree *value = self->declared->value;
     const GPtrArray *formulas = self->declared->formulas;
     for (guint place = 0; place < formulas->len && !mr_failed(self->unit); place++) {
         formula *each = formulas->pdata[place];
+        if (!each) {
+            add_named_text(self, place);
+            continue;
+        }
         node *result = formula_evaluate(self->unit, each);
         if (!result)
             return;

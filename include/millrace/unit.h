@@ -48,6 +48,9 @@ typedef enum {
     MR_CODE = 13,        /* text in which `$` is no parameter: mr_text(), mr_position() */
     MR_CODE_PATH = 14,   /* a path relative to the workflow's file, resolved: mr_text() */
     MR_OUTPUT_PATH = 15, /* a path that the unit writes, which a sweep may rename: mr_text() */
+    /* As MR_NAMED_INPUTS, but an item may be {text: ...}, which has no input and gives
+     * mr_text_at(). One that is an empty parameter is left out. A call cannot set them. */
+    MR_NAMED_VALUES = 16,
 } mr_attribute_kind;
 
 /* An input, an output or a setting of a unit. Only the first three fields are required. */
@@ -192,6 +195,20 @@ MR_API bool mr_claim_output(mr_unit *unit, const char *path, const char *part);
 /* Whether anything in the run has claimed a file so far. */
 MR_API bool mr_is_claimed(const mr_unit *unit, const char *path);
 
+/* What made the outputs, as JSON: {version, workflow, parameters: {name: text}, text}. It is whole
+ * once the workflow has loaded. `text` is null for a workflow of over 64 KiB. */
+MR_API char *mr_provenance(const mr_unit *unit);
+
+/* ---- Work on the host's cores */
+
+/* How many this process may use. */
+MR_API int mr_core_count(void);
+/* Calls `work` for items 0 to count - 1, begun in that order, on at most `threads` threads of the
+ * library's pool, this one among them. `thread` numbers them from 0, for memory of their own. Once
+ * a call gives false, no more begin and so does this. */
+MR_API bool mr_parallel(int64_t count, int threads,
+                        bool (*work)(int64_t item, int thread, void *data), void *data);
+
 /* ---- Values */
 
 MR_API mr_type mr_value_type(const mr_value *value);
@@ -199,6 +216,17 @@ MR_API mr_shape mr_value_shape(const mr_value *value);
 /* The elements, if they are known when the workflow loads, or NULL. Literals come at their full
  * precision, so read them with mr_array_real(). */
 MR_API const mr_array *mr_value_known(const mr_value *value);
+
+/* What an axis means. Empty texts and a spacing of 0 stand for what is not known. */
+typedef struct {
+    char name[32], unit[24]; /* as "z" and "um" */
+    double spacing;          /* from one element to the next */
+} mr_axis;
+
+/* In `define`. Meaning follows an axis through maps, views, folds, scans, windows and
+ * mr_task_follow(), so only sources and units that hide their axes need give it, to a new value. */
+MR_API void mr_name_axis(mr_unit *unit, mr_value *value, int axis, mr_axis given);
+MR_API mr_axis mr_value_axis(mr_unit *unit, const mr_value *value, int axis);
 
 /* Literals are f32 and i64, and keep their full precision when they meet an f64. */
 MR_API mr_value *mr_literal(mr_unit *unit, double number);

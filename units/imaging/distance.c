@@ -144,7 +144,8 @@ static void define(mr_unit *unit)
             unit, &squares,
             (line_search){axis, spacing_of(unit, place, count) / scale, place == count - 1});
     }
-    mr_output(unit, "distances", MR_EXPR(unit, "sqrt(a) * b", squares, mr_literal(unit, scale)));
+    mr_value *distances = MR_EXPR(unit, "sqrt(a) * b", squares, mr_literal(unit, scale));
+    mr_output(unit, "distances", with_axes_of(unit, distances, in));
     mr_output(unit, "indices", nearest_zeros(unit, frames.shape, found));
 }
 

@@ -5,7 +5,7 @@
 
 framing framing_of(mr_unit *unit, const mr_value *in)
 {
-    framing self = {mr_value_shape(in)};
+    framing self = {mr_value_shape(in), .in = in};
     const int rank = self.shape.rank;
     const unsigned axes = axes_named(unit, "axes", rank);
     for (int axis = 0; axis < rank; axis++)
@@ -43,7 +43,7 @@ mr_value *from_frames(mr_unit *unit, const framing *self, mr_value *value)
     int back[MR_MAX_RANK] = {0};
     for (int place = 0; place < self->shape.rank; place++)
         back[self->order[place]] = place;
-    return mr_transpose(unit, value, back);
+    return with_axes_of(unit, mr_transpose(unit, value, back), self->in);
 }
 
 mr_value *fold_frames(mr_unit *unit, const mr_folding *folding, int leading, mr_value *value)

@@ -17,6 +17,7 @@ typedef struct {
     mr_shape shape;         /* of the unit's input */
     int leading;            /* the number of axes that count frames */
     int order[MR_MAX_RANK]; /* the input's axes, with a frame's last */
+    const mr_value *in;
 } framing;
 
 /* By the attribute `axes`. */

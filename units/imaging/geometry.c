@@ -50,7 +50,8 @@ static void define_shift(mr_unit *unit)
         mr_value *position = MR_EXPR(unit, "a - b", mr_coordinate(unit, shape, axis), offset);
         value = resample(unit, value, shape, 1, &axis, &position);
     }
-    mr_output(unit, "out", moved ? value : resample(unit, value, shape, 0, NULL, NULL));
+    value = moved ? value : resample(unit, value, shape, 0, NULL, NULL);
+    mr_output(unit, "out", with_axes_of(unit, value, mr_input(unit, "in")));
 }
 
 const mr_unit_type shift_unit = {
@@ -91,7 +92,10 @@ static void define_zoom(mr_unit *unit)
         mr_value *position =
             MR_EXPR(unit, "min(a * b, c)", mr_coordinate(unit, shape, axis),
                     exact(unit, to > 1 ? (from - 1) / (to - 1) : 1), exact(unit, from - 1));
-        value = resample(unit, value, shape, 1, &axis, &position);
+        mr_axis meaning = mr_value_axis(unit, value, axis);
+        meaning.spacing *= to > 1 ? (from - 1) / (to - 1) : 0;
+        value = with_axes_of(unit, resample(unit, value, shape, 1, &axis, &position), value);
+        mr_name_axis(unit, value, axis, meaning);
     }
     mr_output(unit, "out", value);
 }

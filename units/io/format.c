@@ -120,6 +120,7 @@ file_reader *file_open(const char *path, const file_format *format, const read_o
         .format = format,
         .path = g_strdup(path),
         .options = *options,
+        .notes = json_object_new(),
         .sources = g_ptr_array_new_with_free_func(g_free),
     };
     g_ptr_array_add(reader->sources, g_strdup(path));
@@ -158,9 +159,39 @@ void file_close(file_reader *reader)
     if (reader->descriptor >= 0)
         close(reader->descriptor);
     g_ptr_array_unref(reader->sources);
+    json_object_unref(reader->notes);
     g_free(reader->warning);
     g_free(reader->path);
     g_free(reader);
+}
+
+JsonObject *file_attributes(const char *path, const file_format *format, const char *dataset,
+                            GError **error)
+{
+    g_autoptr(JsonObject) notes = json_object_new();
+    if (format->attributes && !format->attributes(path, dataset, notes, error))
+        return NULL;
+    /* A group has attributes too, and so has an array that cannot be read. */
+    g_autoptr(file_reader) reader =
+        file_open(path, format, &(read_options){dataset, .has_fill = true},
+                  format->attributes ? NULL : error);
+    if (reader) {
+        notes_add(notes, reader->notes);
+        axes_to_notes(notes, reader->shape.rank, reader->axes);
+    } else if (!format->attributes) {
+        return NULL;
+    }
+    return g_steal_pointer(&notes);
+}
+
+JsonObject *file_notes(const file_writer *writer)
+{
+    JsonObject *notes = json_object_new();
+    notes_add(notes, writer->attributes);
+    axes_to_notes(notes, writer->shape.rank, writer->axes);
+    if (writer->record)
+        json_object_set_object_member(notes, RECORD_NAME, json_object_ref(writer->record));
+    return notes;
 }
 
 int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape)

@@ -2,8 +2,7 @@
  * the cause alone: the caller names the file. */
 #pragma once
 
-#include <glib.h>
-#include <millrace/unit.h>
+#include "units/io/notes.h"
 
 typedef struct file_format file_format;
 
@@ -34,7 +33,9 @@ typedef struct {
     /* The format's `open` fills in the rest. */
     mr_type type;
     mr_shape shape;
-    mr_shape grain;     /* left alone if any region is cheap */
+    mr_shape grain; /* left alone if any region is cheap */
+    mr_axis axes[MR_MAX_RANK];
+    JsonObject *notes;  /* attributes, unless the format's `attributes` finds them */
     bool is_one_frame;  /* in a folder of files, though it has three axes or more */
     bool keeps_axes;    /* gets no further axis if it is alone in a folder */
     GPtrArray *sources; /* the paths of the files that hold the data, this one first */
@@ -45,6 +46,13 @@ typedef struct {
     void *state;
 } file_reader;
 
+typedef enum { FLAVOUR_PLAIN, FLAVOUR_OME, FLAVOUR_IMAGEJ } file_flavour;
+
+/* How to store an array, where a format has a choice. */
+typedef struct {
+    file_flavour flavour;
+} write_options;
+
 /* One array on its way into a file. */
 typedef struct {
     const file_format *format;
@@ -52,6 +60,9 @@ typedef struct {
     mr_shape shape;
     const char *dataset;
     const char *const *columns; /* NULL, or ends with NULL */
+    write_options options;
+    mr_axis axes[MR_MAX_RANK];
+    JsonObject *attributes, *record; /* the user's, and the provenance. Either may be NULL */
 
     const char *path; /* this and the rest are set while the file is open */
     int descriptor;
@@ -94,8 +105,11 @@ struct file_format {
     bool (*end)(file_writer *writer, GError **error); /* optional; follows a failure too */
     /* Optional. Gives a file_entry for each array that `dataset` must choose from, or none. */
     GPtrArray *(*list_series)(const char *path, GError **error);
-    bool size_varies; /* the file may be much smaller than the array */
-    bool has_columns; /* with names */
+    /* Optional. Adds those of a dataset or group, or with NULL those of the only array. */
+    bool (*attributes)(const char *path, const char *dataset, JsonObject *notes, GError **error);
+    bool keeps_attributes; /* on writing */
+    bool size_varies;      /* the file may be much smaller than the array */
+    bool has_columns;      /* with names */
 
     /* For formats that hold several arrays. `list` gives file_entry items. Lists of `datasets` end
      * with NULL. */
@@ -129,6 +143,12 @@ file_reader *file_open(const char *path, const file_format *format, const read_o
 bool file_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
 void file_close(file_reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(file_reader, file_close)
+
+/* All that a file says of a dataset, with its axes as axes_to_notes() puts them. */
+JsonObject *file_attributes(const char *path, const file_format *format, const char *dataset,
+                            GError **error);
+/* What a writer has to say, for a format that keeps all of it as attributes. */
+JsonObject *file_notes(const file_writer *writer);
 
 /* The fewest bytes that a file of this array can take. */
 int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape);

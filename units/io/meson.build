@@ -1,5 +1,8 @@
 sources += files(
   'absent.c',
+  'annotation.c',
+  'attribute.c',
+  'axes.c',
   'csv/cell.c',
   'csv/columns.c',
   'csv/format.c',
@@ -13,6 +16,7 @@ sources += files(
   'idx.c',
   'listing.c',
   'names.c',
+  'notes.c',
   'npy.c',
   'print.c',
   'raw.c',
@@ -32,13 +36,15 @@ dependencies += [
 # Formats that a build may leave out: [the library, its least version, the format's files].
 optional_formats = {
   'hdf5': ['hdf5', '1.10.7', files(
+    'hdf5/attributes.c',
     'hdf5/array.c', 'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/external.c',
     'hdf5/failures.c', 'hdf5/gaps.c', 'hdf5/groups.c', 'hdf5/lattice.c', 'hdf5/mappings.c',
     'hdf5/merge.c', 'hdf5/pairing.c', 'hdf5/read.c', 'hdf5/sparse.c', 'hdf5/stored.c',
     'hdf5/survey.c', 'hdf5/virtual.c', 'hdf5/write.c',
   )],
   'tiff': ['libtiff-4', '4.1', files(
-    'tiff/common.c', 'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',
+    'tiff/common.c', 'tiff/description.c', 'tiff/imagej.c', 'tiff/meaning.c',
+    'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',
     'tiff/source.c', 'tiff/stack.c', 'tiff/write.c',
   )],
   'png': ['libpng', '1.6', files('png.c')],

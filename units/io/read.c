@@ -89,8 +89,12 @@ static void define(mr_unit *unit)
 {
     const series_options options = take_options(unit);
     file_series *series = open_input(unit, "path", &options);
-    if (series)
-        mr_output(unit, "out", series_value(unit, series));
+    if (!series)
+        return;
+    mr_value *array = series_value(unit, series);
+    for (int axis = 0; axis < series->shape.rank; axis++)
+        mr_name_axis(unit, array, axis, series->axes[axis]);
+    mr_output(unit, "out", array);
 }
 
 static const mr_attribute attributes[] = {

@@ -45,22 +45,19 @@ bool copy_file(const char *from, int to, GError **error)
 
 typedef struct {
     const GPtrArray *paths;
-    _Atomic guint next;
     int *causes; /* for each path */
 } sync_job;
 
-static void *sync_some(void *user)
+static bool sync_file(int64_t place, G_GNUC_UNUSED int thread, void *user)
 {
     sync_job *job = user;
-    for (guint place; (place = job->next++) < job->paths->len;) {
-        const int descriptor = open(job->paths->pdata[place], O_WRONLY | O_CLOEXEC);
-        /* EINVAL comes from a file system that has no such thing. */
-        if (descriptor < 0 || (fsync(descriptor) != 0 && errno != EINVAL))
-            job->causes[place] = errno;
-        if (descriptor >= 0)
-            close(descriptor);
-    }
-    return NULL;
+    const int descriptor = open(job->paths->pdata[place], O_WRONLY | O_CLOEXEC);
+    /* EINVAL comes from a file system that has no such thing. */
+    if (descriptor < 0 || (fsync(descriptor) != 0 && errno != EINVAL))
+        job->causes[place] = errno;
+    if (descriptor >= 0)
+        close(descriptor);
+    return !job->causes[place];
 }
 
 /* Requests that wait at the same time share one flush of the disk's cache and of the journal. */
@@ -68,15 +65,8 @@ int sync_files(const GPtrArray *paths, GError **error)
 {
     enum { MOST_THREADS = 32, FILES_FOR_A_THREAD = 8 };
     g_autofree int *causes = g_new0(int, paths->len);
-    sync_job job = {paths, 0, causes};
-    GThread *threads[MOST_THREADS];
-    const guint count = MIN(paths->len / FILES_FOR_A_THREAD, MOST_THREADS);
-    for (guint place = 0; place < count; place++)
-        threads[place] = g_thread_try_new("sync", sync_some, &job, NULL);
-    sync_some(&job);
-    for (guint place = 0; place < count; place++)
-        if (threads[place])
-            g_thread_join(threads[place]);
+    mr_parallel(paths->len, 1 + (int)MIN(paths->len / FILES_FOR_A_THREAD, MOST_THREADS), sync_file,
+                &(sync_job){paths, causes});
     for (guint place = 0; place < paths->len; place++) {
         if (causes[place]) {
             file_fail(error, "%s", g_strerror(causes[place]));

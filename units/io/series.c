@@ -88,6 +88,20 @@ static char *frame_kind(const file_reader *reader, const file_listing *listing)
     return g_strdup_printf("%s %s", mr_type_name(reader->type), mr_shape_text(shape).text);
 }
 
+/* Only what all files agree on. */
+static void take_axes(mr_axis *axes, const file_reader *reader, bool is_first)
+{
+    for (int axis = 0; axis < reader->shape.rank; axis++) {
+        const mr_axis *own = &reader->axes[axis];
+        if (is_first)
+            axes[axis] = *own;
+        if (own->spacing != axes[axis].spacing || !g_str_equal(own->unit, axes[axis].unit))
+            axes[axis] = axis_of(axes[axis].name, 0, NULL);
+        if (!g_str_equal(own->name, axes[axis].name))
+            axes[axis] = (mr_axis){0};
+    }
+}
+
 static bool add_file(file_series *series, const file_listing *listing, const char *path,
                      bool is_first, GError **error)
 {
@@ -101,11 +115,15 @@ static bool add_file(file_series *series, const file_listing *listing, const cha
         series->shape = single ? with_first_axis(reader->shape, 1) : reader->shape;
         series->grain = single ? with_first_axis(reader->grain, 1) : reader->grain;
         series->shape.extent[0] = 0;
+        memset(series->axes, 0, sizeof series->axes);
     }
+    take_axes(series->axes + single, reader, is_first);
     take_notes(series, reader);
     const int64_t frames = single || reader->shape.rank == 0 ? 1 : reader->shape.extent[0];
     if (series->options.key && series->shape.rank == 0)
         return file_fail(error, "key picks frames, and the dataset is a single number");
+    if (series->options.key)
+        series->axes[0] = axis_of(series->axes[0].name, 0, NULL);
     if (series->options.key)
         return add_keyed_frames(series, path, frames, error);
     add_frames(series, path, 0, frames);

@@ -16,6 +16,7 @@ typedef struct {
     const file_format *format;
     mr_type type;
     mr_shape shape, grain;
+    mr_axis axes[MR_MAX_RANK];
     GPtrArray *sources; /* the path of every file that holds some of the data */
     GPtrArray *warnings;
     guint file_count;

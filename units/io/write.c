@@ -1,4 +1,5 @@
 /* The write unit. */
+#include "units/io/annotation.h"
 #include "units/io/earlier.h"
 #include "units/io/staging.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     int64_t known_files; /* how many names are known before the run, numbered from 0 */
     int64_t bytes;
     file_staging *staging;
+    annotation notes;
 
     bool entered;
     bool has_committed;
@@ -134,6 +136,8 @@ static void run(mr_unit *unit, const mr_call *call)
     file_writer *writer = &self->writer;
     const mr_array *slab = &call->inputs[0];
     const int64_t *origin = self->is_bounded ? no_origin : call->origin;
+    if (!writer->path)
+        annotation_complete(unit, &self->notes, call->inputs + 1 + self->by_number, writer);
     if (self->by_frame) {
         write_frames(unit, self, origin[0], slab);
         return;
@@ -187,6 +191,7 @@ static void release(void *memory)
 {
     output *self = memory;
     target_clear(&self->target);
+    annotation_clear(&self->notes, &self->writer);
     g_ptr_array_unref(self->staged);
 }
 
@@ -242,6 +247,10 @@ static bool take_file(mr_unit *unit, output *self, GError **error)
         return false;
     self->writer.dataset = self->writer.format->merge ? take_dataset(unit) : NULL;
     self->writer.columns = column_names(unit);
+    g_autofree char *name = g_path_get_basename(path), *lower = g_ascii_strdown(name, -1);
+    self->writer.options.flavour = mr_flag(unit, "imagej")  ? FLAVOUR_IMAGEJ
+                                   : strstr(lower, ".ome.") ? FLAVOUR_OME
+                                                            : FLAVOUR_PLAIN;
     return true;
 }
 
@@ -269,6 +278,8 @@ static void define(mr_unit *unit)
     g_autofree char *warning = NULL;
     mr_shape grain = {0};
     mr_value *number = take_file(unit, self, &error) ? take_numbering(unit, self) : NULL;
+    if (!error && !mr_failed(unit))
+        annotation_define(unit, &self->notes, &self->writer);
     if (error || (!mr_failed(unit) && !check_array(&self->writer, &grain, &warning, &error)))
         report(unit, self, NULL, error);
     if (error || mr_failed(unit))
@@ -290,6 +301,8 @@ static void define(mr_unit *unit)
     mr_task_input(task, in);
     if (number)
         mr_task_input(task, number);
+    for (int place = 0; place < self->notes.count; place++)
+        mr_task_input(task, self->notes.values[place]);
     for (int axis = 0; axis < grain.rank; axis++)
         grain.extent[axis] = MAX(1, MIN(grain.extent[axis], whole.shape.extent[axis]));
     if (!self->is_bounded)
@@ -304,6 +317,17 @@ static const mr_attribute attributes[] = {
     {"number", MR_INPUT, "An integer for the file's name, such as a loop's counter.",
      .optional = true},
     {"columns", MR_TEXTS, "The header of a CSV file: a name for each column.", .optional = true},
+    {"attributes", MR_NAMED_VALUES,
+     "Numbers and texts to record beside the array, as in {scale: top / 65535, units: {text: mm}}.",
+     .optional = true},
+    {"axes", MR_TEXTS, "A name for each axis, or a letter each, as in zyx.", .optional = true},
+    {"voxel_size", MR_INPUT, "The spacing along the last axes, or one number for z, y and x.",
+     .optional = true},
+    {"voxel_unit", MR_TEXTS,
+     "The unit of that spacing, such as um, or one for each of the last axes.", .optional = true},
+    {"imagej", MR_FLAG, "Makes a TIFF file an ImageJ hyperstack.", "false"},
+    {"provenance", MR_FLAG,
+     "Records the workflow, its parameters and the version, where the format has room.", "true"},
     {0},
 };
 

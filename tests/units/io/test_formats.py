@@ -342,7 +342,8 @@ def test_inspect(rng):
         file["gone"] = h5py.ExternalLink("absent.h5", "/x")
     found = json.loads(millrace("inspect", "scan/all.nxs", "--json").stdout)
     datasets = {dataset.pop("name"): dataset for dataset in found["datasets"]}
-    assert datasets["/packed"] == dict(dtype="f32", shape=[4, 6], grain=[2, 3], problem=None)
+    wanted = dict(dtype="f32", shape=[4, 6], grain=[2, 3], problem=None, attributes={})
+    assert datasets["/packed"] == wanted
     assert "absent.h5" in datasets["/gone"]["problem"]
     lines = [line.split() for line in millrace("inspect", "scan/all.nxs").stdout.splitlines()]
     assert ["/virtual", "u16", "[6,", "10,", "12]"] in [line[:5] for line in lines]

@@ -112,7 +112,7 @@ def test_all_else_is_kept(options, storage, x):
         for name in ("entry/soft", "new/group/b"):
             np.testing.assert_array_equal(file[name][()], x, strict=True)
         assert file[file["axis"].attrs["REFERENCE_LIST"][0][0]].name == "/entry/data"
-        del file["new"]
+        del file["new"], file["entry/data"].attrs["millrace"]
         assert description(file) == before
 
 

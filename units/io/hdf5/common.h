@@ -48,6 +48,14 @@ char *hdf5_file_name(hid_t object);
 /* The folder for a prefix from the environment, in which ${ORIGIN} is that of the file `owner`. */
 char *hdf5_prefix_folder(const char *prefix, const char *owner);
 
+/* NULL if there is none, or it holds neither texts nor real numbers. */
+JsonNode *hdf5_attribute(hid_t object, const char *name);
+void hdf5_add_attributes(hid_t object, JsonObject *notes);
+void hdf5_read_axes(hid_t dataset, int rank, mr_axis *axes);
+bool hdf5_write_attributes(hid_t dataset, const file_writer *writer, GError **error);
+/* The names of those that the last function set. */
+char **hdf5_own_attributes(hid_t object);
+
 typedef struct {
     hid_t dataset;
     mr_shape chunk; /* of rank 0 if the dataset is stored in another way */
@@ -67,6 +75,7 @@ bool hdf5_open(file_reader *reader, GError **error);
 bool hdf5_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error);
 void hdf5_close(file_reader *reader);
 GPtrArray *hdf5_list(const char *path, GError **error);
+bool hdf5_attributes(const char *path, const char *dataset, JsonObject *notes, GError **error);
 GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
 char *hdf5_label(const char *path, const char *member, const char *attribute);
 bool hdf5_begin(file_writer *writer, GError **error);

@@ -30,29 +30,12 @@ GPtrArray *hdf5_members(const char *path, const char *group, GError **error)
     return found.names;
 }
 
-static char *read_text(hid_t attribute, hid_t type)
-{
-    if (H5Tis_variable_str(type) > 0) {
-        char *stored = NULL;
-        char *text = H5Aread(attribute, type, (void *)&stored) >= 0 ? g_strdup(stored) : NULL;
-        H5free_memory(stored);
-        return text;
-    }
-    g_autofree char *text = g_try_malloc0(H5Tget_size(type) + 1);
-    return text && H5Aread(attribute, type, text) >= 0 ? g_steal_pointer(&text) : NULL;
-}
-
 char *hdf5_label(const char *path, const char *member, const char *attribute)
 {
     HDF5_LOCKED;
     g_auto(hdf5_handle) file = hdf5_open_file(path, NULL);
-    g_auto(hdf5_handle) opened = H5Aopen_by_name(file, member, attribute, H5P_DEFAULT, H5P_DEFAULT);
-    if (opened < 0)
-        return NULL;
-    g_auto(hdf5_handle) type = H5Aget_type(opened);
-    g_auto(hdf5_handle) space = H5Aget_space(opened);
-    const bool is_text =
-        H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
-    char *text = is_text ? read_text(opened, type) : NULL;
-    return text ? g_strstrip(text) : NULL;
+    g_auto(hdf5_handle) object = H5Oopen(file, member, H5P_DEFAULT);
+    g_autoptr(JsonNode) value = object < 0 ? NULL : hdf5_attribute(object, attribute);
+    const char *text = note_text(note_count(value) == 1 ? note_item(value, 0) : value);
+    return text ? g_strstrip(g_strdup(text)) : NULL;
 }

@@ -30,15 +30,16 @@ static bool check_place(hid_t file, const char *dataset, GError **error)
     return true;
 }
 
-static herr_t stop_at_once(G_GNUC_UNUSED hid_t object, G_GNUC_UNUSED const char *name,
-                           G_GNUC_UNUSED const H5A_info_t *info, G_GNUC_UNUSED void *unused)
+static herr_t stop_at_foreign(G_GNUC_UNUSED hid_t object, const char *name,
+                              G_GNUC_UNUSED const H5A_info_t *info, void *own)
 {
-    return 1;
+    return !g_strv_contains(own, name);
 }
 
 static bool is_annotated(hid_t object)
 {
-    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_once, NULL) != 0 ||
+    g_auto(GStrv) own = hdf5_own_attributes(object);
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, stop_at_foreign, own) != 0 ||
            H5Oget_comment(object, NULL, 0) != 0;
 }
 
@@ -116,6 +117,8 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     g_auto(hdf5_handle) space = H5Aget_space(attribute);
     g_auto(hdf5_handle) creation = H5Pcreate(H5P_ATTRIBUTE_CREATE);
     H5Pset_char_encoding(creation, info->cset);
+    if (H5Aexists(*(hid_t *)to, name) > 0)
+        H5Adelete(*(hid_t *)to, name);
     g_auto(hdf5_handle) copy = H5Acreate2(*(hid_t *)to, name, type, space, creation, H5P_DEFAULT);
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     if (copy < 0 || count <= 0)
@@ -171,17 +174,28 @@ static bool can_refill(hid_t dataset, hid_t type, hid_t space)
            H5Sextent_equal(own_space, space) > 0 && link_count(dataset) == 1;
 }
 
+/* They describe the data that goes. */
+static void drop_own_attributes(hid_t object)
+{
+    g_auto(GStrv) names = hdf5_own_attributes(object);
+    for (char **name = names; *name; name++)
+        H5Adelete(object, *name);
+}
+
 /* Gives the dataset to fill. An earlier one goes first, so that its room is used again. */
 static hid_t make_room(hid_t file, const char *name, hid_t type, hid_t space, GError **error)
 {
     const bool exists = H5Lexists(file, name, H5P_DEFAULT) > 0;
     g_auto(hdf5_handle) earlier = exists ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    if (exists && can_refill(earlier, type, space))
+    if (exists && can_refill(earlier, type, space)) {
+        drop_own_attributes(earlier);
         return H5Dopen2(file, name, H5P_DEFAULT);
+    }
     g_auto(hdf5_handle) group = creation_for_notes(H5P_GROUP_CREATE);
     g_auto(hdf5_handle) notes = H5Gcreate_anon(file, group, H5P_DEFAULT);
     if (exists && !copy_notes(earlier, notes, error))
         return H5I_INVALID_HID;
+    drop_own_attributes(notes);
     hdf5_drop(earlier);
     earlier = H5I_INVALID_HID;
     if (exists)
@@ -211,7 +225,7 @@ static bool place_dataset(hid_t source, hid_t file, const char *name, byte_range
     g_auto(hdf5_handle) dataset = make_room(file, name, type, space, error);
     *range = (byte_range){(int64_t)H5Dget_offset(fresh), (int64_t)H5Dget_offset(dataset),
                           (int64_t)H5Dget_storage_size(fresh)};
-    return dataset >= 0;
+    return dataset >= 0 && copy_notes(fresh, dataset, error);
 }
 
 static bool place_datasets(const char *from, int to, const char *const *datasets,

@@ -119,6 +119,26 @@ bool hdf5_open(file_reader *reader, GError **error)
     reader->shape = tree->top->shape;
     reader->grain = tree->top->grain;
     add_sources(reader, tree);
+    g_auto(hdf5_handle) dataset = H5Oopen(file, name, H5P_DEFAULT);
+    hdf5_read_axes(dataset, reader->shape.rank, reader->axes);
+    return true;
+}
+
+bool hdf5_attributes(const char *path, const char *dataset, JsonObject *notes, GError **error)
+{
+    HDF5_LOCKED;
+    g_auto(hdf5_handle) file = hdf5_open_file(path, error);
+    if (file < 0)
+        return false;
+    g_autofree char *name = dataset ? g_strdup(dataset) : only_dataset(file, NULL);
+    g_auto(hdf5_handle) object = H5Oopen(file, name ? name : "/", H5P_DEFAULT);
+    if (object < 0) {
+        explain_absence(file, name ? name : "/", error);
+        return false;
+    }
+    if (!dataset)
+        hdf5_add_attributes(file, notes);
+    hdf5_add_attributes(object, notes);
     return true;
 }
 

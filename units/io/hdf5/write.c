@@ -30,7 +30,7 @@ static bool add_dataset(hid_t file, file_writer *writer, GError **error)
         H5Ldelete(file, writer->dataset, H5P_DEFAULT);
     g_auto(hdf5_handle) dataset =
         hdf5_create_dataset(file, writer->dataset, type, space, creation, error);
-    if (dataset < 0)
+    if (dataset < 0 || !hdf5_write_attributes(dataset, writer, error))
         return false;
     if (mr_shape_count(writer->shape) == 0)
         return true;

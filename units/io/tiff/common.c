@@ -62,6 +62,7 @@ const file_format tiff_format = {
     .read = tiff_read,
     .close = tiff_close,
     .list_series = tiff_list_series,
+    .keeps_attributes = true,
     .accept = tiff_accept,
     .begin = tiff_begin,
     .write = tiff_write,

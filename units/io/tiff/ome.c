@@ -13,6 +13,7 @@ typedef struct {
     int order[AXES];    /* places in AXIS_LETTERS, the slowest first */
     int64_t size[AXES]; /* in pages, as in AXIS_LETTERS */
     int64_t height, width, samples;
+    mr_axis axes[AXES], row, column;
     char *annotations; /* the IDs that it refers to, each between line ends */
 } ome_image;
 
@@ -32,6 +33,8 @@ typedef struct {
     tiff_run *run;   /* and its last run, within that element */
     char *name, *annotation;
     char *own_uuid, *metadata_name;
+    JsonObject *notes;
+    char *key; /* of the note that is being parsed */
 } ome_parser;
 
 /* An element's attributes. */
@@ -65,6 +68,15 @@ static void replace(char **text, const char *other)
     *text = g_strdup(other);
 }
 
+static mr_axis axis_in(attributes given, const char *name, const char *size, const char *usual)
+{
+    g_autofree char *key = g_strconcat(size, "Unit", NULL);
+    const char *unit = text_of(given, key, usual);
+    return axis_of(name, g_ascii_strtod(text_of(given, size, "0"), NULL),
+                   g_str_equal(unit, "reference frame") || g_str_equal(unit, "pixel") ? NULL
+                                                                                      : unit);
+}
+
 static void start_pixels(ome_parser *self, attributes given, GError **error)
 {
     const char *order = text_of(given, "DimensionOrder", "");
@@ -73,6 +85,10 @@ static void start_pixels(ome_parser *self, attributes given, GError **error)
                  count_of(given, "SizeT", 1)},
         .height = count_of(given, "SizeY", 0),
         .width = count_of(given, "SizeX", 0),
+        .axes = {axis_in(given, "z", "PhysicalSizeZ", "um"), axis_of("c", 0, NULL),
+                 axis_in(given, "t", "TimeIncrement", "s")},
+        .row = axis_in(given, "y", "PhysicalSizeY", "um"),
+        .column = axis_in(given, "x", "PhysicalSizeX", "um"),
     };
     if (strlen(order) != 2 + AXES || !strchr(order + 2, 'Z') || !strchr(order + 2, 'C') ||
         !strchr(order + 2, 'T') ||
@@ -172,6 +188,8 @@ static void start_element(GMarkupParseContext *context, const char *element, con
         self->run->path = path_beside(self->path, text_of(given, "FileName", "(not named)"));
     } else if (g_str_equal(element, "AnnotationRef") && g_str_equal(parent, "Image")) {
         add_annotation(self, text_of(given, "ID", ""));
+    } else if (g_str_equal(element, "M")) {
+        replace(&self->key, text_of(given, "K", NULL));
     } else if (g_str_equal(element, "XMLAnnotation")) {
         replace(&self->annotation, text_of(given, "ID", NULL));
     } else if (g_str_has_prefix(element, "ModuloAlong") && self->annotation) {
@@ -185,9 +203,12 @@ static void take_text(GMarkupParseContext *context, const char *text, gsize leng
                       G_GNUC_UNUSED GError **error)
 {
     const ome_parser *self = data;
-    if (self->run && !self->run->uuid &&
-        g_str_equal(without_prefix(g_markup_parse_context_get_element(context)), "UUID"))
+    const char *element = without_prefix(g_markup_parse_context_get_element(context));
+    if (self->run && !self->run->uuid && g_str_equal(element, "UUID"))
         self->run->uuid = g_strstrip(g_strndup(text, length));
+    g_autofree char *word = self->key && g_str_equal(element, "M") ? g_strndup(text, length) : NULL;
+    if (word)
+        json_object_set_member(self->notes, self->key, note_of_word(word));
 }
 
 /* A file knows itself by its UUID, even after it was renamed. */
@@ -266,8 +287,10 @@ static void give_shape(const ome_parser *self, const ome_image *image)
         const int64_t size = image->size[image->order[place]];
         const int64_t inner = room > 0 ? folded_extent(self, image, image->order[place]) : 1;
         room -= inner > 1;
-        if (size > inner)
+        if (size > inner) {
+            image->series->axes[shape.rank] = image->axes[image->order[place]];
             shape.extent[shape.rank++] = size / inner;
+        }
         if (inner > 1)
             shape.extent[shape.rank++] = inner;
     }
@@ -277,6 +300,9 @@ static void give_shape(const ome_parser *self, const ome_image *image)
     if (image->samples > 1)
         shape.extent[shape.rank++] = image->samples;
     image->series->shape = shape;
+    image->series->row = image->row;
+    image->series->column = image->column;
+    image->series->notes = json_object_ref(self->notes);
     image->series->is_ome = true;
 }
 
@@ -288,7 +314,8 @@ bool tiff_add_ome_series(GPtrArray *list, const tiff_source *source, char **meta
         return true;
     g_autoptr(GArray) images = g_array_new(FALSE, FALSE, sizeof(ome_image));
     g_autoptr(GArray) moduli = g_array_new(FALSE, FALSE, sizeof(ome_modulo));
-    ome_parser self = {source, source->path, list, images, moduli};
+    g_autoptr(JsonObject) notes = json_object_new();
+    ome_parser self = {source, source->path, list, images, moduli, .notes = notes};
     const bool parsed = parse_file(&self, metadata, error);
     for (guint place = 0; place < images->len; place++) {
         give_shape(&self, &g_array_index(images, ome_image, place));
@@ -296,6 +323,7 @@ bool tiff_add_ome_series(GPtrArray *list, const tiff_source *source, char **meta
     }
     for (guint place = 0; place < moduli->len; place++)
         g_free(g_array_index(moduli, ome_modulo, place).id);
+    g_free(self.key);
     g_free(self.name);
     g_free(self.annotation);
     g_free(self.own_uuid);

@@ -88,6 +88,7 @@ static void describe_stack(file_reader *reader, const tiff_series *series)
                                               stack->shape.rank == 3 &&
                                               stack->shape.extent[0] == stack->first.height &&
                                               stack->shape.extent[1] == stack->first.width);
+    tiff_take_meaning(self->source, series, stack, reader);
     reader->other_parts = stack->paths->len - 1;
     for (guint place = 1; place < stack->paths->len; place++)
         g_ptr_array_add(reader->sources, g_strdup(stack->paths->pdata[place]));

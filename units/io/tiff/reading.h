@@ -54,7 +54,9 @@ typedef struct {
     mr_shape shape;
     int64_t pages;
     GArray *runs;
-    bool is_ome, is_shaped; /* these two may have colours before the rows */
+    mr_axis axes[MR_MAX_RANK], row, column; /* those that count pages, and a page's own */
+    JsonObject *notes;                      /* may be NULL */
+    bool is_ome, is_shaped;                 /* these two may have colours before the rows */
     bool may_follow; /* the pages may follow the first one without directories of their own */
 } tiff_series;
 
@@ -101,3 +103,7 @@ typedef struct {
 tiff_stack *tiff_stack_new(const tiff_source *source, const tiff_series *series, GError **error);
 void tiff_stack_free(tiff_stack *stack);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tiff_stack, tiff_stack_free)
+
+/* Gives the reader, which has the stack's shape, its axes and attributes. */
+void tiff_take_meaning(const tiff_source *source, const tiff_series *series,
+                       const tiff_stack *stack, file_reader *reader);

@@ -11,6 +11,7 @@ static void free_series(void *memory)
 {
     tiff_series *series = memory;
     g_array_unref(series->runs);
+    g_clear_pointer(&series->notes, json_object_unref);
     g_free(series->name);
     g_free(series);
 }
@@ -47,7 +48,7 @@ static int64_t imagej_count(const char *description, const char *key)
 }
 
 /* The axes that count the pages of an ImageJ file. */
-static mr_shape imagej_axes(const char *description, const tiff_page *page)
+static mr_shape imagej_axes(const char *description, const tiff_page *page, mr_axis *names)
 {
     static const char letters[] = "czt";
     int64_t counts[] = {imagej_count(description, "\nchannels="),
@@ -63,18 +64,23 @@ static mr_shape imagej_axes(const char *description, const tiff_page *page)
     mr_shape axes = {0};
     for (int place = 2; place >= 0; place--) {
         const int64_t count = counts[strchr(letters, order[place]) - letters];
-        if (count > 1)
-            axes.extent[axes.rank++] = count;
+        if (count == 1)
+            continue;
+        names[axes.rank].name[0] = order[place];
+        axes.extent[axes.rank++] = count;
     }
     const bool agree = images == 1 || images == mr_shape_count(axes) ||
                        (page->has_planes && images == mr_shape_count(axes) * page->samples);
+    if (!agree)
+        memset(names, 0, axes.rank * sizeof *names);
     return agree ? axes : MR_SHAPE(images);
 }
 
 static void add_imagej_series(GPtrArray *list, const tiff_source *source)
 {
     const tiff_page *page = &directory_at(source, 0)->page;
-    mr_shape shape = imagej_axes(source->description, page);
+    mr_axis names[3] = {0};
+    mr_shape shape = imagej_axes(source->description, page, names);
     const int64_t pages = mr_shape_count(shape);
     if (pages <= 1)
         return;
@@ -82,6 +88,7 @@ static void add_imagej_series(GPtrArray *list, const tiff_source *source)
     for (int axis = 0; axis < picture.rank; axis++)
         shape.extent[shape.rank++] = picture.extent[axis];
     tiff_series *series = tiff_series_add(list, shape, pages);
+    memcpy(series->axes, names, sizeof names);
     series->may_follow = true;
     take_pages(series, source, 0, pages);
 }

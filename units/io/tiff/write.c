@@ -1,30 +1,28 @@
-/* Writing an array as TIFF pages. The first page's description gives the whole shape,
- * as tifffile does it, and other programs see a plain stack. */
-#include "units/io/tiff/common.h"
+/* Writing an array as TIFF pages. The first page's description gives the whole shape, and programs
+ * that do not know it see a plain stack. */
+#include "units/io/flat.h"
+#include "units/io/tiff/writing.h"
 
 #include <errno.h>
 
 enum { STRIP_BYTES = 1 << 18, DIRECTORY_BYTES = 1024 };
 
 typedef struct {
-    int row_axis; /* negative if there is none */
-    int64_t pages, height, width, samples;
-    int64_t row_bytes, strip_rows;
-} page_layout;
-
-typedef struct {
     tiff_file file;
     page_layout layout;
+    char *description;
     int64_t rows; /* written so far, over all pages */
 } tiff_output;
 
-static page_layout layout_of(const file_writer *writer)
+page_layout tiff_layout_of(const file_writer *writer)
 {
     const mr_shape shape = writer->shape;
     const int64_t last = shape.rank ? shape.extent[shape.rank - 1] : 1;
-    const bool is_colour =
-        shape.rank >= 3 && (last == 1 || ((last == 3 || last == 4) &&
-                                          (writer->type == MR_U8 || writer->type == MR_U16)));
+    const char *name = shape.rank ? writer->axes[shape.rank - 1].name : "";
+    const bool suits_colour = writer->type == MR_U8 || writer->type == MR_U16 ||
+                              (g_str_equal(name, "s") && writer->type != MR_BOOL);
+    const bool is_colour = shape.rank >= 3 && !g_str_equal(name, "x") &&
+                           (last == 1 || ((last == 3 || last == 4) && suits_colour));
     page_layout layout = {.row_axis = shape.rank - 2 - is_colour, .samples = is_colour ? last : 1};
     layout.pages = mr_shape_span(shape, 0, layout.row_axis);
     layout.height = layout.row_axis >= 0 ? shape.extent[layout.row_axis] : 1;
@@ -36,13 +34,20 @@ static page_layout layout_of(const file_writer *writer)
 
 bool tiff_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error)
 {
-    const page_layout layout = layout_of(writer);
+    const page_layout layout = tiff_layout_of(writer);
     if (mr_shape_count(writer->shape) == 0)
         return file_fail(error, "a TIFF file cannot hold the empty array %s; try .npy or .h5",
                          mr_shape_text(writer->shape).text);
     if (layout.height > INT32_MAX || layout.row_bytes > INT32_MAX)
         return file_fail(error, "%s is too long for the pages of a TIFF file; try .npy or .h5",
                          mr_shape_text(writer->shape).text);
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *description = tiff_description(writer, &cause);
+    if (!description)
+        return file_fail(error, "%s", cause->message);
+    if (writer->options.flavour == FLAVOUR_IMAGEJ)
+        return layout.height * layout.row_bytes <= INT32_MAX ||
+               file_fail(error, "ImageJ opens no page of over 2 GiB");
     /* Slabs must follow each other in the file: along the first axis that is longer than 1. */
     *grain = writer->shape;
     int axis = 0;
@@ -71,12 +76,16 @@ static bool fail_writing(const tiff_output *output, GError **error)
 bool tiff_begin(file_writer *writer, GError **error)
 {
     tiff_output *output = writer->state = g_new0(tiff_output, 1);
-    const page_layout layout = output->layout = layout_of(writer);
+    const page_layout layout = output->layout = tiff_layout_of(writer);
+    output->description = tiff_description(writer, error);
+    if (!output->description || writer->options.flavour == FLAVOUR_IMAGEJ)
+        return output->description && imagej_begin(writer, output->description, error);
+    const int64_t room = UINT32_MAX - (int64_t)strlen(output->description);
     const int64_t strips = layout.height / layout.strip_rows + 1;
     const int64_t page_bytes = layout.height * layout.row_bytes + 8 * strips + DIRECTORY_BYTES;
     errno = 0;
     return tiff_attach(&output->file, writer->descriptor,
-                       layout.pages > UINT32_MAX / page_bytes ? "w8" : "w", NULL) ||
+                       layout.pages > room / page_bytes ? "w8" : "w", NULL) ||
            fail_writing(output, error);
 }
 
@@ -97,13 +106,19 @@ static void begin_page(const file_writer *writer, tiff_output *output)
     if (layout->samples == 4)
         TIFFSetField(library, TIFFTAG_EXTRASAMPLES, 1, (uint16_t[]){EXTRASAMPLE_UNASSALPHA});
     /* tifffile takes pages to be contiguous if they all fit between the first two directories. */
-    if (layout->pages > 1 &&
-        (layout->pages - 1) * layout->height * layout->row_bytes < DIRECTORY_BYTES)
+    if (layout->pages > 1 && (layout->pages - 1) * layout->height * layout->row_bytes <
+                                 DIRECTORY_BYTES + (int64_t)strlen(output->description))
         TIFFSetField(library, TIFFTAG_COMPRESSION, COMPRESSION_PACKBITS);
-    if (output->rows == 0) {
-        g_autofree char *description =
-            g_strdup_printf("{\"shape\": %s}", mr_shape_text(writer->shape).text);
-        TIFFSetField(library, TIFFTAG_IMAGEDESCRIPTION, description);
+    if (output->rows == 0)
+        TIFFSetField(library, TIFFTAG_IMAGEDESCRIPTION, output->description);
+    if (layout->row_axis < 0)
+        return;
+    const double down = axis_micrometres(&writer->axes[layout->row_axis]);
+    const double across = axis_micrometres(&writer->axes[layout->row_axis + 1]);
+    if (MIN(down, across) > 1e4 / INT32_MAX) {
+        TIFFSetField(library, TIFFTAG_RESOLUTIONUNIT, RESUNIT_CENTIMETER);
+        TIFFSetField(library, TIFFTAG_XRESOLUTION, 1e4 / across);
+        TIFFSetField(library, TIFFTAG_YRESOLUTION, 1e4 / down);
     }
 }
 
@@ -137,9 +152,10 @@ static int64_t write_strip(const file_writer *writer, tiff_output *output, void 
     return written ? rows * layout->row_bytes : 0;
 }
 
-bool tiff_write(file_writer *writer, G_GNUC_UNUSED const int64_t *origin, const mr_array *slab,
-                GError **error)
+bool tiff_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error)
 {
+    if (writer->options.flavour == FLAVOUR_IMAGEJ)
+        return flat_write(writer, origin, slab, error);
     const int64_t bytes = (int64_t)mr_array_bytes(slab);
     for (int64_t done = 0; done < bytes;) {
         errno = 0;
@@ -155,5 +171,6 @@ bool tiff_end(file_writer *writer, G_GNUC_UNUSED GError **error)
 {
     g_autofree tiff_output *output = writer->state;
     tiff_detach(&output->file);
+    g_free(output->description);
     return true;
 }
