@@ -33,34 +33,39 @@ def pytest_runtest_setup(item):
         pytest.skip("set MILLRACE_SLOW_TESTS=1")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compile_server(tmp_path_factory):
-    """Has one lasting process do PoCL's compiling, unless the tests are for another device."""
-    if "MILLRACE_DEVICE" in os.environ:
-        yield
-        return
-    address = str(tmp_path_factory.mktemp("compiler") / "socket")
+def start_compiler(address, manner):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address)
         listener.listen()
-        server = subprocess.Popen(
-            [sys.executable, ROOT / "tests/compiler/server.py", str(listener.fileno())],
+        # With the C library's allocator, LLVM takes a third longer.
+        allocator = ctypes.util.find_library("mimalloc") or ""
+        return subprocess.Popen(
+            [sys.executable, ROOT / "tests/compiler/server.py", str(listener.fileno()), manner],
             pass_fds=[listener.fileno()],
-            env={**os.environ, "OCL_ICD_VENDORS": "libpocl.so.2"},
+            env={**os.environ, "OCL_ICD_VENDORS": "libpocl.so.2", "LD_PRELOAD": allocator},
         )
-    os.environ["TEST_COMPILER"] = address
-    os.environ["OPENCL_LAYERS"] = str(BUILD / "tests/libcompiler-layer.so")
-    yield
-    server.kill()
-    server.wait()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compilers(tmp_path_factory):
+    """Has lasting processes do PoCL's compiling, unless the tests are for another device."""
+    folder = tmp_path_factory.mktemp("compiler")
+    manners = [] if "MILLRACE_DEVICE" in os.environ else ["quick", "optimised"]
+    servers = [start_compiler(str(folder / manner), manner) for manner in manners]
+    if servers:
+        os.environ["TEST_COMPILER"] = str(folder / "quick")
+        os.environ["OPENCL_LAYERS"] = str(BUILD / "tests/libcompiler-layer.so")
+    yield folder
+    for server in servers:
+        server.kill()
+        server.wait()
 
 
 @pytest.fixture(autouse=True)
-def optimise_only_where_marked(request, monkeypatch):
+def optimise_only_where_marked(request, monkeypatch, compilers):
     """Most kernels here take PoCL longer to optimise than to run."""
-    optimised = request.node.get_closest_marker("optimised")
-    monkeypatch.setenv("TEST_BUILD_OPTIONS", "-w" if optimised else "-w -cl-opt-disable")
-    if optimised:
+    if request.node.get_closest_marker("optimised"):
+        monkeypatch.setenv("TEST_COMPILER", str(compilers / "optimised"))
         monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "test-home/optimised"))
 
 

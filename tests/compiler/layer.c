@@ -1,6 +1,5 @@
 /* An OpenCL layer that has server.py compile each program, and gives the driver that binary in
- * place of the source. TEST_COMPILER names the server's socket, and TEST_BUILD_OPTIONS the options.
- */
+ * place of the source. TEST_COMPILER names the server's socket. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <glib.h>
@@ -14,11 +13,10 @@ static GByteArray *ask_server(const char *source)
 {
     struct sockaddr_un address = {AF_UNIX};
     g_strlcpy(address.sun_path, g_getenv("TEST_COMPILER"), sizeof address.sun_path);
-    g_autofree char *request = g_strconcat(g_getenv("TEST_BUILD_OPTIONS"), "\n", source, NULL);
     GByteArray *reply = g_byte_array_new();
     const int line = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (connect(line, (struct sockaddr *)&address, sizeof address) == 0 &&
-        send(line, request, strlen(request), MSG_NOSIGNAL) > 0 && shutdown(line, SHUT_WR) == 0) {
+        send(line, source, strlen(source), MSG_NOSIGNAL) > 0 && shutdown(line, SHUT_WR) == 0) {
         guint8 part[4096];
         ssize_t size = 0;
         while ((size = recv(line, part, sizeof part, 0)) > 0)

@@ -2,8 +2,8 @@
 
 PoCL spends over a second on its library in each process that compiles, and a third of a second on
 its header in each program. Here it loads the library once, and reads only the declarations that a
-program names. The argument is the descriptor of a listening socket. A request is a line of options
-and the source. The reply is the binary, or nothing, and then the process compiles as users' do.
+program names. The arguments are the descriptor of a listening socket, and `quick` or `optimised`. A
+request is the source. The reply is the binary, or nothing, and then the process compiles it itself.
 """
 
 import re
@@ -24,6 +24,11 @@ from pathlib import Path
 
 DEVICE_TYPE_CPU, PROGRAM_BINARY_SIZES, PROGRAM_BINARIES = 2, 0x1165, 0x1166
 HEADER = Path("/usr/share/pocl/include/opencl-c.h")
+IS_QUICK = sys.argv[2] == "quick"
+OPTIONS = b"-w -D_OPENCL_H_" + b" -cl-opt-disable" * IS_QUICK
+# PoCL runs all of LLVM's code generator whatever the options, so LLVM is told directly.
+SHORTCUTS = b"""server -fast-isel -optimize-regalloc=false -regalloc=fast -disable-cgp -disable-lsr
+    -disable-machine-licm -disable-machine-cse -disable-machine-sink -disable-block-placement"""
 
 cl = CDLL("libOpenCL.so.1")
 cl.clCreateContext.restype = cl.clCreateProgramWithSource.restype = c_void_p
@@ -45,10 +50,10 @@ def with_declarations(source):
     return b"\n".join([b"#undef _OPENCL_H_", *kept, b"#line 1", source])
 
 
-def compiled(options, source):
+def compiled(source):
     text, size = c_char_p(with_declarations(source)), c_size_t()
     program = c_void_p(cl.clCreateProgramWithSource(context, 1, byref(text), None, None))
-    if cl.clBuildProgram(program, 1, byref(device), options + b" -D_OPENCL_H_", None, None) == 0:
+    if cl.clBuildProgram(program, 1, byref(device), OPTIONS, None, None) == 0:
         cl.clGetProgramInfo(program, PROGRAM_BINARY_SIZES, c_size_t(8), byref(size), None)
     binary = create_string_buffer(size.value)
     if size.value:
@@ -58,8 +63,13 @@ def compiled(options, source):
     return binary.raw
 
 
+if IS_QUICK:
+    words = SHORTCUTS.split()
+    llvm = CDLL("libpocl.so.2")  # whose own LLVM has the function
+    llvm.LLVMParseCommandLineOptions(len(words), (c_char_p * len(words))(*words), None)
+
 listener = socket.socket(fileno=int(sys.argv[1]))
 while True:
     # Some tests kill the process that asked.
     with suppress(OSError), listener.accept()[0] as line, line.makefile("rb") as request:
-        line.sendall(compiled(request.readline().strip(), request.read()))
+        line.sendall(compiled(request.read()))
