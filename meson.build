@@ -5,12 +5,34 @@ project('millrace', 'c',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
 
+# A wheel holds a whole installed copy inside its package.
+is_wheel = get_option('wheel')
+if is_wheel
+  interpreter = import('python').find_installation(pure: false)
+  python_headers = interpreter.dependency()
+  package_folder = interpreter.get_install_dir() / 'millrace'
+  folders = {
+    'bindir': package_folder / 'bin',
+    'libdir': package_folder / 'lib',
+    'datadir': package_folder / 'share',
+    'mandir': package_folder / 'share/man',
+    'includedir': package_folder / 'include',
+  }
+else
+  python_headers = dependency('python3', version: '>= 3.10', required: get_option('python'))
+  package_folder = ''
+  folders = {}
+  foreach name : ['bindir', 'libdir', 'datadir', 'mandir', 'includedir']
+    folders += {name: get_option('prefix') / get_option(name)}
+  endforeach
+endif
+
 # An installed copy finds its parts by relative paths, so that it works under any prefix.
-library_folder = get_option('prefix') / get_option('libdir')
-data_folder = get_option('prefix') / get_option('datadir') / 'millrace'
+library_folder = folders['libdir']
+data_folder = folders['datadir'] / 'millrace'
 relative = [find_program('realpath'), '--canonicalize-missing', '--no-symlinks', '--relative-to']
 library_to_data = run_command(relative, library_folder, data_folder, check: true).stdout().strip()
-program_to_library = run_command(relative, get_option('prefix') / get_option('bindir'),
+program_to_library = run_command(relative, folders['bindir'],
   library_folder, check: true).stdout().strip()
 
 cc = meson.get_compiler('c')
@@ -54,9 +76,11 @@ internals = static_library('internals', sources, embedded,
 library = shared_library('millrace',
   link_whole: internals,
   dependencies: dependencies,
-  version: meson.project_version(),
   soversion: 0,
   install: true,
+  install_dir: library_folder,
+  # A wheel cannot hold links, so there the file has the name that programs ask for.
+  kwargs: is_wheel ? {} : {'version': meson.project_version()},
 )
 millrace = declare_dependency(link_with: library, include_directories: 'include')
 
@@ -72,6 +96,11 @@ endif
 
 subdir('tools')
 subdir('packaging')
+summary('python', python_headers.found(), bool_yn: true, section: 'Optional parts')
+if python_headers.found()
+  python_headers = python_headers.partial_dependency(compile_args: true, includes: true).as_system()
+  subdir('python')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -96,6 +96,10 @@ typedef struct {
     double (*seconds_between)(device_marker *first, device_marker *second);
     void (*marker_free)(device_marker *marker);
 
+    /* Has a queue wait for the work that other code has put on a stream so far. NULL unless buffers
+     * are addresses, which such code can share. */
+    bool (*follow)(device_queue *queue, void *stream, GError **error);
+
     /* Whole source, prelude included, to binary, and binary to kernel. device_kernel_get() puts
      * the cache between them. */
     GBytes *(*compile)(device *self, const char *source, GError **error);
@@ -113,6 +117,7 @@ struct device {
     device_traits traits;
     /* Source that defines the kernel dialect here, and goes first in every kernel. */
     const char *prelude;
+    gint buffers_returned; /* counts the calls of mr_buffer_free() */
 };
 
 /* The device at a place that mr_devices_find() gave. Its traits are there before it is opened. */

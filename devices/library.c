@@ -44,9 +44,21 @@ static char *in_linker_cache(const char *name)
     return g_file_test(at, G_FILE_TEST_IS_REGULAR) ? g_strdup(at) : NULL;
 }
 
+static char *in_chosen_folders(const char *name)
+{
+    const char *chosen = g_getenv("MILLRACE_LIBRARY_PATH");
+    g_auto(GStrv) folders = g_strsplit(chosen ? chosen : "", ":", -1);
+    char *found = NULL;
+    for (char **folder = folders; !found && *folder; folder++)
+        found = **folder ? file_in(*folder, "", name) : NULL;
+    return found;
+}
+
 char *library_locate(const char *name)
 {
-    char *found = on_search_path(name);
+    char *found = in_chosen_folders(name);
+    if (!found)
+        found = on_search_path(name);
     if (!found)
         found = in_linker_cache(name);
     const char *toolkits[] = {g_getenv("CUDA_HOME"), g_getenv("CUDA_PATH"), "/usr/local/cuda"};

@@ -7,6 +7,7 @@ dependencies += [
   dl,
 ]
 sources += files(
+  'buffers.c',
   'cache.c',
   'cuda/blas.c',
   'cuda/compiler.c',

@@ -1,5 +1,6 @@
 # Every test prints TAP. C tests are listed here, and pytest finds those in Python.
 c_tests = [
+  'api/buffers',
   'api/embedding',
   'units/io/blocks',
   'devices/backend',

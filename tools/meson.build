@@ -34,5 +34,6 @@ program = executable('millrace', templates,
   'workflows.c',
   dependencies: [millrace, glib, json, maths],
   install: true,
+  install_dir: folders['bindir'],
   install_rpath: '$ORIGIN' / program_to_library,
 )

@@ -26,6 +26,7 @@ struct device_queue {
     cuda_device *device;
     CUstream stream;
     bool timed;
+    CUevent followed;      /* on another's stream, from the first such wait on */
     CUdeviceptr workspace; /* for its products, from the first on */
 };
 

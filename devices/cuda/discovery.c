@@ -1,6 +1,8 @@
 /* Finding CUDA devices, working out their traits, and opening them. */
 #include "devices/cuda/cuda.h"
 
+#include <millrace/buffers.h>
+
 enum { GRAPH_NODE_NANOSECONDS = 1100 };
 
 static const mr_target common_target = {
@@ -99,8 +101,21 @@ static bool discover(GPtrArray *found, GPtrArray *notes)
     return notes->len == 0;
 }
 
+static _Thread_local struct {
+    bool has_entered;
+    CUcontext before;
+} thread;
+
+void mr_thread_leave(void)
+{
+    if (thread.has_entered)
+        cuda.cuCtxSetCurrent(thread.before);
+    thread.has_entered = false;
+}
+
 bool cuda_enter(const cuda_device *self, GError **error)
 {
+    thread.has_entered = thread.has_entered || cuda.cuCtxGetCurrent(&thread.before) == 0;
     return cuda_check(cuda.cuCtxSetCurrent(self->context), "use the card's context", error);
 }
 

@@ -68,6 +68,7 @@ typedef enum {
     X(cuDeviceTotalMem_v2, size_t *, int)                                                          \
     X(cuDevicePrimaryCtxRetain, CUcontext *, int)                                                  \
     X(cuDevicePrimaryCtxRelease_v2, int)                                                           \
+    X(cuCtxGetCurrent, CUcontext *)                                                                \
     X(cuCtxSetCurrent, CUcontext)                                                                  \
     X(cuMemGetInfo_v2, size_t *, size_t *)                                                         \
     X(cuMemAlloc_v2, CUdeviceptr *, size_t)                                                        \

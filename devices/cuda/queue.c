@@ -56,6 +56,8 @@ static void queue_free(device_queue *queue)
     if (queue && cuda_enter(queue->device, NULL)) {
         cuda.cuStreamSynchronize(queue->stream);
         cuda.cuStreamDestroy_v2(queue->stream);
+        if (queue->followed)
+            cuda.cuEventDestroy_v2(queue->followed);
         buffer_free(&queue->device->base.device, (device_buffer *)queue->workspace);
     }
     g_free(queue);
@@ -186,6 +188,16 @@ static bool await(device_marker *marker, device_queue *waiter, GError **error)
                       "wait for the device", error);
 }
 
+static bool follow(device_queue *queue, void *stream, GError **error)
+{
+    const char *action = "wait for the program's stream";
+    return cuda_enter(queue->device, error) &&
+           (queue->followed ||
+            cuda_check(cuda.cuEventCreate(&queue->followed, CUDA_UNTIMED_EVENT), action, error)) &&
+           cuda_check(cuda.cuEventRecord(queue->followed, stream), action, error) &&
+           cuda_check(cuda.cuStreamWaitEvent(queue->stream, queue->followed, 0), action, error);
+}
+
 static double seconds_between(device_marker *first, device_marker *second)
 {
     float milliseconds = 0;
@@ -234,6 +246,7 @@ const device_functions cuda_functions = {
     .await = await,
     .seconds_between = seconds_between,
     .marker_free = marker_free,
+    .follow = follow,
     .compile = cuda_compile,
     .load = load,
     .kernel_free = kernel_free,

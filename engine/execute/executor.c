@@ -44,9 +44,15 @@ static void unload(executor *self)
     self->device->call->finish(self->queue, &ignored);
     g_hash_table_remove_all(self->recordings);
     g_hash_table_remove_all(self->kernels);
+    for (guint place = 0; place < self->plan->lent->len; place++) {
+        const int slot = ((const step *)self->plan->lent->pdata[place])->lent_slot;
+        if (slot)
+            self->buffers[slot] = self->spares[slot];
+    }
     for (guint slot = 0; slot < self->plan->slots->len; slot++)
         self->device->call->buffer_free(self->device, self->buffers[slot]);
     g_clear_pointer(&self->buffers, g_free);
+    g_clear_pointer(&self->spares, g_free);
     self->plan = NULL;
 }
 
@@ -76,7 +82,12 @@ static bool fill(executor *self, GError **cause)
 {
     static const int32_t no_fault = 0;
     const device_functions *call = self->device->call;
+    g_autofree bool *is_lent = g_new0(bool, self->plan->slots->len);
+    for (guint place = 0; place < self->plan->lent->len; place++)
+        is_lent[((const step *)self->plan->lent->pdata[place])->lent_slot] = true;
     for (guint slot = 0; slot < self->plan->slots->len; slot++) {
+        if (slot && is_lent[slot])
+            continue;
         const uint64_t bytes = g_array_index(self->plan->slots, uint64_t, slot);
         self->buffers[slot] = call->buffer_new(self->device, bytes, cause);
         if (!self->buffers[slot])
@@ -111,6 +122,7 @@ bool executor_load(executor *self, const plan *next, mr_error **error)
     unload(self);
     self->plan = next;
     self->buffers = g_new0(device_buffer *, next->slots->len);
+    self->spares = g_new0(device_buffer *, next->slots->len);
     g_autoptr(GError) cause = NULL;
     if (executor_check(self, fill(self, &cause), &cause, error))
         return true;
@@ -195,7 +207,7 @@ bool executor_run_steps(executor *self, const GPtrArray *steps, mr_error **error
     g_autoptr(GPtrArray) commands = g_ptr_array_new();
     for (guint place = 0; place <= steps->len; place++) {
         step *work = place < steps->len ? steps->pdata[place] : NULL;
-        if (work && !is_in_part(work, self->part))
+        if (work && (!is_in_part(work, self->part) || lent_is_in_place(self, work)))
             continue;
         if (work && step_is_command(work)) {
             g_ptr_array_add(commands, work);
@@ -219,7 +231,7 @@ bool executor_run(executor *self, const chunk *work, int64_t chunk_number, run_p
     self->chunk = work;
     self->chunk_number = chunk_number;
     self->part = part;
-    if (executor_run_steps(self, self->plan->steps, error))
+    if (lent_begin(self, error) && executor_run_steps(self, self->plan->steps, error))
         return true;
     /* Copies may be in flight, and the fault word may be set. */
     unload(self);

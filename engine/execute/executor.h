@@ -29,8 +29,10 @@ struct executor {
     /* Of the plan that is loaded. */
     const plan *plan;
     device_buffer **buffers; /* by slot. A loop swaps its entries */
+    device_buffer **spares;  /* by slot: for lent memory that kernels cannot use */
     GHashTable *kernels;     /* by step */
     GHashTable *recordings;  /* by what was recorded; NULL for work that has come only once */
+    int buffers_returned;    /* the device's count, when they were last looked over */
 
     /* Of the chunk that is running. */
     const chunk *chunk;
@@ -70,6 +72,13 @@ bool executor_run_steps(executor *self, const GPtrArray *steps, mr_error **error
 bool executor_run_host(executor *self, const step *work, mr_error **error);
 bool executor_run_loop(executor *self, const step *loop, mr_error **error);
 bool executor_gate_is_open(executor *self, const step *work, bool *open, mr_error **error);
+
+/* Puts the host program's device memory in its slots, after the work that the program has queued.
+ */
+bool lent_begin(executor *self, mr_error **error);
+/* Whether a step is for such memory, and has nothing to do. Otherwise lent_run() copies. */
+bool lent_is_in_place(const executor *self, const step *work);
+bool lent_run(executor *self, const step *work, mr_error **error);
 
 static inline bool step_is_command(const step *work)
 {

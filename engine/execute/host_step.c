@@ -58,6 +58,8 @@ bool executor_run_host(executor *self, const step *work, mr_error **error)
 {
     const node *task = work->root;
     const host_info *info = &task->task->host;
+    if (info->lent)
+        return lent_run(self, work, error);
     bool open = true;
     if (!executor_gate_is_open(self, work, &open, error) ||
         (open && !fetch_inputs(self, work, error)))

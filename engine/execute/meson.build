@@ -4,6 +4,7 @@ sources += files(
   'host_step.c',
   'hosts.c',
   'kernels.c',
+  'lent.c',
   'loop.c',
   'resident.c',
   'session.c',

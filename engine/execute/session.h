@@ -14,6 +14,7 @@ typedef struct {
     atomic_bool cancelled;
     atomic_bool failed; /* so that other threads stop waiting */
     GHashTable *twins;  /* see share.h. Or NULL */
+    void *stream;       /* see mr_run_follow() */
 
     /* Of one execution. */
     gint64 started; /* g_get_monotonic_time() */

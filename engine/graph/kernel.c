@@ -216,8 +216,10 @@ mr_value *mr_kernel_update(mr_kernel *kernel, const char *name, mr_value *value)
 
 mr_value *mr_kernel_take_over(mr_kernel *kernel, const char *name, mr_value *value)
 {
-    /* What is made outside a loop must serve each of its passes afresh. */
-    if (!kernel || !value || value->kind != NODE_RESULT || value->loop != kernel->task.node->loop)
+    /* What is made outside a loop must serve each of its passes afresh, and a host task's result
+     * may be the host program's own memory. */
+    if (!kernel || !value || value->kind != NODE_RESULT || value->loop != kernel->task.node->loop ||
+        value->operands[0]->kind == NODE_HOST)
         return mr_kernel_update(kernel, name, value);
     return add_binding(kernel, name, BIND_UPDATE, value, value->type, value->shape);
 }

@@ -89,6 +89,11 @@ typedef struct {
     bool is_concurrent; /* takes its blocks in any order, and several at once */
     /* Or NULL: the number of the chunk that may run it, which a sink then counts up. */
     int64_t *turn;
+    /* Or NULL: the host program's array in device memory, which is the task's only result or input.
+     * The task is never run: the plan uses that memory itself. */
+    mr_array *lent;
+    bool
+        is_looked_up; /* that memory is read only one element at a time, so it may start anywhere */
 } host_info;
 
 /* A second body, which takes a loop through several passes at once. It has next values of its own,

@@ -6,10 +6,13 @@
 #include <millrace/workflow.h>
 
 /* One of the workflow's own `inputs` or `outputs`, served by a host task of the graph that copies
- * from or to `array`. An input's data is the host program's. An output's is the port's own. */
+ * from or to `array`. An input's data is the host program's. An output's is the port's own,
+ * unless the program has bound it. */
 typedef struct {
     const char *name;
     mr_array array;
+    mr_array greatest; /* of an output, without data */
+    bool on_device, is_strided;
 } workflow_port;
 
 struct mr_workflow {

@@ -73,10 +73,8 @@ static void add_names(JsonArray *list, const tree *names)
         json_array_add_string_element(list, tree_item(names, place)->text);
 }
 
-char *mr_workflow_summarise(const char *path, mr_error **error)
+static char *summarise(const document *file)
 {
-    g_autoptr(graph) memory = graph_new();
-    const document *file = document_read(memory, path, error);
     if (!file)
         return NULL;
     JsonObject *object = json_object_new();
@@ -89,6 +87,18 @@ char *mr_workflow_summarise(const char *path, mr_error **error)
         json_array_add_string_element(outputs, file->outputs->keys[place]->text);
     add_names(json_put_array(object, "plugins"), file->plugins);
     return json_finish(json_of_object(object));
+}
+
+char *mr_workflow_summarise(const char *path, mr_error **error)
+{
+    g_autoptr(graph) memory = graph_new();
+    return summarise(document_read(memory, path, error));
+}
+
+char *mr_workflow_summarise_text(const char *text, const char *name, mr_error **error)
+{
+    g_autoptr(graph) memory = graph_new();
+    return summarise(document_parse(memory, text, strlen(text), name, error));
 }
 
 static const char *kind_name(int kind)

@@ -204,13 +204,43 @@ static void place_steps(placer *self, const GPtrArray *steps, const loop_frame *
         }
         if (now->kind == STEP_LOOP)
             place_loop(self, now);
-        if (now->kind == STEP_HOST)
+        if (now->kind == STEP_HOST && !now->root->task->host.lent)
             place_host_task(self, now);
         for (guint read = 0; read < now->reads->len; read++)
             retire(self, now->reads->pdata[read], now, frame);
         for (guint write = 0; write < now->writes->len; write++)
             retire(self, now->writes->pdata[write], now, frame);
     }
+}
+
+/* The value that a kernel changes in place to give this one, or NULL. */
+static const node *before_update(const node *value)
+{
+    const node *kernel = value->kind == NODE_RESULT ? value->operands[0] : value;
+    for (int place = 0; kernel->kind == NODE_KERNEL && place < kernel->task->kernel.binding_count;
+         place++) {
+        const kernel_binding *binding = &kernel->task->kernel.bindings[place];
+        if (binding->kind == BIND_UPDATE && binding->port == value->port)
+            return kernel->operands[binding->operand];
+    }
+    return NULL;
+}
+
+/* An output that comes to lie elsewhere, as an input or a loop's result does, will be copied. */
+static void place_lent(placer *self, step *now)
+{
+    const bool is_output = node_is_sink(now->root);
+    const node *value = (is_output ? now->reads : now->writes)->pdata[0];
+    g_ptr_array_add(self->plan->lent, now);
+    self->held[value->id] = true;
+    while (before_update(value))
+        value = before_update(value);
+    if (place_of(self, value)->slot)
+        return;
+    hold(self, value);
+    now->lent_slot = place_of(self, value)->slot;
+    if (!is_output) /* it is there already */
+        self->plan->device_bytes -= node_bytes(value);
 }
 
 void plan_place_values(plan *self, bool keep_sources)
@@ -228,6 +258,11 @@ void plan_place_values(plan *self, bool keep_sources)
         const step *now = self->steps->pdata[place];
         if (now->kind == STEP_UPLOAD)
             hold(&all, now->root);
+    }
+    for (guint place = 0; place < self->steps->len; place++) {
+        step *now = self->steps->pdata[place];
+        if (now->kind == STEP_HOST && now->root->task->host.lent)
+            place_lent(&all, now);
     }
     place_steps(&all, self->steps, NULL);
 }

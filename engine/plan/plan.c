@@ -10,6 +10,7 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     self->graph = graph_new();
     self->notes = g_ptr_array_new_with_free_func(g_free);
     self->constants = g_ptr_array_new();
+    self->lent = g_ptr_array_new();
     self->slots = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     self->roots = lower_graph(source, sinks, self->graph, traits, options, self->notes, error);
     if (!self->roots)
@@ -43,6 +44,7 @@ void plan_free(plan *self)
     g_clear_pointer(&self->roots, g_ptr_array_unref);
     g_clear_pointer(&self->steps, g_ptr_array_unref);
     g_ptr_array_unref(self->constants);
+    g_ptr_array_unref(self->lent);
     g_ptr_array_unref(self->notes);
     g_array_unref(self->slots);
     g_free(self->places);

@@ -30,6 +30,7 @@ typedef struct step {
     GArray *slots;       /* int */
     int read_slot_count; /* those that come first, and are only read */
     double pass_seconds; /* of a resident one, by the model */
+    int lent_slot;       /* of a host task: the one whose memory is its `lent` array. Or 0 */
     /* A loop. */
     GPtrArray *body;
     struct step *resident; /* the only kernel of its body, if that runs many passes. Or NULL */
@@ -60,6 +61,7 @@ typedef struct plan {
     GPtrArray *steps;
     GPtrArray *notes;     /* texts that say why some work is not fused */
     GPtrArray *constants; /* nodes that are uploaded once */
+    GPtrArray *lent;      /* the steps whose host tasks have such an array */
     value_place *places;  /* by node id */
     GArray *slots;        /* uint64_t bytes; slot 0 is the fault word */
     bool has_checks;
@@ -83,9 +85,10 @@ uint64_t step_bytes(const step *self);
 /* A kernel's source, without the start that all kernels share. */
 const char *step_own_source(const step *kernel);
 
-/* Constants and the results of host tasks are on the host without a download. */
+/* Constants and most results of host tasks are on the host without a download. */
 static inline bool value_starts_on_host(const node *value)
 {
     return value->kind == NODE_CONSTANT ||
-           (value->kind == NODE_RESULT && value->operands[0]->kind == NODE_HOST);
+           (value->kind == NODE_RESULT && value->operands[0]->kind == NODE_HOST &&
+            !value->operands[0]->task->host.lent);
 }

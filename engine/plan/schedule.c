@@ -155,6 +155,7 @@ static step *task_step(scheduler *self, node *task)
                            : task->kind == NODE_LOOP ? STEP_LOOP
                                                      : STEP_PRODUCT,
                            task);
+    const bool uses_host = task->kind == NODE_HOST && !task->task->host.lent;
     if (task->kind != NODE_PRODUCT && self->fused->gates[task->id])
         fresh->gate = node_base(self->fused->gates[task->id]);
     if (fresh->gate && !value_starts_on_host(fresh->gate))
@@ -163,10 +164,10 @@ static step *task_step(scheduler *self, node *task)
         node *operand = node_base(task->operands[place]);
         if (task->kind == NODE_LOOP && place >= task->task->loop.carried_count)
             self->fused->needed[operand->id] |= loop_needs(task, operand);
-        else if (task->kind != NODE_HOST || !value_starts_on_host(operand))
+        else if (!uses_host || !value_starts_on_host(operand))
             g_ptr_array_add(fresh->reads, operand);
     }
-    if (task->kind == NODE_PRODUCT)
+    if (task->kind != NODE_LOOP && !uses_host && task->result_count)
         g_ptr_array_add(fresh->writes, task->results[0]);
     return fresh;
 }

@@ -4,6 +4,7 @@ sources += files(
   'chunks.c',
   'finite.c',
   'keep.c',
+  'ports.c',
   'probes.c',
   'report.c',
   'run.c',

@@ -71,7 +71,8 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
     self->places = g_array_new(FALSE, TRUE, sizeof(int));
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
-    const bool is_ready = (self->probes || !is_probed) && choose(self, devices, &failure);
+    const bool is_ready = (self->probes || !is_probed) && choose(self, devices, &failure) &&
+                          run_check_ports(self, &failure);
     self->traits = g_new(device_traits, self->devices->len);
     for (guint place = 0; place < self->devices->len; place++)
         self->traits[place] = ((device *)self->devices->pdata[place])->traits;
@@ -106,35 +107,6 @@ int mr_run_device(const mr_run *run, int place)
 {
     return place >= 0 && place < (int)run->places->len ? g_array_index(run->places, int, place)
                                                        : -1;
-}
-
-static workflow_port *find_port(const GPtrArray *ports, const char *name)
-{
-    for (guint place = 0; place < ports->len; place++) {
-        workflow_port *port = ports->pdata[place];
-        if (strcmp(port->name, name) == 0)
-            return port;
-    }
-    return NULL;
-}
-
-bool mr_run_bind(mr_run *run, const char *input, const mr_array *array, mr_error **error)
-{
-    workflow_port *port = find_port(run->workflow->inputs, input);
-    if (!port)
-        return error_set(error, MR_INVALID, "the workflow has no input '%s'", input);
-    if (array->type != port->array.type || !mr_shape_equal(array->shape, port->array.shape))
-        return error_set(error, MR_INVALID,
-                         "the input '%s' was declared as %s %s, and must stay so", input,
-                         mr_type_name(port->array.type), mr_shape_text(port->array.shape).text);
-    port->array.data = array->data;
-    return true;
-}
-
-const mr_array *mr_run_output(const mr_run *run, const char *output)
-{
-    const workflow_port *port = find_port(run->workflow->outputs, output);
-    return port && port->array.data ? &port->array : NULL;
 }
 
 void mr_run_cancel(mr_run *run)

@@ -34,6 +34,8 @@ typedef bool device_chooser(mr_run *self, mr_devices *devices, mr_error **error)
 /* As mr_run_new(). The choice of devices comes from above, since it may itself take runs. */
 mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choose,
                 const mr_run_options *options, mr_error **error);
+/* Refuses inputs and outputs whose layout does not suit the run. */
+bool run_check_ports(const mr_run *self, mr_error **error);
 /* As a list with commas. */
 char *run_device_ids(const mr_run *run);
 /* Stages for one device, without the other ranks and without warnings. Those for a benchmark are

@@ -20,6 +20,7 @@ sources += files(
   'registry.c',
   'scope.c',
   'settings.c',
+  'strides.c',
   'structural.c',
   'tree.c',
   'unit_file.c',

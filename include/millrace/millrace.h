@@ -7,6 +7,7 @@
 #ifndef MILLRACE_MILLRACE_H
 #define MILLRACE_MILLRACE_H
 
+#include <millrace/buffers.h>
 #include <millrace/claims.h>
 #include <millrace/cluster.h>
 #include <millrace/devices.h>

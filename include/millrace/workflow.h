@@ -14,6 +14,16 @@ typedef struct {
     mr_shape shape;
 } mr_declared_input;
 
+/* Of a declared input that is not host data in C order. See buffers.h. */
+typedef struct {
+    const char *name;
+    bool on_device;
+    bool is_count; /* integers that widen no float to f64, as a loop's counter does not */
+    /* In elements, for each axis, or NULL for C order. They may be 0 or negative, and the bound
+     * data is that of the element whose indices are all 0. */
+    const int64_t *strides;
+} mr_layout;
+
 typedef struct {
     size_t size;                     /* sizeof(mr_load_options) */
     const char *const *settings;     /* "NAME=VALUE" for parameters; ends with NULL */
@@ -30,6 +40,8 @@ typedef struct {
     mr_claims *claims; /* shared with others, or NULL for the workflow's own: see claims.h */
     /* Tells apart the workflows that share claims. With one label, they count as one. */
     const char *label;
+    bool outputs_on_device;   /* each must then be given to mr_run_bind_output() */
+    const mr_layout *layouts; /* ends with an entry that has no name */
 } mr_load_options;
 
 /* Checks everything that can be known without a device: names, order, shapes, types and files. */
@@ -47,6 +59,7 @@ MR_API char *mr_workflow_describe(const mr_workflow *workflow);
 /* JSON, from the file alone, without its parameters' values:
  * {description, params: [{name, default, help}], inputs, outputs, plugins}. */
 MR_API char *mr_workflow_summarise(const char *path, mr_error **error);
+MR_API char *mr_workflow_summarise_text(const char *text, const char *name, mr_error **error);
 
 /* JSON: the unit reference, built-in and from the options' plugins, as a list of
  * {type, help, plugin, attributes: [{name, kind, help, default, required, choices, range}]}. */

@@ -29,6 +29,7 @@ def words(subject, items):
 
 # The structs that neither carry a size nor are handed out by pointer.
 PLAIN = "mr_shape mr_short_text mr_array mr_listener mr_declared_input mr_place mr_folding".split()
+PLAIN += ["mr_layout"]
 
 
 def preprocess_or_parse(include, *options):

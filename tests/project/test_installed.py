@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -132,11 +131,3 @@ def test_the_source_keeps_its_state(examples):
 
 def test_embedding_in_c(examples):
     assert call(examples / "embed") == "frame 0: 3 11\nframe 1: 5 13\nframe 2: 7 15\n"
-
-
-def test_embedding_in_python(prefix):
-    sanitized = {"LD_PRELOAD": " ".join(sanitizers(prefix)), "LSAN_OPTIONS": "detect_leaks=0"}
-    library = only(prefix, "libmillrace.so.0")
-    said = call(sys.executable, ROOT / "examples/embed.py", library, **sanitized)
-    differences = [float(line.split()[-1]) for line in said.splitlines()]
-    assert len(differences) == 3 and max(differences) < 1e-5

@@ -34,9 +34,11 @@ MAY_USE = {
     "units": ["kernels"],
     "tools": [],
     "examples": [],
+    "python": [],
 }
 
 FOLDERS = ("base", "devices", "engine", "examples", "include", "kernels", "tests", "tools", "units")
+FOLDERS += ("python",)
 
 
 def sources(folder):

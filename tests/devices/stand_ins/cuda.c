@@ -2,7 +2,8 @@
  * graph in the order least like the one recorded. Its only kernel that does anything is `add`,
  * but for those that tests/devices/emulator has built, which it launches outside graphs.
  * $STAND_IN_INIT is the status of cuInit, $STAND_IN_CARDS may be 2, $STAND_IN_MAJOR is their
- * generation, and with $STAND_IN_WATCHDOG they drive a display and report their launches. */
+ * generation, and with $STAND_IN_WATCHDOG they drive a display and report their launches. With
+ * $STAND_IN_COPIES they report their copies. */
 #include "devices/cuda/driver.h"
 #include "witness.h"
 
@@ -25,6 +26,11 @@ struct CUgraph_st {
 struct CUstream_st {
     CUcontext context;
     CUgraph capture;
+    void (*late)(void); /* see stand_in_defer() */
+};
+struct CUevent_st {
+    gint tick;
+    void (*late)(void);
 };
 typedef struct {
     float *a, *b, *sum;
@@ -147,6 +153,12 @@ int cuDevicePrimaryCtxRelease_v2(UNUSED int handle)
     return 0;
 }
 
+int cuCtxGetCurrent(CUcontext *context)
+{
+    *context = current;
+    return 0;
+}
+
 int cuCtxSetCurrent(CUcontext context)
 {
     current = context;
@@ -217,6 +229,8 @@ int stand_in_enqueue(CUstream stream, void (*run)(const void *), const void *dat
 static void copy(const void *data)
 {
     const copying *job = data;
+    if (setting("STAND_IN_COPIES", 0))
+        witness("copied %zu bytes", job->bytes);
     memcpy(job->to, job->from, job->bytes);
 }
 
@@ -245,9 +259,25 @@ int cuStreamSynchronize(CUstream stream)
     return 0;
 }
 
+/* The handles 0 and 1 both stand for the legacy stream, of whichever context is current. */
+static CUstream stream_of(CUstream handle)
+{
+    static struct CUstream_st legacy;
+    return (uintptr_t)handle <= 1 ? &legacy : handle;
+}
+
+/* Puts work on a stream that is not done until another stream waits for it. */
+void stand_in_defer(CUstream stream, void (*work)(void))
+{
+    stream_of(stream)->late = work;
+}
+
 int cuStreamWaitEvent(CUstream stream, CUevent event, UNUSED unsigned flags)
 {
     ENTER(stream && event);
+    if (event->late)
+        event->late();
+    event->late = NULL;
     return 0;
 }
 
@@ -265,7 +295,7 @@ int cuStreamEndCapture(CUstream stream, CUgraph *graph)
 int cuEventCreate(CUevent *event, UNUSED unsigned flags)
 {
     ENTER(true);
-    *event = object_new(sizeof(gint));
+    *event = object_new(sizeof **event);
     return 0;
 }
 
@@ -273,8 +303,11 @@ int cuEventCreate(CUevent *event, UNUSED unsigned flags)
 int cuEventRecord(CUevent event, CUstream stream)
 {
     static gint ticks;
-    ENTER(stream->context == current);
-    *(gint *)event = g_atomic_int_add(&ticks, 1);
+    ENTER(stream_of(stream) != stream || stream->context == current);
+    event->tick = g_atomic_int_add(&ticks, 1);
+    event->late = stream_of(stream)->late;
+    if (event->late)
+        stream_of(stream)->late = NULL;
     return 0;
 }
 
@@ -286,7 +319,7 @@ int cuEventSynchronize(CUevent event)
 
 int cuEventElapsedTime(float *milliseconds, CUevent first, CUevent second)
 {
-    *milliseconds = (float)(*(gint *)second - *(gint *)first);
+    *milliseconds = (float)(second->tick - first->tick);
     return 0;
 }
 
