@@ -34,7 +34,9 @@ static mr_short_text sampled_checksum(const char *path)
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return (mr_short_text){"unreadable"};
-    const off_t size = lseek(file, 0, SEEK_END), step = MAX(size / SAMPLES, BLOCK_BYTES);
+    struct stat status; /* a store is a folder */
+    const off_t size = fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+    const off_t step = MAX(size / SAMPLES, BLOCK_BYTES);
     g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
     unsigned long checksum = 0;
     for (off_t start = 0; start < size; start += step) {
@@ -74,6 +76,8 @@ static void describe_files(JsonArray *list, GPtrArray *files)
         struct stat status;
         if (stat(path, &status) != 0)
             continue;
+        if (S_ISDIR(status.st_mode))
+            status.st_size = 0;
         json_object_set_int_member(entry, "bytes", status.st_size);
         if (S_ISREG(status.st_mode) && status.st_size <= allowance) {
             allowance -= status.st_size;

@@ -3,19 +3,42 @@
 
 #include <math.h>
 
+/* The short name of a unit, OME-Zarr's, and others that files have. */
+static const char *const unit_names[][7] = {
+    {"um", "micrometer", "micron", "microns", "\u00b5m", "\u03bcm", "\\u00B5m"},
+    {"angstrom", "angstrom", "\u00c5", "\u212b"},
+    {"pm", "picometer"},
+    {"nm", "nanometer"},
+    {"mm", "millimeter"},
+    {"cm", "centimeter"},
+    {"m", "meter"},
+    {"km", "kilometer"},
+    {"ns", "nanosecond"},
+    {"us", "microsecond", "\u00b5s"},
+    {"ms", "millisecond"},
+    {"s", "second", "sec"},
+    {"min", "minute"},
+    {"h", "hour"},
+};
+
+static const char *unit_as(const char *unit, int column)
+{
+    for (size_t row = 0; unit && row < G_N_ELEMENTS(unit_names); row++)
+        for (size_t place = 0; place < G_N_ELEMENTS(*unit_names); place++)
+            if (g_strcmp0(unit, unit_names[row][place]) == 0)
+                return unit_names[row][column];
+    return unit;
+}
+
+const char *unit_in_full(const char *unit)
+{
+    return unit_as(unit, 1);
+}
+
 mr_axis axis_of(const char *name, double spacing, const char *unit)
 {
-    static const char *const short_units[][2] = {
-        {"micron", "um"},     {"microns", "um"},  {"micrometer", "um"},   {"\u00b5m", "um"},
-        {"\u03bcm", "um"},    {"\\u00B5m", "um"}, {"nanometer", "nm"},    {"millimeter", "mm"},
-        {"centimeter", "cm"}, {"meter", "m"},     {"\u00c5", "angstrom"}, {"\u212b", "angstrom"},
-        {"second", "s"},      {"sec", "s"},       {"millisecond", "ms"},  {"microsecond", "us"},
-        {"\u00b5s", "us"},    {"minute", "min"},  {"hour", "h"},          {"picometer", "pm"},
-    };
     mr_axis axis = {.spacing = isfinite(spacing) && spacing > 0 ? spacing : 0};
-    for (size_t place = 0; unit && place < G_N_ELEMENTS(short_units); place++)
-        if (g_str_equal(unit, short_units[place][0]))
-            unit = short_units[place][1];
+    unit = unit_as(unit, 0);
     if (name && strlen(name) < sizeof axis.name)
         g_strlcpy(axis.name, name, sizeof axis.name);
     if (unit && axis.spacing > 0 && strlen(unit) < sizeof axis.unit)

@@ -79,6 +79,9 @@ bool earlier_check(mr_unit *unit, const char *path, const file_writer *writer, b
     struct stat status;
     if (stat(path, &status) != 0)
         return errno == ENOENT || file_fail_errno(error);
+    if (writer->format->may_replace)
+        return (access(path, W_OK) == 0 || file_fail_errno(error)) &&
+               writer->format->may_replace(path, error);
     if (!S_ISREG(status.st_mode))
         return file_fail(error,
                          S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");

@@ -122,7 +122,7 @@ static bool move_region(const flat_array *array, byte_mover write, const int64_t
     return true;
 }
 
-static void swap_bytes(const mr_array *block)
+void swap_bytes(const mr_array *block)
 {
     const size_t width = mr_type_size(block->type) / (mr_type_is_complex(block->type) ? 2 : 1);
     const char *end = (char *)block->data + mr_array_bytes(block);
@@ -248,18 +248,32 @@ void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *
     copy_strided(&copy, 0, (char *)to->data + to_offset, (char *)from->data + from_offset);
 }
 
-void copy_from_fortran(const mr_array *to, const void *from)
+void fill_array(const mr_array *array, const void *element)
 {
-    /* The first axis is walked just outside a narrow band of the last, so that both the lines being
-     * read and those being written are used up while they are in the cache. */
+    const size_t size = mr_type_size(array->type), bytes = mr_array_bytes(array);
+    memcpy(array->data, element, MIN(size, bytes));
+    for (size_t done = size; done < bytes; done *= 2)
+        memcpy((char *)array->data + done, array->data, MIN(done, bytes - done));
+}
+
+void copy_from_permuted(const mr_array *to, const void *from, const int *order)
+{
+    /* The source's last axis is walked just outside a narrow band of the target's, so that both the
+     * lines being read and those being written are used up while they are in the cache. */
     enum { BAND = 16 };
     strided_copy copy = {.shape = to->shape, .size = (int64_t)mr_type_size(to->type)};
     const int last = to->shape.rank - 1;
-    for (int place = 0; place <= last; place++) {
-        const int axis = place == last ? last : last - 1 - place;
+    if (last < 0) {
+        memcpy(to->data, from, copy.size);
+        return;
+    }
+    int64_t stride = copy.size;
+    for (int stored = last, next = last - 1; stored >= 0; stored--) {
+        const int axis = order[stored], place = axis == last ? last : next--;
         copy.shape.extent[place] = to->shape.extent[axis];
         copy.to_stride[place] = mr_shape_span(to->shape, axis + 1, last + 1) * copy.size;
-        copy.from_stride[place] = mr_shape_span(to->shape, 0, axis) * copy.size;
+        copy.from_stride[place] = stride;
+        stride *= to->shape.extent[axis];
     }
     for (int64_t first = 0; first < to->shape.extent[last]; first += BAND) {
         copy.shape.extent[last] = MIN(BAND, to->shape.extent[last] - first);

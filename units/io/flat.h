@@ -36,5 +36,7 @@ bool flat_reserve(file_writer *writer, GError **error);
 /* Two blocks of one array, each with its origin: copies the elements that they share. */
 void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *from,
                   const int64_t *from_origin);
-/* Fills `to` from the same elements in Fortran order. */
-void copy_from_fortran(const mr_array *to, const void *from);
+/* Fills `to` from the same elements, whose axis i is its own axis order[i]. */
+void copy_from_permuted(const mr_array *to, const void *from, const int *order);
+void fill_array(const mr_array *array, const void *element);
+void swap_bytes(const mr_array *block);

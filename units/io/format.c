@@ -8,7 +8,7 @@
 
 const file_format *const file_formats[] = {
     &tiff_format, &png_format, &hdf5_format, &npy_format, &raw_format,
-    &idx_format,  &csv_format, &tsv_format,  NULL,
+    &zarr_format, &idx_format, &csv_format,  &tsv_format, NULL,
 };
 
 static GQuark file_error_quark(void)
@@ -86,9 +86,17 @@ void file_entry_free(void *entry)
     g_free(entry);
 }
 
+char *without_slashes(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    return g_strndup(path, length);
+}
+
 const file_format *file_format_of(const char *path, GError **error)
 {
-    g_autofree char *lower = g_ascii_strdown(path, -1);
+    g_autofree char *name = without_slashes(path), *lower = g_ascii_strdown(name, -1);
     g_autoptr(GString) known = g_string_new(NULL);
     for (const file_format *const *format = file_formats; *format; format++) {
         g_auto(GStrv) endings = g_strsplit((*format)->endings, " ", -1);
@@ -120,11 +128,13 @@ file_reader *file_open(const char *path, const file_format *format, const read_o
         .format = format,
         .path = g_strdup(path),
         .options = *options,
+        .descriptor = -1,
         .notes = json_object_new(),
         .sources = g_ptr_array_new_with_free_func(g_free),
     };
     g_ptr_array_add(reader->sources, g_strdup(path));
-    if (!file_open_descriptor(path, &reader->descriptor, &reader->size, error) ||
+    if ((!format->is_folder &&
+         !file_open_descriptor(path, &reader->descriptor, &reader->size, error)) ||
         !format->open(reader, error))
         return NULL;
     if (mr_shape_count(reader->shape) < 0) {
@@ -194,25 +204,27 @@ JsonObject *file_notes(const file_writer *writer)
     return notes;
 }
 
-int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape)
+int64_t file_least_size(const file_writer *writer, mr_shape shape)
 {
-    const int64_t bytes = (int64_t)mr_array_bytes(&(mr_array){type, shape});
-    return format->size_varies ? 0 : type == MR_BOOL ? bytes / 8 : bytes;
+    const int64_t bytes = (int64_t)mr_array_bytes(&(mr_array){writer->type, shape});
+    if (writer->format->size_varies || writer->options.compression > COMPRESS_NONE)
+        return 0;
+    return writer->type == MR_BOOL ? bytes / 8 : bytes;
 }
 
 /* Writing into blocks that are already allocated is faster, and a full disk shows at once. */
 static bool allocate_blocks(const file_writer *writer, GError **error)
 {
     enum { WORTH_IT = 16 << 20 };
-    const int64_t bytes = file_least_size(writer->format, writer->type, writer->shape);
-    return bytes < WORTH_IT ||
+    const int64_t bytes = file_least_size(writer, writer->shape);
+    return bytes < WORTH_IT || writer->options.chunks.rank > 0 ||
            fallocate(writer->descriptor, FALLOC_FL_KEEP_SIZE, writer->offset, bytes) == 0 ||
            (errno != ENOSPC && errno != EDQUOT) || file_fail_errno(error);
 }
 
 bool file_begin(file_writer *writer, const char *path, GError **error)
 {
-    writer->descriptor = open(path, O_RDWR | O_CLOEXEC);
+    writer->descriptor = open(path, (writer->format->is_folder ? O_RDONLY : O_RDWR) | O_CLOEXEC);
     if (writer->descriptor < 0)
         return file_fail_errno(error);
     writer->path = path;

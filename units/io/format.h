@@ -48,9 +48,23 @@ typedef struct {
 
 typedef enum { FLAVOUR_PLAIN, FLAVOUR_OME, FLAVOUR_IMAGEJ } file_flavour;
 
-/* How to store an array, where a format has a choice. */
+#define COMPRESSION_CHOICES "auto none gzip zstd blosc bitshuffle"
+typedef enum {
+    COMPRESS_AUTO,
+    COMPRESS_NONE,
+    COMPRESS_GZIP,
+    COMPRESS_ZSTD,
+    COMPRESS_BLOSC,
+    COMPRESS_BITSHUFFLE
+} compression_kind;
+
+/* How to store an array, where a format has a choice. Zeros leave that to the format. */
 typedef struct {
     file_flavour flavour;
+    compression_kind compression;
+    int level;
+    mr_shape chunks, shards;
+    int version, levels; /* of Zarr, and of its pyramid */
 } write_options;
 
 /* One array on its way into a file. */
@@ -108,8 +122,13 @@ struct file_format {
     /* Optional. Adds those of a dataset or group, or with NULL those of the only array. */
     bool (*attributes)(const char *path, const char *dataset, JsonObject *notes, GError **error);
     bool keeps_attributes; /* on writing */
+    const char *settings;  /* those of write_options that it heeds, by their names in `write` */
     bool size_varies;      /* the file may be much smaller than the array */
     bool has_columns;      /* with names */
+
+    /* For formats whose file is a folder. Its readers get no descriptor. */
+    bool (*is_folder)(const char *path); /* whether it is one of this format */
+    bool (*may_replace)(const char *path, GError **error);
 
     /* For formats that hold several arrays. `list` gives file_entry items. Lists of `datasets` end
      * with NULL. */
@@ -128,11 +147,13 @@ struct file_format {
 };
 
 extern const file_format csv_format, hdf5_format, idx_format, npy_format, png_format, raw_format,
-    tiff_format, tsv_format;
+    tiff_format, tsv_format, zarr_format;
 
 /* Ends with NULL. Formats that make up a folder of frames come before those of its side files. */
 extern const file_format *const file_formats[];
 
+/* A copy without those at its end, which a shell adds to the name of a folder. */
+char *without_slashes(const char *path);
 /* By the ending of the name, in any letter case. */
 const file_format *file_format_of(const char *path, GError **error);
 
@@ -150,11 +171,11 @@ JsonObject *file_attributes(const char *path, const file_format *format, const c
 /* What a writer has to say, for a format that keeps all of it as attributes. */
 JsonObject *file_notes(const file_writer *writer);
 
-/* The fewest bytes that a file of this array can take. */
-int64_t file_least_size(const file_format *format, mr_type type, mr_shape shape);
+/* The fewest bytes that the writer's files can take for so large an array. */
+int64_t file_least_size(const file_writer *writer, mr_shape shape);
 /* `path` exists, and is empty unless the format holds several arrays. */
 bool file_begin(file_writer *writer, const char *path, GError **error);
-/* Closes the file if it is open, whether or not all went well. */
+/* Closes the file if it is open. `error` is NULL if the run has failed, and the file will go. */
 bool file_end(file_writer *writer, GError **error);
 
 void file_entry_free(void *entry);

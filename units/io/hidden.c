@@ -4,6 +4,8 @@
  * and the next run to write beside it clears it away. */
 #include "units/io/hidden.h"
 
+#include "units/io/replacing.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -20,7 +22,7 @@ static void empty_folder(const char *path)
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
         g_autofree char *file = g_build_filename(path, name, NULL);
         if (strcmp(name, LOCK_NAME) != 0)
-            unlink(file);
+            remove_tree(file);
     }
 }
 

@@ -32,11 +32,12 @@ static GPtrArray *matching_files(const char *path)
 {
     g_autofree char *pattern = glob_pattern(path);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    const file_format *named = file_format_of(path, NULL);
     glob_t found = {0};
     if (glob(pattern, GLOB_MARK, NULL, &found) == 0)
         for (size_t place = 0; place < found.gl_pathc; place++)
-            if (!g_str_has_suffix(found.gl_pathv[place], "/"))
-                g_ptr_array_add(paths, g_strdup(found.gl_pathv[place]));
+            if (!g_str_has_suffix(found.gl_pathv[place], "/") || (named && named->is_folder))
+                g_ptr_array_add(paths, without_slashes(found.gl_pathv[place]));
     globfree(&found);
     return paths;
 }
@@ -147,9 +148,23 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
     return sort_by_numbers(listing->paths, true, NULL);
 }
 
+/* The format of which a folder is a single file, by its name or by what it holds. */
+static const file_format *store_format(const char *folder)
+{
+    const file_format *named = file_format_of(folder, NULL);
+    for (const file_format *const *format = file_formats; *format; format++)
+        if ((*format)->is_folder && (*format == named || (*format)->is_folder(folder)))
+            return *format;
+    return NULL;
+}
+
 static bool list_path(file_listing *listing, const char *path, const file_format *fallback,
                       GError **error)
 {
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) && (listing->format = store_format(path))) {
+        g_ptr_array_add(listing->paths, without_slashes(path));
+        return true;
+    }
     if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
         g_autofree char *pattern = g_build_filename(path, "*", NULL);
         return access(path, R_OK | X_OK) == 0 ? list_series(listing, pattern, fallback, error)

@@ -3,6 +3,12 @@ sources += files(
   'annotation.c',
   'attribute.c',
   'axes.c',
+  'chunked.c',
+  'chunking.c',
+  'codecs/checksums.c',
+  'codecs/codec.c',
+  'codecs/libraries.c',
+  'codecs/shuffle.c',
   'csv/cell.c',
   'csv/columns.c',
   'csv/format.c',
@@ -18,6 +24,7 @@ sources += files(
   'names.c',
   'notes.c',
   'npy.c',
+  'options.c',
   'print.c',
   'raw.c',
   'read.c',
@@ -26,6 +33,13 @@ sources += files(
   'staging.c',
   'target.c',
   'write.c',
+  'zarr/chunks.c',
+  'zarr/metadata.c',
+  'zarr/ome.c',
+  'zarr/pyramid.c',
+  'zarr/read.c',
+  'zarr/store.c',
+  'zarr/write.c',
 )
 
 dependencies += [
@@ -33,7 +47,7 @@ dependencies += [
   cc.find_library('csv', has_headers: 'csv.h'),
 ]
 
-# Formats that a build may leave out: [the library, its least version, the format's files].
+# Formats and codecs that a build may leave out: [the library, its least version, the format's files].
 optional_formats = {
   'hdf5': ['hdf5', '1.10.7', files(
     'hdf5/attributes.c',
@@ -48,6 +62,10 @@ optional_formats = {
     'tiff/source.c', 'tiff/stack.c', 'tiff/write.c',
   )],
   'png': ['libpng', '1.6', files('png.c')],
+  'blosc': ['blosc', '1.16', []],
+  'deflate': ['libdeflate', '1.0', []],
+  'lz4': ['liblz4', '1.7', []],
+  'zstd': ['libzstd', '1.4', []],
 }
 has_format = configuration_data()
 foreach name, format : optional_formats

@@ -45,6 +45,8 @@ void notes_add(JsonObject *to, JsonObject *from);
 void axes_from_notes(JsonObject *notes, int rank, mr_axis *axes);
 void axes_to_notes(JsonObject *notes, int rank, const mr_axis *axes);
 mr_axis axis_of(const char *name, double spacing, const char *unit);
+/* "micrometer" for "um". */
+const char *unit_in_full(const char *unit);
 /* Its spacing, or 0 if that is no known length. */
 double axis_micrometres(const mr_axis *axis);
 /* Gives each axis of an image one of the letters t, c, z, y and x. Unnamed ones are z, y and x. */

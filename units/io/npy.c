@@ -1,5 +1,5 @@
 /* NumPy's .npy format: a Python dictionary that gives type, order and shape, then the elements. */
-#include "units/io/flat.h"
+#include "units/io/npy.h"
 
 #include <inttypes.h>
 
@@ -11,6 +11,25 @@ static const char *const codes[MR_TYPE_COUNT] = {
     [MR_U32] = "u4",  [MR_I32] = "i4", [MR_U64] = "u8", [MR_I64] = "i8",   [MR_F16] = "f2",
     [MR_F32] = "f4",  [MR_F64] = "f8", [MR_C64] = "c8", [MR_C128] = "c16",
 };
+
+bool numpy_type_parse(const char *code, mr_type *type, bool *big_endian)
+{
+    *big_endian = *code == '>';
+    for (int place = 0; place < MR_TYPE_COUNT; place++) {
+        *type = (mr_type)place;
+        if (strcmp(code + strspn(code, "<>|="), codes[place]) == 0)
+            return true;
+    }
+    return false;
+}
+
+mr_short_text numpy_type_code(mr_type type)
+{
+    mr_short_text code;
+    g_snprintf(code.text, sizeof code.text, "%c%s", mr_type_size(type) == 1 ? '|' : '<',
+               codes[type]);
+    return code;
+}
 
 static const char *skip_spaces(const char *text)
 {
@@ -25,20 +44,15 @@ static const char *value_of(const char *header, const char *key)
     return colon ? skip_spaces(colon + 1) : "";
 }
 
-static bool parse_type(file_reader *reader, const char *text, GError **error)
+static bool parse_type(npy_array *self, const char *text, GError **error)
 {
     if (*text == '[')
         return file_fail(error, "it holds records with named fields; save each field as an array");
     if (*text != '\'' && *text != '"')
         return file_fail(error, "its header gives no type");
     g_autofree char *name = g_strndup(text + 1, MIN(strcspn(text + 1, "'\""), 16));
-    reader->big_endian = *name == '>';
-    for (int type = 0; type < MR_TYPE_COUNT; type++) {
-        if (strcmp(name + strspn(name, "<>|="), codes[type]) == 0) {
-            reader->type = (mr_type)type;
-            return true;
-        }
-    }
+    if (numpy_type_parse(name, &self->type, &self->stored.big_endian))
+        return true;
     g_autofree char *shown = g_strescape(name, NULL);
     return file_fail(error, "its type, '%s', is not a bool, an integer or a float of up to 64 bits",
                      shown);
@@ -62,79 +76,107 @@ static bool parse_shape(mr_shape *shape, const char *text, GError **error)
 }
 
 /* Gives the dictionary, and sets the offset of the elements. */
-static char *read_header(file_reader *reader, GError **error)
+static char *read_header(flat_array *file, int64_t size, GError **error)
 {
     uint8_t start[12] = {0};
-    if (!read_bytes(&reader->descriptor, start, MIN(reader->size, 12), 0, error))
+    if (!file->read(file->file, start, MIN(size, 12), file->offset, error))
         return NULL;
     const int version = start[MAGIC_BYTES], prefix = version == 1 ? 10 : 12;
     uint32_t length = 0;
     memcpy(&length, start + 8, prefix - 8);
     if (memcmp(start, MAGIC, MAGIC_BYTES) != 0) {
-        file_fail(error, reader->size ? "it is not a NumPy .npy file" : "it is empty");
+        file_fail(error, size ? "it is not a NumPy .npy file" : "it is empty");
     } else if (version < 1 || version > 3) {
         file_fail(error, "it has version %d of the .npy format, and 1 to 3 are known", version);
     } else if (length > LONGEST_HEADER) {
         file_fail(error, "its header is damaged");
     } else {
         g_autofree char *header = g_malloc0(length + 1);
-        reader->offset = prefix + length;
-        if (read_bytes(&reader->descriptor, header, length, prefix, error))
+        file->offset += prefix + length;
+        if (file->read(file->file, header, length, file->offset - length, error))
             return g_steal_pointer(&header);
     }
     return NULL;
 }
 
-static bool npy_open(file_reader *reader, GError **error)
+bool npy_array_open(npy_array *self, int64_t size, GError **error)
 {
-    g_autofree char *header = read_header(reader, error);
-    if (!header || !parse_type(reader, value_of(header, "descr"), error) ||
-        !parse_shape(&reader->shape, value_of(header, "shape"), error))
+    g_autofree char *header = read_header(&self->stored, size, error);
+    if (!header || !parse_type(self, value_of(header, "descr"), error) ||
+        !parse_shape(&self->stored.shape, value_of(header, "shape"), error))
         return false;
     const char *order = value_of(header, "fortran_order");
     const bool fortran = g_str_has_prefix(order, "True");
-    if (!fortran && !g_str_has_prefix(order, "False"))
-        return file_fail(error, "its header gives no order");
-    reader->state = GINT_TO_POINTER(fortran && reader->shape.rank > 1);
+    self->is_fortran = fortran && self->stored.shape.rank > 1;
+    return fortran || g_str_has_prefix(order, "False") ||
+           file_fail(error, "its header gives no order");
+}
+
+bool npy_array_read(const npy_array *self, const int64_t *origin, const mr_array *block,
+                    GError **error)
+{
+    if (!self->is_fortran)
+        return flat_read_region(&self->stored, origin, block, error);
+
+    g_autofree void *memory = file_allocate((int64_t)mr_array_bytes(block), error);
+    flat_array stored = self->stored;
+    mr_array reversed = {block->type, block->shape, memory};
+    int64_t corner[MR_MAX_RANK];
+    int order[MR_MAX_RANK];
+    for (int axis = 0, other = block->shape.rank - 1; other >= 0; axis++, other--) {
+        stored.shape.extent[axis] = self->stored.shape.extent[other];
+        reversed.shape.extent[axis] = block->shape.extent[other];
+        corner[axis] = origin[other];
+        order[axis] = other;
+    }
+    if (!memory || !flat_read_region(&stored, corner, &reversed, error))
+        return false;
+    copy_from_permuted(block, memory, order);
+    return true;
+}
+
+static bool npy_open(file_reader *reader, GError **error)
+{
+    npy_array *self = reader->state = g_new(npy_array, 1);
+    *self = (npy_array){{read_bytes, &reader->descriptor}};
+    if (!npy_array_open(self, reader->size, error))
+        return false;
+    reader->type = self->type;
+    reader->shape = self->stored.shape;
+    reader->offset = self->stored.offset;
     return flat_check_end(reader, error);
 }
 
 static bool npy_read(file_reader *reader, const int64_t *origin, const mr_array *block,
                      GError **error)
 {
-    const bool fortran = GPOINTER_TO_INT(reader->state);
-    if (!fortran)
-        return flat_read(reader, origin, block, error);
-
-    g_autofree void *memory = file_allocate((int64_t)mr_array_bytes(block), error);
-    flat_array stored = {read_bytes, &reader->descriptor, reader->offset, reader->shape,
-                         reader->big_endian};
-    mr_array reversed = {block->type, block->shape, memory};
-    int64_t corner[MR_MAX_RANK];
-    for (int axis = 0, other = block->shape.rank - 1; other >= 0; axis++, other--) {
-        stored.shape.extent[axis] = reader->shape.extent[other];
-        reversed.shape.extent[axis] = block->shape.extent[other];
-        corner[axis] = origin[other];
-    }
-    if (!memory || !flat_read_region(&stored, corner, &reversed, error))
-        return false;
-    copy_from_fortran(block, memory);
-    return true;
+    return npy_array_read(reader->state, origin, block, error);
 }
 
-static bool npy_begin(file_writer *writer, GError **error)
+static void npy_close(file_reader *reader)
 {
-    g_autoptr(GString) header = g_string_new_len(MAGIC "\1\0\0\0", 10);
-    g_string_append_printf(header, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
-                           mr_type_size(writer->type) == 1 ? '|' : '<', codes[writer->type]);
-    for (int axis = 0; axis < writer->shape.rank; axis++)
-        g_string_append_printf(header, "%s%" PRId64, axis ? ", " : "", writer->shape.extent[axis]);
-    g_string_append(header, writer->shape.rank == 1 ? ",), }" : "), }");
+    g_free(reader->state);
+}
+
+GString *npy_header(mr_type type, mr_shape shape)
+{
+    GString *header = g_string_new_len(MAGIC "\1\0\0\0", 10);
+    g_string_append_printf(header, "{'descr': '%s', 'fortran_order': False, 'shape': (",
+                           numpy_type_code(type).text);
+    for (int axis = 0; axis < shape.rank; axis++)
+        g_string_append_printf(header, "%s%" PRId64, axis ? ", " : "", shape.extent[axis]);
+    g_string_append(header, shape.rank == 1 ? ",), }" : "), }");
     while ((header->len + 1) % ALIGNMENT)
         g_string_append_c(header, ' ');
     g_string_append_c(header, '\n');
     const uint16_t length = header->len - 10;
     memcpy(header->str + 8, &length, sizeof length);
+    return header;
+}
+
+static bool npy_begin(file_writer *writer, GError **error)
+{
+    g_autoptr(GString) header = npy_header(writer->type, writer->shape);
     writer->offset = (int64_t)header->len;
     return write_bytes(&writer->descriptor, header->str, writer->offset, 0, error) &&
            flat_reserve(writer, error);
@@ -145,6 +187,7 @@ const file_format npy_format = {
     .endings = ".npy",
     .open = npy_open,
     .read = npy_read,
+    .close = npy_close,
     .begin = npy_begin,
     .write = flat_write,
 };

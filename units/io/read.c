@@ -102,7 +102,8 @@ static const mr_attribute attributes[] = {
     {"irregular", MR_FLAG,
      "Stacks the files of a folder or glob even if their names are no unbroken series.", "false"},
     {"dataset", MR_TEXT,
-     "The dataset of an HDF5 file, or a TIFF file's series, by its name or its number from 0. It "
+     "The dataset of an HDF5 file or Zarr group, or a TIFF file's series, by its name or its "
+     "number from 0. It "
      "may be left out if there is just one.",
      .optional = true},
     {"dtype", MR_DTYPE, "The element type of a raw file.", .optional = true},
@@ -124,7 +125,8 @@ static const mr_attribute attributes[] = {
     {"key_value", MR_REAL, "Keeps the frames whose key equals this.", .optional = true},
     {"fill", MR_REAL,
      "The value for data that an HDF5 dataset lacks, as after a scan that broke off. Without it, "
-     "such a dataset is refused, unless its file sets a fill value.",
+     "such a dataset is refused, unless its file sets a fill value. Also for missing chunks of "
+     "Zarr.",
      .optional = true},
     {"out", MR_OUTPUT, "The array, in its stored type."},
     {0},
@@ -133,7 +135,8 @@ static const mr_attribute attributes[] = {
 const mr_unit_type read_unit = {
     .name = "read",
     .help = "Reads an array from a file, or from a folder or glob of files. The ending of the name "
-            "picks the format: NumPy, TIFF, HDF5, PNG, CSV, raw or IDX. Several files are stacked "
+            "picks the format: NumPy, TIFF, HDF5, Zarr, PNG, CSV, raw or IDX. Several files are "
+            "stacked "
             "on a new first axis in the order of their numbers, and files that are stacks "
             "themselves are joined on theirs. Only the region that the workflow uses is read.",
     .attributes = attributes,

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -51,9 +53,12 @@ typedef struct {
 static bool sync_file(int64_t place, G_GNUC_UNUSED int thread, void *user)
 {
     sync_job *job = user;
-    const int descriptor = open(job->paths->pdata[place], O_WRONLY | O_CLOEXEC);
+    const char *path = job->paths->pdata[place];
+    /* A store has too many files to ask for each. */
+    const bool is_store = g_file_test(path, G_FILE_TEST_IS_DIR);
+    const int descriptor = open(path, (is_store ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
     /* EINVAL comes from a file system that has no such thing. */
-    if (descriptor < 0 || (fsync(descriptor) != 0 && errno != EINVAL))
+    if (descriptor < 0 || ((is_store ? syncfs : fsync)(descriptor) != 0 && errno != EINVAL))
         job->causes[place] = errno;
     if (descriptor >= 0)
         close(descriptor);
@@ -92,7 +97,48 @@ void keep_permissions(const char *earlier, const char *later)
         setxattr(later, name, list, bytes, 0);
     /* Another group gets no more than everybody had. */
     const mode_t group = same_group ? 0070 : (status.st_mode & 0007) << 3;
-    chmod(later, status.st_mode & (0707 | group));
+    chmod(later, status.st_mode & (0707 | group | (S_ISDIR(status.st_mode) ? S_ISGID : 0)));
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+void remove_tree(const char *path)
+{
+    enum { OPEN_FOLDERS = 16 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+bool replace_folder(const char *later, const char *earlier, GError **error)
+{
+    if (rename(later, earlier) == 0)
+        return true;
+    if (errno != ENOTEMPTY && errno != EEXIST)
+        return file_fail_errno(error);
+    if (renameat2(AT_FDCWD, later, AT_FDCWD, earlier, RENAME_EXCHANGE) == 0) {
+        remove_tree(later);
+        return true;
+    }
+    if (errno != EINVAL && errno != ENOSYS)
+        return file_fail_errno(error);
+    /* NFS cannot swap. The old store then waits where no later run would clear it away. */
+    g_autofree char *aside = g_strconcat(earlier, ".replaced-XXXXXX", NULL);
+    if (!g_mkdtemp(aside) || rename(earlier, aside) != 0) {
+        file_fail_errno(error);
+        rmdir(aside);
+        return false;
+    }
+    if (rename(later, earlier) != 0) {
+        file_fail_errno(error);
+        rename(aside, earlier);
+        return false;
+    }
+    remove_tree(aside);
+    return true;
 }
 
 /* The lock is on a file of its own: readers lock an HDF5 file, and NFS cannot lock a folder. */

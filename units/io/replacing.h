@@ -18,6 +18,10 @@ bool copy_file(const char *from, int to, GError **error);
 /* Waits until all are on the disk. Gives the place of one that failed, or -1. */
 int sync_files(const GPtrArray *paths, GError **error);
 void keep_permissions(const char *earlier, const char *later);
+/* A file, or a folder with all that is in it. Links are not followed. */
+void remove_tree(const char *path);
+/* As rename(), but `earlier` need not be empty. */
+bool replace_folder(const char *later, const char *earlier, GError **error);
 
 /* While it is held, no other run replaces a file that runs may share in the same folder. */
 typedef struct {

@@ -221,7 +221,8 @@ static bool check_options(const file_format *format, const series_options *optio
     if (options->file.columns && !format->has_columns)
         return file_fail(error, "columns is for CSV and TSV files; of other arrays, take a slice");
     if (options->key && !format->list)
-        return file_fail(error, "key names a dataset, and only HDF5 files have those");
+        return file_fail(error,
+                         "key names a dataset, and only HDF5, Zarr and .npz files have those");
     if (format == &raw_format && !options->is_raw)
         return file_fail(error, "a raw file does not say what it holds: read it with dtype and "
                                 "shape");

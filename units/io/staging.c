@@ -111,15 +111,18 @@ bool staging_has_room(file_staging *staging, const char *folder, int64_t bytes, 
     return hidden && hidden_has_room(hidden, bytes, error);
 }
 
-/* Gives the descriptor of a new file beside the target, or -1. */
-static int make_hidden_file(file_staging *staging, const char *target, char **path, GError **error)
+/* Gives the descriptor of a new file or folder beside the target, or -1. */
+static int make_hidden_file(file_staging *staging, const char *target, bool is_folder, char **path,
+                            GError **error)
 {
     g_autofree char *folder = g_path_get_dirname(target);
     const hidden_folder *hidden = hidden_in(staging, folder, error);
     if (!hidden)
         return -1;
     *path = g_strdup_printf("%s/%u", hidden->path, staging->files_made++);
-    const int descriptor = open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int descriptor = !is_folder ? open(*path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+                           : mkdir(*path, 0777) == 0 ? open(*path, O_RDONLY | O_CLOEXEC)
+                                                     : -1;
     if (descriptor < 0)
         file_fail_errno(error);
     return descriptor;
@@ -132,7 +135,8 @@ const char *staging_take(file_staging *staging, const char *target, const file_w
     staged_file *file = g_hash_table_lookup(staging->files, target);
     if (!file) {
         g_autofree char *path = NULL;
-        const int descriptor = make_hidden_file(staging, target, &path, error);
+        const int descriptor =
+            make_hidden_file(staging, target, writer->format->is_folder, &path, error);
         if (descriptor < 0)
             return NULL;
         close(descriptor);
@@ -160,7 +164,7 @@ static bool merge_if_need_be(file_staging *staging, staged_file *file, GError **
         return false;
     if (!rest.holds_more && file->writers->len == 0)
         return true;
-    const int descriptor = make_hidden_file(staging, file->target, &file->merged, error);
+    const int descriptor = make_hidden_file(staging, file->target, false, &file->merged, error);
     if (descriptor < 0)
         return false;
     const bool merged = (!rest.holds_more || copy_file(file->target, descriptor, error)) &&
@@ -188,6 +192,9 @@ static int make_ready(file_staging *staging, staged_file **files, guint count, G
         g_clear_pointer(&file->merged, g_free);
         file->earlier = stamp_of(file->target);
         if (file->datasets->len > 0 && !merge_if_need_be(staging, file, error))
+            return (int)place;
+        if (*file->earlier.text && file->format->may_replace &&
+            !file->format->may_replace(file->target, error))
             return (int)place;
         file->is_ready = true;
         if (*file->earlier.text) {
@@ -228,7 +235,8 @@ bool staging_commit(file_staging *staging, const char *target, GError **error)
     if (!is_ready && make_ready(staging, &file, 1, error) >= 0)
         return false;
     keep_permissions(target, final_path(file));
-    if (rename(final_path(file), target) != 0)
+    if (file->format->is_folder ? !replace_folder(file->path, target, error)
+                                : rename(final_path(file), target) != 0)
         return file_fail_errno(error);
     file->is_due = file->is_ready = false;
     if (file->writers->len > 0)

@@ -1,6 +1,7 @@
 /* The write unit. */
 #include "units/io/annotation.h"
 #include "units/io/earlier.h"
+#include "units/io/options.h"
 #include "units/io/staging.h"
 
 enum { MOST_FRAMES = 10000000 };
@@ -241,16 +242,14 @@ static mr_value *take_numbering(mr_unit *unit, output *self)
 
 static bool take_file(mr_unit *unit, output *self, GError **error)
 {
-    const char *path = mr_text(unit, "path");
-    self->writer.format = file_format_of(path, error);
+    const char *given = mr_text(unit, "path");
+    self->writer.format = file_format_of(given, error);
+    g_autofree char *path = without_slashes(given);
     if (!self->writer.format || !target_parse(&self->target, path, error))
         return false;
     self->writer.dataset = self->writer.format->merge ? take_dataset(unit) : NULL;
     self->writer.columns = column_names(unit);
-    g_autofree char *name = g_path_get_basename(path), *lower = g_ascii_strdown(name, -1);
-    self->writer.options.flavour = mr_flag(unit, "imagej")  ? FLAVOUR_IMAGEJ
-                                   : strstr(lower, ".ome.") ? FLAVOUR_OME
-                                                            : FLAVOUR_PLAIN;
+    self->writer.options = write_options_of(unit, self->writer.format);
     return true;
 }
 
@@ -290,8 +289,7 @@ static void define(mr_unit *unit)
         grain = whole.shape;
         grain.extent[0] = 1;
     }
-    self->bytes =
-        self->is_bounded ? 0 : file_least_size(self->writer.format, whole.type, whole.shape);
+    self->bytes = self->is_bounded ? 0 : file_least_size(&self->writer, whole.shape);
     claim_known_files(unit, self);
     if (self->writer.dataset)
         earlier_expect(unit, &self->target, &self->writer, self->bytes / MAX(self->known_files, 1));
@@ -326,6 +324,20 @@ static const mr_attribute attributes[] = {
     {"voxel_unit", MR_TEXTS,
      "The unit of that spacing, such as um, or one for each of the last axes.", .optional = true},
     {"imagej", MR_FLAG, "Makes a TIFF file an ImageJ hyperstack.", "false"},
+    {"compression", MR_CHOICE,
+     "For Zarr, HDF5 and TIFF. `auto` is zstd for Zarr, and none for the others.", "auto",
+     .choices = COMPRESSION_CHOICES},
+    {"level", MR_INTEGER, "How hard to compress. Left out, it is quick.", .optional = true,
+     .range = "1..22"},
+    {"chunks", MR_INTEGERS, "The shape of a Zarr or HDF5 chunk. Left out, one has about 1 MiB.",
+     .optional = true, .range = "1.."},
+    {"shards", MR_INTEGERS, "The shape of a Zarr shard: a file of several chunks.",
+     .optional = true, .range = "1.."},
+    {"zarr", MR_INTEGER, "The version of Zarr. Left out, it is 3.", .optional = true,
+     .range = "2..3"},
+    {"levels", MR_INTEGER,
+     "The sizes in an OME-Zarr pyramid. Left out, it is halved until its sides are at most 512.",
+     .optional = true, .range = "1..32"},
     {"provenance", MR_FLAG,
      "Records the workflow, its parameters and the version, where the format has room.", "true"},
     {0},
@@ -334,7 +346,8 @@ static const mr_attribute attributes[] = {
 const mr_unit_type write_unit = {
     .name = "write",
     .help = "Writes an array to a file. The ending of the name picks the format: NumPy, TIFF, "
-            "HDF5, PNG, CSV or raw. Values stay as they are, but a PNG of another type than u8 or "
+            "HDF5, Zarr, PNG, CSV or raw. Values stay as they are, but a PNG of another type than "
+            "u8 or "
             "u16 is scaled to its own range. The file appears whole or not at all, and replaces "
             "any earlier one. An HDF5 file keeps its groups and attributes. The unit refuses a "
             "file that the run reads or that another part of it writes, and an HDF5 file with "

@@ -1,5 +1,5 @@
 /* Every format takes slabs along each axis that it offers, and gives back any block. */
-#include "units/io/format.h"
+#include "units/io/replacing.h"
 
 #include <glib/gstdio.h>
 
@@ -11,13 +11,14 @@ typedef struct {
 
 /* The shapes make runs that are tiny, that straddle a batch, and that are far apart. */
 static const sample samples[] = {
-    {"a.npy", MR_U16, {3, {5, 37, 21}}},   {"b.npy", MR_F32, {3, {3, 300, 1100}}},
-    {"c.npy", MR_U8, {4, {2, 1, 7, 3}}},   {"d.npy", MR_U8, {2, {300000, 5}}},
-    {"a.raw", MR_F64, {2, {9, 700}}},      {"a.h5", MR_I32, {3, {4, 33, 50}}},
-    {"a.tif", MR_U16, {3, {5, 37, 21}}},   {"b.tif", MR_F32, {2, {700, 301}}},
-    {"c.tif", MR_U8, {4, {3, 20, 11, 3}}}, {"d.tif", MR_BOOL, {4, {2, 3, 9, 13}}},
-    {"e.tif", MR_I16, {4, {1, 4, 1, 6}}},  {"f.tif", MR_F64, {3, {5, 7, 1}}},
-    {"a.png", MR_U16, {3, {17, 9, 3}}},    {"a.csv", MR_F64, {2, {40, 3}}},
+    {"a.npy", MR_U16, {3, {5, 37, 21}}},     {"b.npy", MR_F32, {3, {3, 300, 1100}}},
+    {"c.npy", MR_U8, {4, {2, 1, 7, 3}}},     {"d.npy", MR_U8, {2, {300000, 5}}},
+    {"a.zarr", MR_F32, {3, {3, 300, 1100}}}, {"a.raw", MR_F64, {2, {9, 700}}},
+    {"a.h5", MR_I32, {3, {4, 33, 50}}},      {"a.tif", MR_U16, {3, {5, 37, 21}}},
+    {"b.tif", MR_F32, {2, {700, 301}}},      {"c.tif", MR_U8, {4, {3, 20, 11, 3}}},
+    {"d.tif", MR_BOOL, {4, {2, 3, 9, 13}}},  {"e.tif", MR_I16, {4, {1, 4, 1, 6}}},
+    {"f.tif", MR_F64, {3, {5, 7, 1}}},       {"a.png", MR_U16, {3, {17, 9, 3}}},
+    {"a.csv", MR_F64, {2, {40, 3}}},
 };
 
 static uint32_t value_at(const sample *self, const int64_t *origin, mr_shape shape, int64_t place)
@@ -51,7 +52,11 @@ static void write_slabs(const sample *self, file_writer writer, const char *path
                         int64_t step)
 {
     g_autoptr(GError) error = NULL;
-    g_assert_true(g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    remove_tree(path);
+    g_assert_true(
+        writer.format->is_folder
+            ? g_mkdir(path, 0700) == 0
+            : g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     g_assert_true(file_begin(&writer, path, &error));
     for (int64_t origin[MR_MAX_RANK] = {0}; origin[axis] < self->shape.extent[axis];
          origin[axis] += step) {
@@ -104,8 +109,7 @@ static void test_sample(const void *data)
         write_slabs(self, writer, path, axis, grain.extent[axis] * (grains / 3 + 1));
         read_blocks(self, writer.format, path);
     }
-    g_remove(path);
-    g_rmdir(folder);
+    remove_tree(folder);
 }
 
 int main(int count, char **arguments)

@@ -9,8 +9,9 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from harness import TYPES, check, millrace, refused, run
+from harness import TYPES, check, millrace, refused
 from PIL import Image
+from stores import same, writes
 
 
 def sample(rng, dtype, *shape):
@@ -34,17 +35,6 @@ def reads(cases, parts=True):
             at = ", ".join(f"{s.start}:{s.stop}" for s in part)
             wanted[f'{{type: slice, in: p{number}, at: "{at}"}}'] = array[part]
     return check(wanted, units="\n".join(units), tolerance=0)
-
-
-def writes(cases, *arguments):
-    """Writes {a write unit's attributes, from its path on: its array}."""
-    units = [f"w{n}: {{type: write, in: x{n}, path: {text}}}" for n, text in enumerate(cases)]
-    return run("\n".join(units), *arguments, **{f"x{n}": a for n, a in enumerate(cases.values())})
-
-
-def same(got, want):
-    assert (got.dtype, got.shape) == (want.dtype, want.shape)
-    np.testing.assert_array_equal(got, want)
 
 
 def refuses_to_read(attributes, *words):

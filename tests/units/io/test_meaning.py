@@ -8,18 +8,9 @@ import numpy as np
 import pytest
 import tifffile
 from harness import check, millrace, refused, run, workflow
+from stores import attributes_of, axes_of
 
 TEXT = 'Ångström "per" <line>\n& = 😀'
-
-
-def attributes_of(path):
-    (dataset,) = json.loads(millrace("inspect", path, "--json").stdout)["datasets"]
-    return dataset["attributes"]
-
-
-def axes_of(path):
-    found = attributes_of(path)
-    return [found.get(name) for name in ("axis_names", "voxel_size", "voxel_unit")]
 
 
 def test_attributes_are_written_and_read_again(rng):

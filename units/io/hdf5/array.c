@@ -1,6 +1,8 @@
 /* Opening a dataset and its sources, and what reading them is like wherever the data lies. */
 #include "units/io/hdf5/array.h"
 
+#include "units/io/flat.h"
+
 #include <errno.h>
 #include <math.h>
 #include <unistd.h>
@@ -262,11 +264,9 @@ typedef struct {
 static bool paint_run(const box *run, void *data)
 {
     const painting *work = data;
-    const size_t size = mr_type_size(work->block->type), bytes = run->shape.extent[0] * size;
-    char *memory = (char *)work->block->data + run->origin[0] * size;
-    memcpy(memory, &work->value, size);
-    for (size_t done = size; done < bytes; done *= 2)
-        memcpy(memory + done, memory, MIN(done, bytes - done));
+    const mr_type type = work->block->type;
+    char *memory = (char *)work->block->data + run->origin[0] * mr_type_size(type);
+    fill_array(&(mr_array){type, run->shape, memory}, &work->value);
     return true;
 }
 

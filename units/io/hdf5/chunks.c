@@ -1,124 +1,151 @@
-/* Decoding deflated chunks on several threads, which the HDF5 library does on one, under its lock.
- */
+/* Compressed datasets. The library would run their filters on one thread, under its lock, and has
+ * few of them. So it only moves the stored chunks. */
 #include "units/io/hdf5/common.h"
 
-#include "units/io/flat.h"
+enum {
+    FILTER_BLOSC = 32001,
+    FILTER_LZ4 = 32004,
+    FILTER_BITSHUFFLE = 32008,
+    FILTER_ZSTD = 32015,
+    /* Among bitshuffle's values, which start with its version. */
+    WIDTH_AT = 2,
+    COMPRESSOR_AT = 4,
+    WITH_LZ4 = 2,
+    WITH_ZSTD = 3,
+};
 
-#include <stdatomic.h>
-#include <zlib.h>
-
-enum { MOST_THREADS = 16, BYTES_FOR_A_THREAD = 1 << 18 };
-
-typedef struct {
-    const deflated_chunks *chunks;
-    const int64_t *origin;
-    const mr_array *block;
-    int64_t first[MR_MAX_RANK];
-    mr_shape grid; /* the chunks that the block touches, from `first` */
-    size_t bytes;  /* of one */
-    atomic_int_fast64_t next;
-    atomic_bool given_up;
-} decoding;
-
-deflated_chunks deflated_chunks_of(hid_t dataset, mr_type type)
+static bool take_filter(hid_t creation, int place, codec *step)
 {
-    deflated_chunks chunks = {dataset};
-    g_auto(hdf5_handle) creation = H5Dget_create_plist(dataset);
-    const int count = H5Pget_nfilters(creation);
-    unsigned width = 0;
-    if (count < 1 || count > 2 ||
-        H5Pget_filter2(creation, count - 1, NULL, NULL, NULL, 0, NULL, NULL) != H5Z_FILTER_DEFLATE)
-        return chunks;
-    if (count == 2 && (H5Pget_filter2(creation, 0, NULL, &(size_t){1}, &width, 0, NULL, NULL) !=
-                           H5Z_FILTER_SHUFFLE ||
-                       width != mr_type_size(type)))
-        return chunks;
-    hsize_t extents[MR_MAX_RANK];
-    const int rank = H5Pget_chunk(creation, MR_MAX_RANK, extents);
-    for (; chunks.chunk.rank < rank; chunks.chunk.rank++)
-        chunks.chunk.extent[chunks.chunk.rank] = (int64_t)extents[chunks.chunk.rank];
-    chunks.is_shuffled = width > 1;
-    return chunks;
+    unsigned values[8] = {0};
+    const H5Z_filter_t filter = H5Pget_filter2(
+        creation, place, NULL, &(size_t){G_N_ELEMENTS(values)}, values, 0, NULL, NULL);
+    const unsigned width = filter == H5Z_FILTER_SHUFFLE  ? values[0]
+                           : filter == FILTER_BITSHUFFLE ? values[WIDTH_AT]
+                                                         : 1;
+    step->width = (int)width;
+    switch (filter) {
+    case H5Z_FILTER_DEFLATE: step->kind = CODEC_ZLIB; break;
+    case H5Z_FILTER_SHUFFLE: step->kind = CODEC_SHUFFLE; break;
+    case H5Z_FILTER_FLETCHER32: step->kind = CODEC_FLETCHER32; break;
+    case FILTER_BLOSC: step->kind = CODEC_BLOSC; break;
+    case FILTER_LZ4: step->kind = CODEC_LZ4_BLOCKS; break;
+    case FILTER_ZSTD: step->kind = CODEC_ZSTD; break;
+    case FILTER_BITSHUFFLE:
+        if (values[COMPRESSOR_AT] != WITH_LZ4 && values[COMPRESSOR_AT] != WITH_ZSTD)
+            return false;
+        step->kind =
+            values[COMPRESSOR_AT] == WITH_LZ4 ? CODEC_BITSHUFFLE_LZ4 : CODEC_BITSHUFFLE_ZSTD;
+        break;
+    default: return false;
+    }
+    return width >= 1 && width <= 255 && codec_check(step->kind, NULL);
 }
 
-/* Gives the length of the stored chunk, or 0. */
-static size_t fetch(hid_t dataset, const hsize_t *corner, uint8_t *memory, size_t room)
+static bool fetch(void *user, const int64_t *place, stored_chunk *chunk, GError **error)
 {
+    const hdf5_chunks *self = user;
+    hsize_t corner[MR_MAX_RANK], size = 0;
+    for (int axis = 0; axis < self->array.chunk.rank; axis++)
+        corner[axis] = place[axis] * self->array.chunk.extent[axis];
     HDF5_LOCKED;
-    hsize_t length = 0;
-    uint32_t skipped_filters = 0;
-    if (H5Dget_chunk_storage_size(dataset, corner, &length) < 0 || length == 0 || length > room)
-        return 0;
+    if (H5Dget_chunk_storage_size(self->dataset, corner, &size) < 0 || size == 0)
+        return (chunk->is_missing = self->has_holes) || file_fail(error, "cannot be found");
+    if (size > 2 * codec_bound(mr_array_bytes(&(mr_array){self->array.type, self->array.chunk})))
+        return file_fail(error, "is damaged: it is far larger than its elements");
+    if (!span_reserve(&chunk->memory, chunk->size = size, NULL))
+        return file_fail(error, "is too large for the memory that is left");
+    uint32_t skipped = 0;
 #if H5_VERSION_GE(2, 0, 0)
-    const herr_t status =
-        H5Dread_chunk2(dataset, H5P_DEFAULT, corner, &skipped_filters, memory, &room);
+    const herr_t status = H5Dread_chunk2(self->dataset, H5P_DEFAULT, corner, &skipped,
+                                         chunk->memory.data, &chunk->size);
 #else
-    const herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner, &skipped_filters, memory);
+    const herr_t status =
+        H5Dread_chunk(self->dataset, H5P_DEFAULT, corner, &skipped, chunk->memory.data);
 #endif
-    return status < 0 || skipped_filters ? 0 : length;
+    chunk->skipped = skipped;
+    if (status >= 0)
+        return true;
+    hdf5_fail(error);
+    g_prefix_error(error, "cannot be read: ");
+    return false;
 }
 
-static void unshuffle(uint8_t *restrict to, const uint8_t *restrict from, size_t bytes,
-                      size_t width)
+static char *name_chunk(void *user, const int64_t *place)
 {
-    const size_t count = bytes / width;
-    for (size_t byte = 0; byte < width; byte++)
-        for (size_t place = 0; place < count; place++)
-            to[place * width + byte] = from[byte * count + place];
+    mr_shape corner = ((const hdf5_chunks *)user)->array.chunk;
+    for (int axis = 0; axis < corner.rank; axis++)
+        corner.extent[axis] *= place[axis];
+    return g_strdup_printf("at %s", mr_shape_text(corner).text);
 }
 
-static bool decode(decoding *work, int64_t number, uint8_t *stored, uint8_t *inflated)
+bool hdf5_chunks_open(hdf5_chunks *self, hid_t dataset, hid_t creation, mr_type type,
+                      mr_shape shape)
 {
-    mr_array chunk = {work->block->type, work->chunks->chunk, inflated};
-    int64_t origin[MR_MAX_RANK];
-    hsize_t corner[MR_MAX_RANK];
-    for (int axis = chunk.shape.rank - 1; axis >= 0; number /= work->grid.extent[axis--])
-        corner[axis] = origin[axis] =
-            (work->first[axis] + number % work->grid.extent[axis]) * chunk.shape.extent[axis];
-    const size_t length = fetch(work->chunks->dataset, corner, stored, compressBound(work->bytes));
-    uLongf bytes = work->bytes;
-    if (!length || uncompress(inflated, &bytes, stored, length) != Z_OK || bytes != work->bytes)
+    *self = (hdf5_chunks){{type, shape, shape, .user = self, .fetch = fetch, .name = name_chunk},
+                          dataset};
+    chunked_array *array = &self->array;
+    g_auto(hdf5_handle) stored = H5Dget_type(dataset);
+    const int count = H5Pget_nfilters(creation);
+    unsigned options = 0; /* may say that the chunks at the edges are not filtered */
+    if (count < 1 || count > MOST_CODECS || !hdf5_is_as_in_memory(stored, &array->big_endian) ||
+        H5Pget_chunk_opts(creation, &options) < 0 || options ||
+        H5Pget_chunk(creation, MR_MAX_RANK, (hsize_t *)array->chunk.extent) != shape.rank ||
+        mr_shape_count(array->chunk) <= 0 ||
+        mr_array_bytes(&(mr_array){type, array->chunk}) > MOST_CHUNK_BYTES)
         return false;
-    if (work->chunks->is_shuffled)
-        unshuffle(chunk.data = stored, inflated, bytes, mr_type_size(chunk.type));
-    copy_overlap(work->block, work->origin, &chunk, origin);
+    for (int place = 0; place < count; place++)
+        if (!take_filter(creation, place, &array->codecs.steps[place]))
+            return false;
+    array->codecs.count = count;
     return true;
 }
 
-static void *decode_some(void *data)
+bool hdf5_choose_chunks(const file_writer *writer, chunked_array *array, GError **error)
 {
-    decoding *work = data;
-    g_autofree uint8_t *stored = g_try_malloc(compressBound(work->bytes));
-    g_autofree uint8_t *inflated = g_try_malloc(work->bytes);
-    const int64_t count = mr_shape_count(work->grid);
-    for (int64_t number; !work->given_up && (number = work->next++) < count;)
-        if (!stored || !inflated || !decode(work, number, stored, inflated))
-            work->given_up = true;
-    return NULL;
+    const int width = (int)mr_type_size(writer->type);
+    *array = (chunked_array){writer->type, writer->shape};
+    codec_chain *chain = &array->codecs;
+    const compression_kind kind = writer->options.compression;
+    if (kind == COMPRESS_GZIP || kind == COMPRESS_ZSTD)
+        chain->steps[chain->count++] = (codec){CODEC_SHUFFLE, width};
+    codec *last = &chain->steps[chain->count];
+    *last = (codec){kind == COMPRESS_GZIP    ? CODEC_ZLIB
+                    : kind == COMPRESS_ZSTD  ? CODEC_ZSTD
+                    : kind == COMPRESS_BLOSC ? CODEC_BLOSC
+                                             : CODEC_BITSHUFFLE_LZ4,
+                    width};
+    chain->count += kind > COMPRESS_NONE;
+    if (!choose_chunk(writer, &array->chunk, error))
+        return false;
+    for (int axis = 0; axis < array->chunk.rank; axis++)
+        array->chunk.extent[axis] = MIN(array->chunk.extent[axis], writer->shape.extent[axis]);
+    return !chain->count || (codec_check(last->kind, error) &&
+                             choose_level(writer, kind == COMPRESS_BLOSC ? 5 : 1,
+                                          kind == COMPRESS_ZSTD ? 22 : 9, &last->level, error));
 }
 
-bool deflated_chunks_read(const deflated_chunks *chunks, const int64_t *origin,
-                          const mr_array *block)
+void hdf5_set_chunks(hid_t creation, const chunked_array *array)
 {
-    decoding work = {chunks, origin, block, .grid.rank = block->shape.rank};
-    work.bytes = mr_array_bytes(&(mr_array){block->type, chunks->chunk});
-    for (int axis = 0; axis < block->shape.rank; axis++) {
-        const int64_t extent = chunks->chunk.extent[axis];
-        work.first[axis] = origin[axis] / extent;
-        work.grid.extent[axis] =
-            (origin[axis] + block->shape.extent[axis] - 1) / extent - work.first[axis] + 1;
+    H5Pset_chunk(creation, array->chunk.rank, (const hsize_t *)array->chunk.extent);
+    const unsigned bytes = (unsigned)mr_array_bytes(&(mr_array){array->type, array->chunk});
+    for (int place = 0; place < array->codecs.count; place++) {
+        const codec *step = &array->codecs.steps[place];
+        const unsigned width = step->width, level = step->level;
+        const unsigned blosc[] = {2, 2, width, bytes, level, 1, 1}; /* bytes shuffled, and LZ4 */
+        const unsigned bitshuffle[] = {0, 4, width, 0, WITH_LZ4};
+        if (step->kind == CODEC_SHUFFLE) {
+            H5Pset_shuffle(creation);
+        } else if (step->kind == CODEC_ZLIB) {
+            H5Pset_deflate(creation, level);
+        } else if (step->kind == CODEC_ZSTD) {
+            H5Pset_filter(creation, FILTER_ZSTD, H5Z_FLAG_OPTIONAL, 1, &level);
+        } else if (step->kind == CODEC_BLOSC) {
+            H5Pset_filter(creation, FILTER_BLOSC, H5Z_FLAG_OPTIONAL, G_N_ELEMENTS(blosc), blosc);
+        } else {
+            /* Where the plugin is installed, it puts the first values before those that it gets. */
+            const size_t first = H5Zfilter_avail(FILTER_BITSHUFFLE) > 0 ? WIDTH_AT + 1 : 0;
+            H5Pset_filter(creation, FILTER_BITSHUFFLE, H5Z_FLAG_OPTIONAL,
+                          G_N_ELEMENTS(bitshuffle) - first, bitshuffle + first);
+        }
     }
-    /* Each thread holds two chunks, and all of them together should not dwarf the block. */
-    const size_t count = mr_shape_count(work.grid);
-    const size_t worth = count * work.bytes / MAX(BYTES_FOR_A_THREAD, work.bytes);
-    const size_t affordable = MAX(mr_array_bytes(block), 64 << 20) / work.bytes;
-    const int wanted = (int)MIN(MIN(worth, affordable), MIN(g_get_num_processors(), MOST_THREADS));
-    GThread *threads[MOST_THREADS] = {0};
-    for (int place = 1; place < wanted; place++)
-        threads[place] = g_thread_try_new("inflate", decode_some, &work, NULL);
-    decode_some(&work);
-    for (int place = 1; place < wanted; place++)
-        if (threads[place])
-            g_thread_join(threads[place]);
-    return !work.given_up;
 }

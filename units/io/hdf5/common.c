@@ -1,8 +1,6 @@
 /* The HDF5 format: its table, the lock around the library, names and element types. */
 #include "units/io/hdf5/common.h"
 
-#include "units/io/flat.h"
-
 static GRecMutex library_mutex;
 
 hdf5_lock hdf5_acquire(void)
@@ -143,14 +141,26 @@ hid_t hdf5_memory_type(hid_t stored, mr_type *type)
     }
 }
 
+bool hdf5_is_as_in_memory(hid_t in_file, bool *big_endian)
+{
+    mr_type type;
+    g_auto(hdf5_handle) memory = hdf5_memory_type(in_file, &type);
+    *big_endian = H5Tequal(in_file, memory) <= 0;
+    return !*big_endian ||
+           (H5Tset_order(memory, H5T_ORDER_BE) >= 0 && H5Tequal(in_file, memory) > 0);
+}
+
 const file_format hdf5_format = {
     .name = "HDF5",
     .endings = ".h5 .hdf5 .hdf .nxs .nx",
     .open = hdf5_open,
     .read = hdf5_read,
     .close = hdf5_close,
+    .accept = hdf5_accept,
     .begin = hdf5_begin,
-    .write = flat_write,
+    .write = hdf5_write,
+    .end = hdf5_end,
+    .settings = "compression level chunks",
     .attributes = hdf5_attributes,
     .keeps_attributes = true,
     .list = hdf5_list,

@@ -1,7 +1,7 @@
 /* What reading, listing and writing HDF5 files share. All of it needs HDF5_LOCKED. */
 #pragma once
 
-#include "units/io/format.h"
+#include "units/io/chunked.h"
 
 #include <hdf5.h>
 
@@ -31,7 +31,9 @@ hid_t hdf5_open_file(const char *path, GError **error);
  * be NULL, at any time until the file is closed. The descriptor stays the caller's. */
 hid_t hdf5_open_output(int descriptor, GError **error);
 bool hdf5_close_output(hid_t file, GError **error);
-/* A contiguous dataset with its room set aside, and the groups that lead to it. */
+/* How to link to a dataset, so that the groups that lead to it are made too. */
+hid_t hdf5_link_creation(void);
+/* A contiguous one has its room set aside. */
 hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, hid_t space, hid_t creation,
                           GError **error);
 /* How h5py stores an element type. */
@@ -56,19 +58,22 @@ bool hdf5_write_attributes(hid_t dataset, const file_writer *writer, GError **er
 /* The names of those that the last function set. */
 char **hdf5_own_attributes(hid_t object);
 
+/* Whether stored elements need no conversion, other than of their byte order. */
+bool hdf5_is_as_in_memory(hid_t in_file, bool *big_endian);
+
+/* A dataset whose filters are run here. Read it without the lock. */
 typedef struct {
+    chunked_array array;
     hid_t dataset;
-    mr_shape chunk; /* of rank 0 if the dataset is stored in another way */
-    bool is_shuffled;
-} deflated_chunks;
+    bool has_holes;
+} hdf5_chunks;
 
-/* The stored elements must be as they will be in memory. */
-deflated_chunks deflated_chunks_of(hid_t dataset, mr_type type);
-
-/* Takes the lock itself. Gives up at anything unusual, such as a chunk that is missing or damaged:
- * the library then knows what to do or say. */
-bool deflated_chunks_read(const deflated_chunks *chunks, const int64_t *origin,
-                          const mr_array *block);
+/* False, and no codecs, if the dataset is for the library to read. `self` must not move. */
+bool hdf5_chunks_open(hdf5_chunks *self, hid_t dataset, hid_t creation, mr_type type,
+                      mr_shape shape);
+/* The chunks and codecs that a writer asks for, and the same as properties of a new dataset. */
+bool hdf5_choose_chunks(const file_writer *writer, chunked_array *array, GError **error);
+void hdf5_set_chunks(hid_t creation, const chunked_array *array);
 
 /* These are parts of the format's table, and take the lock themselves. */
 bool hdf5_open(file_reader *reader, GError **error);
@@ -78,7 +83,10 @@ GPtrArray *hdf5_list(const char *path, GError **error);
 bool hdf5_attributes(const char *path, const char *dataset, JsonObject *notes, GError **error);
 GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
 char *hdf5_label(const char *path, const char *member, const char *attribute);
+bool hdf5_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
 bool hdf5_begin(file_writer *writer, GError **error);
+bool hdf5_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
+bool hdf5_end(file_writer *writer, GError **error);
 bool hdf5_examine(const char *path, const char *const *datasets, file_remainder *rest,
                   GError **error);
 bool hdf5_merge(const char *from, int to, const char *const *datasets, GError **error);

@@ -182,12 +182,27 @@ static void drop_own_attributes(hid_t object)
         H5Adelete(object, *name);
 }
 
-/* Gives the dataset to fill. An earlier one goes first, so that its room is used again. */
-static hid_t make_room(hid_t file, const char *name, hid_t type, hid_t space, GError **error)
+/* The library copies them as they are stored, and needs no filter for that. */
+static hid_t copy_chunks(hid_t fresh, hid_t file, const char *name, GError **error)
 {
+    g_auto(hdf5_handle) links = hdf5_link_creation();
+    g_auto(hdf5_handle) copying = H5Pcreate(H5P_OBJECT_COPY);
+    H5Pset_copy_object(copying, H5O_COPY_WITHOUT_ATTR_FLAG);
+    if (H5Ocopy(fresh, ".", file, name, copying, links) >= 0)
+        return H5Dopen2(file, name, H5P_DEFAULT);
+    hdf5_fail(error);
+    return H5I_INVALID_HID;
+}
+
+/* Gives the dataset to fill, unless it has chunks. An earlier one goes first, so that its room is
+ * used again. */
+static hid_t make_room(hid_t file, const char *name, hid_t fresh, bool is_chunked, GError **error)
+{
+    g_auto(hdf5_handle) type = H5Dget_type(fresh);
+    g_auto(hdf5_handle) space = H5Dget_space(fresh);
     const bool exists = H5Lexists(file, name, H5P_DEFAULT) > 0;
     g_auto(hdf5_handle) earlier = exists ? H5Dopen2(file, name, H5P_DEFAULT) : H5I_INVALID_HID;
-    if (exists && can_refill(earlier, type, space)) {
+    if (exists && !is_chunked && can_refill(earlier, type, space)) {
         drop_own_attributes(earlier);
         return H5Dopen2(file, name, H5P_DEFAULT);
     }
@@ -201,7 +216,9 @@ static hid_t make_room(hid_t file, const char *name, hid_t type, hid_t space, GE
     if (exists)
         H5Ldelete(file, name, H5P_DEFAULT);
     g_auto(hdf5_handle) creation = creation_for_notes(H5P_DATASET_CREATE);
-    const hid_t dataset = hdf5_create_dataset(file, name, type, space, creation, error);
+    const hid_t dataset = is_chunked
+                              ? copy_chunks(fresh, file, name, error)
+                              : hdf5_create_dataset(file, name, type, space, creation, error);
     if (dataset < 0 || copy_notes(notes, dataset, error))
         return dataset;
     hdf5_drop(dataset);
@@ -220,11 +237,12 @@ static bool place_dataset(hid_t source, hid_t file, const char *name, byte_range
     g_auto(hdf5_handle) fresh = H5Dopen2(source, name, H5P_DEFAULT);
     if (fresh < 0)
         return hdf5_fail(error);
-    g_auto(hdf5_handle) type = H5Dget_type(fresh);
-    g_auto(hdf5_handle) space = H5Dget_space(fresh);
-    g_auto(hdf5_handle) dataset = make_room(file, name, type, space, error);
-    *range = (byte_range){(int64_t)H5Dget_offset(fresh), (int64_t)H5Dget_offset(dataset),
-                          (int64_t)H5Dget_storage_size(fresh)};
+    g_auto(hdf5_handle) creation = H5Dget_create_plist(fresh);
+    const bool is_chunked = H5Pget_layout(creation) == H5D_CHUNKED;
+    g_auto(hdf5_handle) dataset = make_room(file, name, fresh, is_chunked, error);
+    if (!is_chunked)
+        *range = (byte_range){(int64_t)H5Dget_offset(fresh), (int64_t)H5Dget_offset(dataset),
+                              (int64_t)H5Dget_storage_size(fresh)};
     return dataset >= 0 && copy_notes(fresh, dataset, error);
 }
 

@@ -25,7 +25,7 @@ struct stored_data {
 
     int descriptor; /* the rest is set while it is awake */
     hid_t dataset, memory_type;
-    deflated_chunks deflated;
+    hdf5_chunks filtered;
 };
 
 static file_stamp stamp_of(const char *path)
@@ -41,6 +41,7 @@ static void rest(stored_data *stored)
     HDF5_LOCKED;
     if (stored->descriptor >= 0)
         close(stored->descriptor);
+    chunked_rest(&stored->filtered.array);
     hdf5_drop(stored->dataset);
     hdf5_drop(stored->memory_type);
     stored->descriptor = -1;
@@ -81,15 +82,6 @@ static bool count_chunks(hdf5_array *self, hid_t dataset, hid_t creation, GError
     return true;
 }
 
-static bool is_as_in_memory(hid_t in_file, bool *big_endian)
-{
-    mr_type type;
-    g_auto(hdf5_handle) memory = hdf5_memory_type(in_file, &type);
-    *big_endian = H5Tequal(in_file, memory) <= 0;
-    return !*big_endian ||
-           (H5Tset_order(memory, H5T_ORDER_BE) >= 0 && H5Tequal(in_file, memory) > 0);
-}
-
 /* Finds out where the elements are, and whether all of them are there. */
 static bool locate(hdf5_array *self, hid_t dataset, hid_t creation, GError **error)
 {
@@ -101,7 +93,7 @@ static bool locate(hdf5_array *self, hid_t dataset, hid_t creation, GError **err
     if (H5Pget_layout(creation) == H5D_CHUNKED)
         return count_chunks(self, dataset, creation, error);
     g_auto(hdf5_handle) type = H5Dget_type(dataset);
-    const bool is_plain = is_as_in_memory(type, &stored->big_endian);
+    const bool is_plain = hdf5_is_as_in_memory(type, &stored->big_endian);
     if (H5Pget_external_count(creation) > 0) {
         stored->is_flat = is_plain;
         stored->offset = 0;
@@ -142,9 +134,8 @@ static bool attach(hdf5_array *self, hid_t file, GError **error)
         return hdf5_fail(error);
     g_auto(hdf5_handle) type = H5Dget_type(stored->dataset);
     stored->memory_type = hdf5_memory_type(type, &self->type);
-    stored->deflated = H5Tequal(type, stored->memory_type) > 0
-                           ? deflated_chunks_of(stored->dataset, self->type)
-                           : (deflated_chunks){0};
+    g_auto(hdf5_handle) creation = H5Dget_create_plist(stored->dataset);
+    hdf5_chunks_open(&stored->filtered, stored->dataset, creation, self->type, self->shape);
     return true;
 }
 
@@ -205,17 +196,6 @@ static bool wake(hdf5_array *self, GError **error)
         return false;
     keep_awake(self);
     return true;
-}
-
-/* Chunks that are shared with the next block are better read through the library's cache. The top
- * gets its blocks frame after frame, but a source may be asked for one chunk in many pieces. */
-static bool uses_up_chunks(const hdf5_array *self, const int64_t *origin, const mr_array *block)
-{
-    for (int axis = 1; axis < block->shape.rank && self != self->tree->top; axis++)
-        if (block->shape.extent[axis] < MIN(self->grain.extent[axis], self->shape.extent[axis]))
-            return false;
-    const int64_t end = origin[0] + block->shape.extent[0];
-    return end % self->grain.extent[0] == 0 || end == self->shape.extent[0];
 }
 
 typedef struct {
@@ -286,9 +266,9 @@ bool stored_read(hdf5_array *self, const int64_t *origin, const mr_array *block,
                                   stored->offset, self->shape, stored->big_endian};
         return flat_read_region(&array, origin, block, error);
     }
-    if (stored->deflated.chunk.rank > 0 && uses_up_chunks(self, origin, block) &&
-        deflated_chunks_read(&stored->deflated, origin, block))
-        return true;
+    stored->filtered.has_holes = self->has_holes;
+    if (stored->filtered.array.codecs.count > 0)
+        return chunked_read(&stored->filtered.array, origin, block, error);
     const box region = box_at(origin, block->shape);
     library_read work = {stored, origin, block, error};
     if (self->has_holes && stored->chunk.rank > 0)

@@ -12,7 +12,7 @@ static const struct {
     {32000, "LZF", "hdf5-plugin-lzf"},
     {32001, "Blosc", "hdf5-filter-plugin-blosc-serial"},
     {32004, "LZ4", "hdf5-filter-plugin"},
-    {32008, "bitshuffle", "hdf5-filter-plugin"},
+    {32008, "bitshuffle", "bitshuffle"},
     {32013, "ZFP", "hdf5-filter-plugin-zfp-serial"},
     {32015, "Zstandard", NULL},
     {32026, "Blosc2", NULL},
@@ -35,10 +35,12 @@ static char *missing_filter(H5Z_filter_t number, const char *name)
                                      "set HDF5_PLUGIN_PATH to its folder");
 }
 
-static void describe_chunks(hid_t creation, file_entry *entry)
+static void describe_chunks(hid_t dataset, hid_t creation, file_entry *entry)
 {
     const int rank = entry->shape.rank, filters = H5Pget_nfilters(creation);
-    for (int place = 0; place < filters && !entry->problem; place++) {
+    const bool is_own =
+        hdf5_chunks_open(&(hdf5_chunks){0}, dataset, creation, entry->type, entry->shape);
+    for (int place = 0; place < filters && !is_own && !entry->problem; place++) {
         char name[64] = "";
         const H5Z_filter_t filter =
             H5Pget_filter2(creation, place, NULL, NULL, NULL, sizeof name - 1, name, NULL);
@@ -89,7 +91,7 @@ void hdf5_describe(hid_t dataset, hid_t creation, file_entry *entry)
     if (mr_shape_count(entry->shape) < 0)
         entry->problem = g_strdup_printf("is too large: %s", mr_shape_text(entry->shape).text);
     else if (H5Pget_layout(creation) == H5D_CHUNKED)
-        describe_chunks(creation, entry);
+        describe_chunks(dataset, creation, entry);
 }
 
 /* Follows the failure to open an object. */

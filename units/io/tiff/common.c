@@ -63,6 +63,7 @@ const file_format tiff_format = {
     .close = tiff_close,
     .list_series = tiff_list_series,
     .keeps_attributes = true,
+    .settings = "compression level imagej",
     .accept = tiff_accept,
     .begin = tiff_begin,
     .write = tiff_write,

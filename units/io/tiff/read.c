@@ -1,10 +1,12 @@
 /* Reading one series of a TIFF file as an array. */
+#include "units/io/chunked.h"
 #include "units/io/flat.h"
 #include "units/io/tiff/reading.h"
 
 typedef struct {
-    tiff_source *source; /* the file that was used last, or NULL */
     tiff_stack *stack;
+    int threads;
+    tiff_source *sources[]; /* for each thread, the file that it used last or NULL */
 } tiff_reader;
 
 static bool is_in_own_file(const tiff_series *series)
@@ -81,14 +83,14 @@ static void describe_stack(file_reader *reader, const tiff_series *series)
     reader->type = stack->first.type;
     reader->shape = stack->shape;
     reader->grain = grain_of(stack);
-    reader->big_endian = self->source->big_endian;
+    reader->big_endian = self->sources[0]->big_endian;
     reader->offset = stack->is_flat ? stack->first.offset : 0;
     reader->keeps_axes = series->is_ome && series->pages > 1;
     reader->is_one_frame = series->is_ome || (!stack->layout.planes_first && series->pages == 1 &&
                                               stack->shape.rank == 3 &&
                                               stack->shape.extent[0] == stack->first.height &&
                                               stack->shape.extent[1] == stack->first.width);
-    tiff_take_meaning(self->source, series, stack, reader);
+    tiff_take_meaning(self->sources[0], series, stack, reader);
     reader->other_parts = stack->paths->len - 1;
     for (guint place = 1; place < stack->paths->len; place++)
         g_ptr_array_add(reader->sources, g_strdup(stack->paths->pdata[place]));
@@ -96,16 +98,18 @@ static void describe_stack(file_reader *reader, const tiff_series *series)
 
 bool tiff_open(file_reader *reader, GError **error)
 {
-    tiff_reader *self = reader->state = g_new0(tiff_reader, 1);
-    self->source = tiff_source_open(reader->path, error);
-    if (!self->source || !tiff_source_survey(self->source, error))
+    const int threads = mr_core_count();
+    tiff_reader *self = reader->state = g_malloc0(sizeof *self + threads * sizeof(tiff_source *));
+    self->threads = threads;
+    self->sources[0] = tiff_source_open(reader->path, error);
+    if (!self->sources[0] || !tiff_source_survey(self->sources[0], error))
         return false;
     const char *dataset = reader->options.dataset;
     g_autofree char *metadata = NULL;
     g_autoptr(GPtrArray) list =
-        tiff_find_series(self->source, g_strcmp0(dataset, ALL_PAGES) == 0, &metadata, error);
+        tiff_find_series(self->sources[0], g_strcmp0(dataset, ALL_PAGES) == 0, &metadata, error);
     const tiff_series *series = list ? choose_series(list, dataset, error) : NULL;
-    self->stack = series ? tiff_stack_new(self->source, series, error) : NULL;
+    self->stack = series ? tiff_stack_new(self->sources[0], series, error) : NULL;
     if (!self->stack)
         return false;
     describe_stack(reader, series);
@@ -144,16 +148,14 @@ GPtrArray *tiff_list_series(const char *path, GError **error)
     return entries;
 }
 
-static bool read_page(tiff_reader *self, int64_t number, const int64_t *origin,
-                      const mr_array *block, GError **error)
+static bool read_page(const tiff_stack *stack, tiff_source **held, int64_t number,
+                      const int64_t *origin, const mr_array *block, GError **error)
 {
-    const tiff_stack *stack = self->stack;
     const page_place place = g_array_index(stack->places, page_place, number);
     const char *path = stack->paths->pdata[place.file];
-    if (self->source && strcmp(self->source->path, path) != 0)
-        g_clear_pointer(&self->source, tiff_source_free);
-    tiff_source *source = self->source =
-        self->source ? self->source : tiff_source_open(path, error);
+    if (*held && strcmp((*held)->path, path) != 0)
+        g_clear_pointer(held, tiff_source_free);
+    tiff_source *source = *held = *held ? *held : tiff_source_open(path, error);
     if (!source)
         return false;
     if (place.offset >= 0 && stack->first.has_planes == stack->layout.planes_first) {
@@ -174,38 +176,74 @@ static bool read_page(tiff_reader *self, int64_t number, const int64_t *origin,
     return tiff_page_decode(&source->file, &page, stack->layout.planes_first, origin, block, error);
 }
 
+/* Each page of a block is read in the same bands of rows. */
+typedef struct {
+    file_reader *reader;
+    const int64_t *origin;
+    const mr_array *block;
+    int leading;       /* the axes that count pages */
+    int64_t corner[3]; /* of a page's part of the block */
+    mr_shape part;
+    int64_t bands, band_rows, top;
+} page_job;
+
+static bool read_band(int64_t item, int thread, void *data, GError **error)
+{
+    const page_job *job = data;
+    tiff_reader *self = job->reader->state;
+    const int64_t page = item / job->bands, top = job->top + item % job->bands * job->band_rows;
+    int64_t place[MR_MAX_RANK] = {0}, number = 0;
+    mr_shape pages = job->block->shape;
+    pages.rank = job->leading;
+    grid_step(pages, page, place);
+    for (int axis = 0; axis < job->leading; axis++)
+        number = number * job->reader->shape.extent[axis] + job->origin[axis] + place[axis];
+
+    const int64_t corner[3] = {MAX(top, job->corner[0]), job->corner[1], job->corner[2]};
+    const int64_t rows = job->part.extent[0], row = page * rows + corner[0] - job->corner[0];
+    mr_array band = {job->block->type, job->part};
+    band.shape.extent[0] = MIN(top + job->band_rows, job->corner[0] + rows) - corner[0];
+    band.data =
+        (char *)job->block->data + row * mr_shape_span(job->part, 1, 3) * mr_type_size(band.type);
+    if (read_page(self->stack, &self->sources[thread], number, corner, &band, error))
+        return true;
+    const guint file = g_array_index(self->stack->places, page_place, number).file;
+    if (file > 0)
+        g_prefix_error(error, "in '%s': ", (char *)self->stack->paths->pdata[file]);
+    return false;
+}
+
 bool tiff_read(file_reader *reader, const int64_t *origin, const mr_array *block, GError **error)
 {
-    tiff_reader *self = reader->state;
+    enum { BANDS_FOR_A_THREAD = 4 };
+    const tiff_reader *self = reader->state;
     const tiff_stack *stack = self->stack;
     if (stack->is_flat)
         return flat_read(reader, origin, block, error);
 
-    mr_array part = {block->type, shape_of_ones(3), block->data};
-    int64_t corner[3] = {0};
-    int leading = block->shape.rank; /* the axes that count pages */
+    page_job job = {reader, origin, block, block->shape.rank, .part = shape_of_ones(3)};
     for (int place = 2; place >= 0; place--) {
         if (stack->layout.axes[place] < 0)
             continue;
-        leading = stack->layout.axes[place];
-        corner[place] = origin[leading];
-        part.shape.extent[place] = block->shape.extent[leading];
+        job.leading = stack->layout.axes[place];
+        job.corner[place] = origin[job.leading];
+        job.part.extent[place] = block->shape.extent[job.leading];
     }
-    for (int64_t place = 0; place < mr_shape_span(block->shape, 0, leading); place++) {
-        int64_t number = 0;
-        for (int axis = 0; axis < leading; axis++)
-            number =
-                number * reader->shape.extent[axis] + origin[axis] +
-                place / mr_shape_span(block->shape, axis + 1, leading) % block->shape.extent[axis];
-        if (!read_page(self, number, corner, &part, error)) {
-            const guint file = g_array_index(stack->places, page_place, number).file;
-            if (file > 0)
-                g_prefix_error(error, "in '%s': ", (char *)stack->paths->pdata[file]);
-            return false;
-        }
-        part.data = (char *)part.data + mr_array_bytes(&part);
-    }
-    return true;
+    /* Where planes come first, they take the place of rows. */
+    const int64_t step = stack->layout.planes_first ? 1 : stack->first.piece_height;
+    const int64_t pages = mr_shape_span(block->shape, 0, job.leading);
+    job.top = job.corner[0] / step * step;
+    const int64_t rows = job.corner[0] + job.part.extent[0] - job.top,
+                  steps = (rows - 1) / step + 1;
+    const size_t bytes = mr_array_bytes(block);
+    const int threads =
+        stack->first.offset >= 0
+            ? 1
+            : MIN(threads_for(pages * steps, bytes / (pages * steps), bytes), self->threads);
+    const int64_t wanted = threads == 1 ? 1 : (BANDS_FOR_A_THREAD * threads - 1) / pages + 1;
+    job.band_rows = ((steps - 1) / wanted + 1) * step;
+    job.bands = (rows - 1) / job.band_rows + 1;
+    return work_on_items(pages * job.bands, threads, read_band, &job, error);
 }
 
 void tiff_close(file_reader *reader)
@@ -213,6 +251,7 @@ void tiff_close(file_reader *reader)
     g_autofree tiff_reader *self = reader->state;
     if (!self)
         return;
-    g_clear_pointer(&self->source, tiff_source_free);
+    for (int thread = 0; thread < self->threads; thread++)
+        g_clear_pointer(&self->sources[thread], tiff_source_free);
     g_clear_pointer(&self->stack, tiff_stack_free);
 }

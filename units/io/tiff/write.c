@@ -1,5 +1,6 @@
 /* Writing an array as TIFF pages. The first page's description gives the whole shape, and programs
  * that do not know it see a plain stack. */
+#include "units/io/chunked.h"
 #include "units/io/flat.h"
 #include "units/io/tiff/writing.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     tiff_file file;
     page_layout layout;
     char *description;
+    codec_chain codecs;
     int64_t rows; /* written so far, over all pages */
 } tiff_output;
 
@@ -32,6 +34,19 @@ page_layout tiff_layout_of(const file_writer *writer)
     return layout;
 }
 
+static bool choose_codecs(const file_writer *writer, codec_chain *chain, GError **error)
+{
+    const compression_kind kind = writer->options.compression;
+    *chain =
+        (codec_chain){kind > COMPRESS_NONE, {{kind == COMPRESS_ZSTD ? CODEC_ZSTD : CODEC_ZLIB}}};
+    if (chain->count && writer->options.flavour == FLAVOUR_IMAGEJ)
+        return file_fail(error, "an ImageJ file is not compressed");
+    return !chain->count ||
+           ((kind <= COMPRESS_ZSTD || file_fail(error, "TIFF's compression is gzip or zstd")) &&
+            codec_check(chain->steps->kind, error) &&
+            choose_level(writer, 1, kind == COMPRESS_ZSTD ? 22 : 9, &chain->steps->level, error));
+}
+
 bool tiff_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error)
 {
     const page_layout layout = tiff_layout_of(writer);
@@ -43,7 +58,7 @@ bool tiff_accept(const file_writer *writer, mr_shape *grain, char **warning, GEr
                          mr_shape_text(writer->shape).text);
     g_autoptr(GError) cause = NULL;
     g_autofree char *description = tiff_description(writer, &cause);
-    if (!description)
+    if (!description || !choose_codecs(writer, &(codec_chain){0}, &cause))
         return file_fail(error, "%s", cause->message);
     if (writer->options.flavour == FLAVOUR_IMAGEJ)
         return layout.height * layout.row_bytes <= INT32_MAX ||
@@ -80,7 +95,10 @@ bool tiff_begin(file_writer *writer, GError **error)
     output->description = tiff_description(writer, error);
     if (!output->description || writer->options.flavour == FLAVOUR_IMAGEJ)
         return output->description && imagej_begin(writer, output->description, error);
-    const int64_t room = UINT32_MAX - (int64_t)strlen(output->description);
+    choose_codecs(writer, &output->codecs, NULL);
+    /* Compressing can make data a little larger. */
+    const int64_t most = output->codecs.count ? UINT32_MAX / 8 * 7 : UINT32_MAX;
+    const int64_t room = most - (int64_t)strlen(output->description);
     const int64_t strips = layout.height / layout.strip_rows + 1;
     const int64_t page_bytes = layout.height * layout.row_bytes + 8 * strips + DIRECTORY_BYTES;
     errno = 0;
@@ -109,6 +127,10 @@ static void begin_page(const file_writer *writer, tiff_output *output)
     if (layout->pages > 1 && (layout->pages - 1) * layout->height * layout->row_bytes <
                                  DIRECTORY_BYTES + (int64_t)strlen(output->description))
         TIFFSetField(library, TIFFTAG_COMPRESSION, COMPRESSION_PACKBITS);
+    if (output->codecs.count)
+        TIFFSetField(library, TIFFTAG_COMPRESSION,
+                     output->codecs.steps->kind == CODEC_ZSTD ? COMPRESSION_ZSTD
+                                                              : COMPRESSION_ADOBE_DEFLATE);
     if (output->rows == 0)
         TIFFSetField(library, TIFFTAG_IMAGEDESCRIPTION, output->description);
     if (layout->row_axis < 0)
@@ -122,7 +144,7 @@ static void begin_page(const file_writer *writer, tiff_output *output)
     }
 }
 
-static uint8_t *pack_bits(const uint8_t *flags, int64_t rows, int64_t width, tmsize_t *bytes)
+static uint8_t *pack_bits(const uint8_t *flags, int64_t rows, int64_t width, size_t *bytes)
 {
     const int64_t stride = (width + 7) / 8;
     uint8_t *packed = g_try_malloc0(*bytes = rows * stride);
@@ -132,39 +154,95 @@ static uint8_t *pack_bits(const uint8_t *flags, int64_t rows, int64_t width, tms
     return packed;
 }
 
-/* Writes the next strip from the start of `data`, and gives the bytes that it took, or 0. */
-static int64_t write_strip(const file_writer *writer, tiff_output *output, void *data)
+typedef struct {
+    byte_span bytes;
+    void *memory; /* that it owns, if it is not the slab's */
+    int64_t rows;
+} tiff_strip;
+
+static void clear_strip(void *strip)
+{
+    g_free(((tiff_strip *)strip)->memory);
+}
+
+typedef struct {
+    const file_writer *writer;
+    GArray *strips;
+    codec_space *spaces;
+} strip_job;
+
+static bool encode_strip(int64_t number, int thread, void *data, GError **error)
+{
+    const strip_job *job = data;
+    const tiff_output *output = job->writer->state;
+    tiff_strip *strip = &g_array_index(job->strips, tiff_strip, number);
+    byte_span *bytes = &strip->bytes;
+    if (job->writer->type == MR_BOOL)
+        bytes->data = strip->memory =
+            pack_bits(bytes->data, strip->rows, output->layout.width, &bytes->size);
+    if (!bytes->data)
+        return file_fail(error, "there is not enough memory");
+    if (!output->codecs.count)
+        return true;
+    if (!codec_encode(&output->codecs, &job->spaces[thread], bytes, error))
+        return false;
+    g_free(strip->memory);
+    strip->memory = file_allocate((int64_t)bytes->size, error);
+    if (strip->memory)
+        bytes->data = memcpy(strip->memory, bytes->data, bytes->size);
+    return strip->memory != NULL;
+}
+
+static GArray *encode_strips(const file_writer *writer, const mr_array *slab, GError **error)
+{
+    const tiff_output *output = writer->state;
+    const page_layout *layout = &output->layout;
+    g_autoptr(GArray) strips = g_array_new(FALSE, FALSE, sizeof(tiff_strip));
+    g_array_set_clear_func(strips, clear_strip);
+    for (int64_t row = 0; row * layout->row_bytes < (int64_t)mr_array_bytes(slab);) {
+        const int64_t rows =
+            MIN(layout->strip_rows, layout->height - (output->rows + row) % layout->height);
+        const tiff_strip strip = {
+            {(uint8_t *)slab->data + row * layout->row_bytes, rows * layout->row_bytes},
+            NULL,
+            rows};
+        g_array_append_val(strips, strip);
+        row += rows;
+    }
+    const int threads = output->codecs.count ? mr_core_count() : 1;
+    g_autofree codec_space *spaces = g_new0(codec_space, threads);
+    const bool is_done = work_on_items(strips->len, threads, encode_strip,
+                                       &(strip_job){writer, strips, spaces}, error);
+    for (int thread = 0; thread < threads; thread++)
+        codec_space_clear(&spaces[thread]);
+    return is_done ? g_steal_pointer(&strips) : NULL;
+}
+
+static bool write_strip(const file_writer *writer, tiff_output *output, const tiff_strip *strip)
 {
     TIFF *library = output->file.library;
     const page_layout *layout = &output->layout;
     const int64_t row = output->rows % layout->height;
-    const int64_t rows = MIN(layout->strip_rows, layout->height - row);
     if (row == 0)
         begin_page(writer, output);
-    tmsize_t bytes = rows * layout->row_bytes;
-    g_autofree uint8_t *packed = NULL;
-    if (writer->type == MR_BOOL)
-        data = packed = pack_bits(data, rows, layout->width, &bytes);
-    output->rows += rows;
-    const bool written =
-        data && TIFFWriteEncodedStrip(library, row / layout->strip_rows, data, bytes) >= 0 &&
-        (row + rows < layout->height || TIFFWriteDirectory(library));
-    return written ? rows * layout->row_bytes : 0;
+    output->rows += strip->rows;
+    return (output->codecs.count ? TIFFWriteRawStrip : TIFFWriteEncodedStrip)(
+               library, row / layout->strip_rows, strip->bytes.data, (tmsize_t)strip->bytes.size) >=
+               0 &&
+           (row + strip->rows < layout->height || TIFFWriteDirectory(library));
 }
 
 bool tiff_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error)
 {
     if (writer->options.flavour == FLAVOUR_IMAGEJ)
         return flat_write(writer, origin, slab, error);
-    const int64_t bytes = (int64_t)mr_array_bytes(slab);
-    for (int64_t done = 0; done < bytes;) {
+    g_autoptr(GArray) strips = encode_strips(writer, slab, error);
+    for (guint place = 0; strips && place < strips->len; place++) {
         errno = 0;
-        const int64_t taken = write_strip(writer, writer->state, (char *)slab->data + done);
-        if (taken == 0)
+        if (!write_strip(writer, writer->state, &g_array_index(strips, tiff_strip, place)))
             return fail_writing(writer->state, error);
-        done += taken;
     }
-    return true;
+    return strips != NULL;
 }
 
 bool tiff_end(file_writer *writer, G_GNUC_UNUSED GError **error)
