@@ -47,6 +47,30 @@
     MR_UNROLL                                                                                      \
     for (int name = 0; name < (count); name += (step))
 
+#if MR_WARP
+/* NVIDIA's division and root branch for rare operands, which keeps a thread from overlapping them.
+ * These round alike without a branch, or else clear `is_plain`. So a block needs only one test.
+ * Within their bounds no term underflows, and one that overflows gives NaN. */
+MR_FUNCTION f32 mr_quick_divide(f32 a, f32 b, bool *is_plain)
+{
+    f32 rough;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(b));
+    const f32 inverse = mr_fma(rough, mr_fma(-b, rough, 1.0f), rough), near = a * inverse;
+    const f32 exact = mr_fma(inverse, mr_fma(-b, near, a), near);
+    *is_plain &= (fabs(b) > 1e-12f) & (fabs(b) < 1e30f) & ((fabs(exact) > 1e-18f) | (a == 0));
+    return a == 0 ? near : exact;
+}
+
+MR_FUNCTION f32 mr_quick_sqrt(f32 a, bool *is_plain)
+{
+    f32 inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
+    const f32 near = a * inverse, exact = mr_fma(mr_fma(-near, near, a), 0.5f * inverse, near);
+    *is_plain &= (exact > 1e-15f) | (a == 0);
+    return a == 0 ? a : exact;
+}
+#endif
+
 /* As mr_edge() without a branch, where `i` is less than `n` beyond an end. */
 #define mr_edge_near(i, n, mode)                                                                   \
     ((mr_index)(mode == MR_NEAREST ? MR_HELD(i, n)                                                 \
@@ -108,14 +132,36 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
 #if !MR_CPU
 #define mr_remainder fmod
 #endif
+/* Of two numbers of any one type. NaN wins. */
+#define MR_LESSER(a, b) ((b) < (a) || (b) != (b) ? (b) : (a))
+#define MR_GREATER(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
+#if MR_PTX >= 80
+/* For f32 that is one instruction in place of three. */
+#define MR_EXTREME(name, instruction, ANY)                                                         \
+    MR_OVERLOADED f32 name(f32 a, f32 b)                                                           \
+    {                                                                                              \
+        asm(instruction " %0, %0, %1;" : "+f"(a) : "f"(b));                                        \
+        return a;                                                                                  \
+    }                                                                                              \
+    ANY(name, u8) ANY(name, i8) ANY(name, u16) ANY(name, i16) ANY(name, u32) ANY(name, i32)        \
+    ANY(name, u64) ANY(name, i64) ANY(name, f64)
+#define MR_ANY_LESSER(name, type) MR_OVERLOADED type name(type a, type b) { return MR_LESSER(a, b); }
+#define MR_ANY_GREATER(name, type) MR_OVERLOADED type name(type a, type b) { return MR_GREATER(a, b); }
+MR_EXTREME(mr_lesser, "min.NaN.f32", MR_ANY_LESSER)
+MR_EXTREME(mr_greater, "max.NaN.f32", MR_ANY_GREATER)
+#else
+#define mr_lesser MR_LESSER
+#define mr_greater MR_GREATER
+#endif
+
 #define MR_REAL_OPERATIONS(real)                                                                   \
     MR_FUNCTION real mr_min_##real(real a, real b)                                                 \
     {                                                                                              \
-        return b < a || b != b ? b : a;                                                            \
+        return mr_lesser(a, b);                                                            \
     }                                                                                              \
     MR_FUNCTION real mr_max_##real(real a, real b)                                                 \
     {                                                                                              \
-        return b > a || b != b ? b : a;                                                            \
+        return mr_greater(a, b);                                                            \
     }                                                                                              \
     MR_FUNCTION real mr_modulo_##real(real a, real b)                                              \
     {                                                                                              \

@@ -50,26 +50,34 @@ static const opencl_assembler *assembler_of(opencl_device *owner)
     return owner->assembler->context ? owner->assembler : NULL;
 }
 
-/* Left to itself the linker takes more registers than the driver did, and so fewer groups fit. */
-static GString *with_register_limit(const char *ptx, const char *log)
+static char *expand_match(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(regex, text, 0, &match)
+               ? g_match_info_expand_references(match, replacement, NULL)
+               : NULL;
+}
+
+/* OpenCL C cannot say how many groups must fit a compute unit, and PTX can. Where a kernel names no
+ * number, the linker would take more registers than the driver did, and so fewer groups would fit. */
+static GString *with_register_limit(const char *source, const char *ptx, const char *log)
 {
     GString *text = g_string_new(ptx);
-    g_autoptr(GRegex) usage = g_regex_new("Used (\\d+) registers", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (g_regex_match(usage, log, 0, &match)) {
-        g_autofree char *limit =
-            g_match_info_expand_references(match, "\n.maxnreg \\1\n.reqntid", NULL);
-        g_string_replace(text, "\n.reqntid", limit, 1);
-    }
+    g_autofree char *groups = expand_match("\n#define MR_RESIDENT_GROUPS (\\d+)\n", source,
+                                           "\n.minnctapersm \\1\n.reqntid");
+    g_autofree char *registers = expand_match("Used (\\d+) registers", log, "\n.maxnreg \\1\n.reqntid");
+    if (groups || registers)
+        g_string_replace(text, "\n.reqntid", groups ? groups : registers, 1);
     return text;
 }
 
-GBytes *opencl_assemble(opencl_device *owner, const char *ptx, const char *log)
+GBytes *opencl_assemble(opencl_device *owner, const char *source, const char *ptx, const char *log)
 {
     const opencl_assembler *self = assembler_of(owner);
     if (!self || self->cuCtxPushCurrent_v2(self->context) != 0)
         return NULL;
-    g_autoptr(GString) text = with_register_limit(ptx, log);
+    g_autoptr(GString) text = with_register_limit(source, ptx, log);
     void *link = NULL, *code = NULL, *popped = NULL;
     size_t size = 0;
     GBytes *assembled = NULL;

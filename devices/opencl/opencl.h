@@ -54,7 +54,7 @@ kernel_room opencl_room(device *self, device_kernel *kernel);
 /* The binary with QUIRK_WIDENED_INTEGERS worked around, if its layout is known. */
 GBytes *opencl_hide_widening(GBytes *binary);
 /* The machine code for a binary of NVIDIA's and its build's log, or NULL if CUDA cannot help. */
-GBytes *opencl_assemble(opencl_device *owner, const char *ptx, const char *log);
+GBytes *opencl_assemble(opencl_device *owner, const char *source, const char *ptx, const char *log);
 void opencl_assembler_free(opencl_assembler *self);
 
 bool opencl_has_product(void *owner, mr_type type);

@@ -8,8 +8,8 @@
 const mr_folding *scatter_folding(mr_scattering how)
 {
     static const mr_folding sum = {1, {"MR_ZERO"}, "a0 = a0 + b0;"};
-    static const mr_folding least = {1, {"MR_HIGHEST"}, "a0 = b0 < a0 || b0 != b0 ? b0 : a0;"};
-    static const mr_folding greatest = {1, {"MR_LOWEST"}, "a0 = b0 > a0 || b0 != b0 ? b0 : a0;"};
+    static const mr_folding least = {1, {"MR_HIGHEST"}, "a0 = mr_lesser(a0, b0);"};
+    static const mr_folding greatest = {1, {"MR_LOWEST"}, "a0 = mr_greater(a0, b0);"};
     return how == MR_SCATTER_SUM ? &sum : how == MR_SCATTER_MIN ? &least : &greatest;
 }
 

@@ -18,6 +18,7 @@ typedef float4 f32x4;
 #define MR_CPU 0
 #define MR_F64 1
 #define MR_WARP 32
+#define MR_PTX (__CUDA_ARCH__ / 10)
 /* A kernel may hide this with a macro. */
 enum { MR_RESIDENT_GROUPS = 0 };
 #define MR_ENTRY extern "C" __global__ __launch_bounds__(MR_THREADS, MR_RESIDENT_GROUPS) void

@@ -298,6 +298,19 @@ static bool wants_constant(const node *value, int place)
             value->operation == OP_POWER);
 }
 
+static term emit_quickly(emitter *self, const node *value, const char *const *texts, unsigned uses)
+{
+    const term result = emit_declaration(self, type_in_registers(value), uses);
+    const char *quick = keep(self, operation_quick_text(value, texts));
+    const char *exact = keep(self, operation_text(value, texts));
+    emit_statement(self, 0, "{ bool is_plain = true;");
+    emit_statement(self, uses, emitter_text(self, "%s = %s;", result.text, quick));
+    emit_statement(self, 0, "if (!is_plain) {");
+    emit_statement(self, uses, emitter_text(self, "%s = %s;", result.text, exact));
+    emit_statement(self, 0, "} }");
+    return result;
+}
+
 static term emit_function(emitter *self, node *value, const coordinates *at)
 {
     g_autofree term *operands = g_new0(term, value->operand_count + 1);
@@ -322,6 +335,9 @@ static term emit_function(emitter *self, node *value, const coordinates *at)
     if (self->fusion->target->is_cpu && uses & EMIT_LANE && operation_function(value) &&
         !(self->shares_loops && operation_is_inlined(value)))
         return emit_vector_call(self, value, operands, uses);
+    const int block = (uses & EMIT_LANE ? self->lanes : 1) * (uses & EMIT_ROW ? self->rows : 1);
+    if (self->awaits_arithmetic && block >= 4 && operation_has_quick_form(self->fusion->target, value))
+        return emit_quickly(self, value, texts, uses);
     return emit_variable(self, type_in_registers(value), uses,
                          keep(self, operation_text(value, texts)));
 }

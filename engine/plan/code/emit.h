@@ -42,6 +42,8 @@ typedef struct {
     GStringChunk *texts;
     int64_t largest; /* array */
     bool varies;     /* its text leaves open the numbers that follow from its shapes */
+    bool has_fixed_strides; /* even so */
+    bool awaits_arithmetic; /* more than memory */
     GArray *numbers; /* emit_number */
     GArray *words;   /* uint32_t: the arguments that hold them, once they are defined */
 

@@ -98,6 +98,7 @@ static void code_columns(emitter *out, kernel_code *code)
     const mr_shape table = first->operands[0]->shape;
     const mr_target *target = out->fusion->target;
     fold_layout layout = first->task->fold.layout;
+    out->awaits_arithmetic = layout.is_tiled;
     const bool has_cells = phases_write(out, layout.lanes, "take");
     int passes = has_cells, bytes = 0;
     for (guint place = 0; place < out->group->members->len; place++) {

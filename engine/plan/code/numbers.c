@@ -54,7 +54,7 @@ const char *emit_length(emitter *self, int64_t number)
 static bool stride_varies(const emitter *self, int64_t number)
 {
     const int64_t size = ABS(number);
-    return self->varies && size > MAX_SMALL && (size & (size - 1)) != 0;
+    return self->varies && !self->has_fixed_strides && size > MAX_SMALL && (size & (size - 1)) != 0;
 }
 
 const char *emit_stride(emitter *self, int64_t number)

@@ -3,6 +3,8 @@
 
 #include "engine/dialect/scope.h"
 
+#include <math.h>
+
 typedef struct {
     const char *name; /* of mr_NAME_TYPE in kernels/operations.cl */
     double cost;
@@ -182,6 +184,26 @@ char *operation_text(const node *value, const char *const *operands)
     if (g_ascii_isalpha(*function))
         return g_strdup_printf("%s(%s%s%s)", function, a, b ? ", " : "", b ? b : "");
     return b ? g_strdup_printf("%s %s %s", a, function, b) : g_strdup_printf("%s%s", function, a);
+}
+
+bool operation_has_quick_form(const mr_target *target, const node *value)
+{
+    if (!target->warp || value->kind != NODE_OPERATION || value->type != MR_F32)
+        return false;
+    if (value->operation != OP_DIVIDE)
+        return value->operation == OP_SQRT;
+    /* To divide by a power of two is to multiply. */
+    const node *divisor = value->operands[1];
+    int exponent = 0;
+    return divisor->kind != NODE_CONSTANT || node_count(divisor) != 1 || divisor->may_vary ||
+           fabs(frexp(mr_array_real(&divisor->constant->array, 0), &exponent)) != 0.5;
+}
+
+char *operation_quick_text(const node *value, const char *const *operands)
+{
+    return value->operation == OP_SQRT
+               ? g_strdup_printf("mr_quick_sqrt(%s, &is_plain)", operands[0])
+               : g_strdup_printf("mr_quick_divide(%s, %s, &is_plain)", operands[0], operands[1]);
 }
 
 char *folding_source(const char *name, const mr_folding *folding, node *const *values)

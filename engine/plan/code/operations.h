@@ -6,6 +6,9 @@
 const char *operation_name(operation which);
 /* A NODE_OPERATION as an expression, given its operands as expressions without side effects. */
 char *operation_text(const node *value, const char *const *operands);
+/* Whether it has a form without branches, for a block that is done again if `is_plain` clears. */
+bool operation_has_quick_form(const mr_target *target, const node *value);
+char *operation_quick_text(const node *value, const char *const *operands);
 /* The name of the C function that it is, if it is one. OpenCL has these for vectors too. */
 const char *operation_function(const node *value);
 /* Whether, on a CPU, that function has no branches or calls, so that a loop of it vectorises. */

@@ -158,6 +158,8 @@ void code_template(emitter *out, kernel_code *code)
     code->groups = kernel->groups;
     code->threads = kernel->threads;
     out->varies = kernel->tiles || kernel->varying;
+    /* A GPU's tiles have no registers to spare for addresses that could be offsets. */
+    out->has_fixed_strides = kernel->tiles && !out->fusion->target->is_cpu;
     for (int place = 0; place < kernel->argument_count; place++)
         code_pass_divisor(out, code, kernel->arguments[place].name,
                           kernel->arguments[place].number);

@@ -20,6 +20,16 @@ static float widen(unsigned short bits)
     return known[bits] ? known[bits] : known[bits] = __builtin_bit_cast(_Float16, bits);
 }
 
+static void rcp_approx_ftz_f32(float &to, float x)
+{
+    to = 1 / x;
+}
+
+static void rsqrt_approx_ftz_f32(float &to, float x)
+{
+    to = 1 / __builtin_sqrtf(x);
+}
+
 /* Work that a thread has started, in groups that end in order. */
 template <class T> struct pending {
     T items[256];

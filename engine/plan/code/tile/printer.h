@@ -19,6 +19,7 @@ typedef struct {
     bool alternates;   /* between two copies of shared memory, which saves a barrier a turn */
     bool *awaits_halo; /* by step: it is published, and not yet fetched */
     unsigned scratch_types;
+    bool is_quick; /* it uses the quick forms of operations */
     bool is_inner; /* the code being printed meets no end of any array */
 } tile_printer;
 

@@ -153,8 +153,41 @@ const char *printer_step(tile_printer *self, int number)
                    operands[place]);
         operands[place] = TEXT("t%d_%d", number, place);
     }
-    g_autofree char *text = operation_text(value, operands);
+    const bool is_quick = self->is_quick && operation_has_quick_form(self->target, value);
+    g_autofree char *text = (is_quick ? operation_quick_text : operation_text)(value, operands);
     return TEXT("%s", text);
+}
+
+static void print_block(tile_printer *self, int number)
+{
+    print_each_cell(self, number);
+    for (int inner = 0; inner < number; inner++) {
+        if (self->kernel->held[inner].holder == number && !step_is_literal(cells_step(self->program, inner)))
+            print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
+                       printer_step(self, inner));
+    }
+    print_line(self, "%s = %s;", printer_element(self, number, 0, "row", "lane"),
+               printer_step(self, number));
+    print_line(self, "}");
+}
+
+/* A quick form may give a wrong value at first, which neither checks nor users' code may see. And it
+ * gains nothing in a small block, or beside functions that have branches of their own. */
+static bool gains_by_quick_forms(const tile_printer *self, int number)
+{
+    int count = 0;
+    for (int inner = 0; inner <= number; inner++) {
+        const cell_step *step = cells_step(self->program, inner);
+        if (self->kernel->held[inner].holder != number || step->kind != CELL_COMPUTE)
+            continue;
+        const node *value = step->value;
+        if (value->kind == NODE_CHECK || (value->kind == NODE_FORMULA && !value->formula.is_plain))
+            return false;
+        if (value->kind == NODE_OPERATION && value->operation != OP_DIVIDE && !operation_is_inlined(value))
+            return false;
+        count += operation_has_quick_form(self->target, value);
+    }
+    return count * step_block(self->kernel, number, WAY_DOWN) * step_block(self->kernel, number, WAY_ACROSS) >= 4;
 }
 
 void print_computed(tile_printer *self, int number)
@@ -167,13 +200,17 @@ void print_computed(tile_printer *self, int number)
         for (int place = 0; held[inner].holder == number && place < step->read_count; place++)
             print_fetch(self, step->reads[place].step);
     }
-    print_each_cell(self, number);
-    for (int inner = 0; inner < number; inner++) {
-        if (held[inner].holder == number && !step_is_literal(cells_step(self->program, inner)))
-            print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
-                       printer_step(self, inner));
+    if (!gains_by_quick_forms(self, number)) {
+        print_block(self, number);
+        return;
     }
-    print_line(self, "%s = %s;", printer_element(self, number, 0, "row", "lane"),
-               printer_step(self, number));
+    print_line(self, "{");
+    print_line(self, "bool is_plain = true;");
+    self->is_quick = true;
+    print_block(self, number);
+    self->is_quick = false;
+    print_line(self, "if (!is_plain) {");
+    print_block(self, number);
+    print_line(self, "}");
     print_line(self, "}");
 }
