@@ -1,4 +1,4 @@
-/* Finds the regions of a graph, in two passes over it. */
+/* Finds the regions of a graph, in a few passes over it. */
 #include "engine/plan/tile/regions.h"
 
 #include "engine/plan/code/operations.h"
@@ -69,6 +69,13 @@ static bool takes_from_memory(const node *user)
     return user->kind == NODE_HOST || user->kind == NODE_LOOP;
 }
 
+/* A gate, at place -1, is loaded. So are weights, even if they are the window's input too. */
+static bool joins_at(const region_node *table, const node *user, int place)
+{
+    return (user->kind == NODE_DEVICE ? place == 0 : place >= 0) &&
+           regions_join(table, user, user->operands[place]);
+}
+
 static void find_level(region_node *table, const node *value)
 {
     region_node *own = &table[value->id];
@@ -77,9 +84,7 @@ static void find_level(region_node *table, const node *value)
         const region_node *inner = operand ? &table[operand->id] : NULL;
         if (!inner)
             continue;
-        /* Weights are loaded, even if they are the window's input too. */
-        const bool joins = place >= 0 && (place == 0 || value->kind != NODE_DEVICE) &&
-                           regions_join(table, value, operand);
+        const bool joins = joins_at(table, value, place);
         const bool waits = inner->is_deep || (inner->is_member && takes_from_memory(value));
         own->level = MAX(own->level, inner->level + (waits && !joins));
     }
@@ -171,8 +176,7 @@ static void find_uses(region_node *table, const node *user)
     const region_node *outer = &table[user->id];
     for (int place = 0; place < user->operand_count; place++) {
         node *operand = user->operands[place];
-        const bool joins =
-            (place == 0 || user->kind != NODE_DEVICE) && regions_join(table, user, operand);
+        const bool joins = joins_at(table, user, place);
         region_node *base = &table[unshifted(operand)->id];
         table[operand->id].is_kept |= takes_from_memory(user);
         if (joins && node_is_shift(user))
@@ -186,13 +190,13 @@ static void find_uses(region_node *table, const node *user)
     }
 }
 
-region_node *regions_find(const graph *owner, const GPtrArray *order)
+/* `least` has a level by id. */
+static region_node *find_from(const graph *owner, const GPtrArray *order, node *const *gates,
+                              const int *least)
 {
     region_node *table = NODE_TABLE(region_node, owner);
-    g_autofree node **gates = NODE_TABLE(node *, owner);
     g_autofree bool *is_checked = NODE_TABLE(bool, owner);
     g_autofree const node **last_users = NODE_TABLE(const node *, owner);
-    fusion_share_gates(&(fusion){.graph = owner, .order = order, .gates = gates});
     for (guint place = 0; place < order->len; place++) {
         const node *value = order->pdata[place];
         region_node *own = &table[value->id];
@@ -200,6 +204,7 @@ region_node *regions_find(const graph *owner, const GPtrArray *order)
         for (int operand = 0; node_is_pure(value) && operand < value->operand_count; operand++)
             is_checked[value->id] |= is_checked[value->operands[operand]->id];
         own->region = value->id;
+        own->level = least[value->id];
         own->gate = gates[value->kind == NODE_RESULT ? value->operands[0]->id : value->id];
         own->is_member = is_member(value, table, is_checked);
         find_level(table, value);
@@ -215,4 +220,39 @@ region_node *regions_find(const graph *owner, const GPtrArray *order)
         table[value->id].region = find_region(table, value->id);
     }
     return table;
+}
+
+/* Work that only a later level uses is done there, and so is not stored meanwhile. That is usual
+ * where a step's length comes from a maximum. Says whether any is put off. */
+static bool put_off(const region_node *table, const GPtrArray *order, int *levels)
+{
+    bool has_moved = false;
+    for (guint place = 0; place < order->len; place++)
+        levels[((node *)order->pdata[place])->id] = INT_MAX;
+    for (guint place = order->len; place-- > 0;) {
+        const node *user = order->pdata[place];
+        const region_node *own = &table[user->id];
+        const node *maker = user->kind == NODE_RESULT ? user->operands[0] : user;
+        if (levels[user->id] == INT_MAX || maker->kind == NODE_FOLD)
+            levels[user->id] = own->level;
+        has_moved |= own->is_deep && levels[user->id] > own->level;
+        for (int which = -1; which < user->operand_count; which++) {
+            const node *operand = which < 0 ? user->gate : user->operands[which];
+            if (!operand)
+                continue;
+            const int level = joins_at(table, user, which) ? levels[user->id] : table[operand->id].level;
+            levels[operand->id] = MIN(levels[operand->id], level);
+        }
+    }
+    return has_moved;
+}
+
+region_node *regions_find(const graph *owner, const GPtrArray *order)
+{
+    g_autofree node **gates = NODE_TABLE(node *, owner);
+    g_autofree int *levels = NODE_TABLE(int, owner);
+    fusion_share_gates(&(fusion){.graph = owner, .order = order, .gates = gates});
+    g_autofree region_node *earliest = find_from(owner, order, gates, levels);
+    return put_off(earliest, order, levels) ? find_from(owner, order, gates, levels)
+                                            : g_steal_pointer(&earliest);
 }
