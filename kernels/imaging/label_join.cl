@@ -67,7 +67,8 @@ MR_KERNEL
         MR_UNROLL
         for (int axis = LEADING_AXES - 1; axis > 0; stride *= extents[axis--], digits /= 3) {
             const int offset = digits % 3 - 1;
-            const mr_index place = axis > 1 ? word / stride % extents[axis] : word / stride;
+            const mr_index place =
+                axis > 1 ? word / stride % extents[axis] : FIRST_EXTENT_rest(word / stride);
             exists &= offset == 0 || place != (offset < 0 ? 0 : extents[axis] - 1);
             steps += offset != 0;
             other += offset * stride;
