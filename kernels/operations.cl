@@ -143,10 +143,19 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
         asm(instruction " %0, %0, %1;" : "+f"(a) : "f"(b));                                        \
         return a;                                                                                  \
     }                                                                                              \
-    ANY(name, u8) ANY(name, i8) ANY(name, u16) ANY(name, i16) ANY(name, u32) ANY(name, i32)        \
-    ANY(name, u64) ANY(name, i64) ANY(name, f64)
-#define MR_ANY_LESSER(name, type) MR_OVERLOADED type name(type a, type b) { return MR_LESSER(a, b); }
-#define MR_ANY_GREATER(name, type) MR_OVERLOADED type name(type a, type b) { return MR_GREATER(a, b); }
+    ANY(name, u8)                                                                                  \
+    ANY(name, i8) ANY(name, u16) ANY(name, i16) ANY(name, u32) ANY(name, i32) ANY(name, u64)       \
+        ANY(name, i64) ANY(name, f64)
+#define MR_ANY_LESSER(name, type)                                                                  \
+    MR_OVERLOADED type name(type a, type b)                                                        \
+    {                                                                                              \
+        return MR_LESSER(a, b);                                                                    \
+    }
+#define MR_ANY_GREATER(name, type)                                                                 \
+    MR_OVERLOADED type name(type a, type b)                                                        \
+    {                                                                                              \
+        return MR_GREATER(a, b);                                                                   \
+    }
 MR_EXTREME(mr_lesser, "min.NaN.f32", MR_ANY_LESSER)
 MR_EXTREME(mr_greater, "max.NaN.f32", MR_ANY_GREATER)
 #else
@@ -157,11 +166,11 @@ MR_EXTREME(mr_greater, "max.NaN.f32", MR_ANY_GREATER)
 #define MR_REAL_OPERATIONS(real)                                                                   \
     MR_FUNCTION real mr_min_##real(real a, real b)                                                 \
     {                                                                                              \
-        return mr_lesser(a, b);                                                            \
+        return mr_lesser(a, b);                                                                    \
     }                                                                                              \
     MR_FUNCTION real mr_max_##real(real a, real b)                                                 \
     {                                                                                              \
-        return mr_greater(a, b);                                                            \
+        return mr_greater(a, b);                                                                   \
     }                                                                                              \
     MR_FUNCTION real mr_modulo_##real(real a, real b)                                              \
     {                                                                                              \

@@ -60,13 +60,15 @@ static char *expand_match(const char *pattern, const char *text, const char *rep
 }
 
 /* OpenCL C cannot say how many groups must fit a compute unit, and PTX can. Where a kernel names no
- * number, the linker would take more registers than the driver did, and so fewer groups would fit. */
+ * number, the linker would take more registers than the driver did, and so fewer groups would fit.
+ */
 static GString *with_register_limit(const char *source, const char *ptx, const char *log)
 {
     GString *text = g_string_new(ptx);
     g_autofree char *groups = expand_match("\n#define MR_RESIDENT_GROUPS (\\d+)\n", source,
                                            "\n.minnctapersm \\1\n.reqntid");
-    g_autofree char *registers = expand_match("Used (\\d+) registers", log, "\n.maxnreg \\1\n.reqntid");
+    g_autofree char *registers =
+        expand_match("Used (\\d+) registers", log, "\n.maxnreg \\1\n.reqntid");
     if (groups || registers)
         g_string_replace(text, "\n.reqntid", groups ? groups : registers, 1);
     return text;

@@ -166,9 +166,9 @@ static void set_up_compiler(opencl_device *self)
     g_autofree char *quirks = workarounds_macros(self->quirks);
     self->base.device.prelude = g_strdup_printf(
         "#define MR_CPU %d\n#define MR_F64 %d\n#define MR_WARP %d\n#define MR_PTX %d\n"
-"#define MR_PARTS %d\n%s%s%s%s",
-        target->is_cpu, target->has_f64, target->warp, target->ptx, self->base.launch_seconds > 0, quirks,
-        opencl_source, target->is_cpu ? cpu_source : "", common_source);
+        "#define MR_PARTS %d\n%s%s%s%s",
+        target->is_cpu, target->has_f64, target->warp, target->ptx, self->base.launch_seconds > 0,
+        quirks, opencl_source, target->is_cpu ? cpu_source : "", common_source);
 }
 
 static opencl_device *device_new(cl_platform_id platform, cl_device_id id)

@@ -102,7 +102,8 @@ GBytes *opencl_compile(device *self, const char *source, GError **error)
     if (!binary || !owner->gives_ptx)
         return g_steal_pointer(&binary);
     g_autofree char *log = log_of(owner, program);
-    g_autoptr(GBytes) assembled = opencl_assemble(owner, source, g_bytes_get_data(binary, NULL), log);
+    g_autoptr(GBytes) assembled =
+        opencl_assemble(owner, source, g_bytes_get_data(binary, NULL), log);
     /* No document promises that the driver takes machine code. */
     g_auto(cl_program) proof = assembled ? program_of(owner, assembled, NULL) : NULL;
     return proof ? g_steal_pointer(&assembled) : g_steal_pointer(&binary);

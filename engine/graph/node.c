@@ -104,7 +104,7 @@ node *node_base(node *self)
     return self;
 }
 
-GPtrArray *graph_order(const graph *self, const GPtrArray *roots)
+static GPtrArray *order_of(const graph *self, const GPtrArray *roots, int rounds)
 {
     GPtrArray *order = g_ptr_array_new();
     g_autoptr(GPtrArray) path = g_ptr_array_new();
@@ -116,16 +116,29 @@ GPtrArray *graph_order(const graph *self, const GPtrArray *roots)
             node *top = path->pdata[path->len - 1];
             /* The gate goes first, so that it can also gate the work that only this node needs. */
             const int place = visits[top->id]++ - 1;
-            if (place == top->operand_count) {
+            if (place == rounds * top->operand_count) {
                 g_ptr_array_add(order, g_ptr_array_steal_index(path, path->len - 1));
                 continue;
             }
-            node *next = place < 0 ? top->gate : top->operands[place];
+            node *next = place < 0 ? top->gate : top->operands[place % top->operand_count];
+            if (place >= 0 && place < (rounds - 1) * top->operand_count &&
+                !(node_is_pure(top) && node_count(next) < node_count(top)))
+                continue;
             if (next && !visits[next->id])
                 g_ptr_array_add(path, next);
         }
     }
     return order;
+}
+
+GPtrArray *graph_order(const graph *self, const GPtrArray *roots)
+{
+    return order_of(self, roots, 1);
+}
+
+GPtrArray *graph_order_small_first(const graph *self, const GPtrArray *roots)
+{
+    return order_of(self, roots, 2);
 }
 
 mr_type mr_value_type(const mr_value *value)

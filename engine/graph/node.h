@@ -202,3 +202,5 @@ static inline bool node_is_task(const node *self)
 
 /* All that the roots need, each once, operands first, and the roots in their own order. */
 GPtrArray *graph_order(const graph *self, const GPtrArray *roots);
+/* The same, but the operands that a map broadcasts come before its others. */
+GPtrArray *graph_order_small_first(const graph *self, const GPtrArray *roots);

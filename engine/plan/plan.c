@@ -16,7 +16,8 @@ plan *plan_new(const graph *source, const GPtrArray *sinks, const device_traits 
     if (!self->roots)
         return NULL;
 
-    g_autoptr(GPtrArray) order = graph_order(self->graph, self->roots);
+    /* A map can join the kernel of a large operand only if its other operands are ready by then. */
+    g_autoptr(GPtrArray) order = graph_order_small_first(self->graph, self->roots);
     g_autofree bool *stored = NODE_TABLE(bool, self->graph);
     g_autofree bool *needed = NODE_TABLE(bool, self->graph);
     g_autofree node **gates = NODE_TABLE(node *, self->graph);

@@ -326,10 +326,8 @@ typedef struct {
 /* The usual ones, as pointers that last for the call that they are written in.
  * The extremes pass NaN on. */
 #define MR_FOLD_SUM MR_ARRAY_OF(mr_folding, {1, {"MR_ZERO"}, "a0 = a0 + b0;"})
-#define MR_FOLD_MIN                                                                                \
-    MR_ARRAY_OF(mr_folding, {1, {"MR_HIGHEST"}, "a0 = mr_lesser(a0, b0);"})
-#define MR_FOLD_MAX                                                                                \
-    MR_ARRAY_OF(mr_folding, {1, {"MR_LOWEST"}, "a0 = mr_greater(a0, b0);"})
+#define MR_FOLD_MIN MR_ARRAY_OF(mr_folding, {1, {"MR_HIGHEST"}, "a0 = mr_lesser(a0, b0);"})
+#define MR_FOLD_MAX MR_ARRAY_OF(mr_folding, {1, {"MR_LOWEST"}, "a0 = mr_greater(a0, b0);"})
 
 /* Folds the axes whose bits are set in `axes`, and keeps them with extent 1. The type stays, so
  * cast first to the type in which to add. */

@@ -1,5 +1,5 @@
-/* The kernel dialect in OpenCL C. The backend defines MR_CPU, MR_F64, MR_WARP, MR_PTX and MR_PARTS before
- * this, and a macro for each fault of the driver that devices/workarounds.c lists. */
+/* The kernel dialect in OpenCL C. The backend defines MR_CPU, MR_F64, MR_WARP, MR_PTX and MR_PARTS
+ * before this, and a macro for each fault of the driver that devices/workarounds.c lists. */
 typedef uchar u8;
 typedef char i8;
 typedef ushort u16;

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import random_stencils
-from harness import close, millrace, run, workflow
+from harness import check, close, millrace, run, workflow
 from random_graphs import seeds
 from scipy import ndimage
 
@@ -281,3 +281,34 @@ rest: y - near / sum(near * x)"""
     assert kernels(planned(text, ["rest"], x=(3001, 2503), y=(3001, 2503))).count("tiles") == 2
     x, y = rng.random((2, 301, 503), "f4") * [[[1]], [[1e-5]]]
     close(run(text, outputs="rest", x=x, y=y)["rest"], y - heat(x) / (heat(x) * x).sum())
+
+
+def passes_over(array_bytes, steps):
+    return round(sum(step["bytes"] for step in steps if step["kind"] == "kernel") / array_bytes)
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("x - (x * x / 3 - roll(x * x / 3, 1, 1)) / max(abs(x))", 3),
+        ("sum(abs(x[1:] - x[:-1]), axis=1)", 1),
+        (f"max(correlate(x, {CROSS}), axis=1)", 1),
+        ("where(abs(x - median(x, size=3)) > std(x), 0, x)", 3),
+    ],
+)
+def test_work_beside_a_fold_is_not_stored(monkeypatch, text, passes):
+    monkeypatch.setenv("MILLRACE_PLAN_AS", "gpu")
+    stage = planned(f'y: "{text}"', ["y"], x=(2000, 2000))
+    assert passes_over(2000 * 2000 * 4, stage["steps"]) == passes
+
+
+def test_windows_in_the_loads_of_folds_on_a_gpu(monkeypatch, rng):
+    monkeypatch.setenv("MILLRACE_PLAN_AS", "gpu")
+    x = rng.integers(-9, 9, (3, 150, 203)).astype("f4")
+    slopes = ndimage.correlate(x, [[[1, 0, -2]]], mode="mirror")
+    cases = {
+        "sum(abs(correlate(x, [1, 0, -2], mode=mirror)), axis=[1, 2])": abs(slopes).sum((1, 2)),
+        "sum(minimum(x, size=[2, 1], mode=wrap), axis=1)": np.minimum(x, np.roll(x, 1, 1)).sum(1),
+        "x - (x * x - roll(x * x, 1, 2)) * max(x)": x - (x * x - np.roll(x * x, 1, 2)) * x.max(),
+    }
+    check(cases, tolerance=0, x=x)

@@ -40,12 +40,12 @@ typedef struct {
     GArray *formulas;          /* emit_formula */
     GString *functions;
     GStringChunk *texts;
-    int64_t largest; /* array */
-    bool varies;     /* its text leaves open the numbers that follow from its shapes */
+    int64_t largest;        /* array */
+    bool varies;            /* its text leaves open the numbers that follow from its shapes */
     bool has_fixed_strides; /* even so */
     bool awaits_arithmetic; /* more than memory */
-    GArray *numbers; /* emit_number */
-    GArray *words;   /* uint32_t: the arguments that hold them, once they are defined */
+    GArray *numbers;        /* emit_number */
+    GArray *words;          /* uint32_t: the arguments that hold them, once they are defined */
 
     /* Of the function being written. */
     int rows, lanes;

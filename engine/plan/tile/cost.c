@@ -213,7 +213,7 @@ static bool has_edges(const cell_program *program, const cell_step *step)
 
 /* Each computed step that is read at an offset would be stored and loaded again, and each fold and
  * each window of an input would read that input for itself. */
-double cells_plain_clocks(const cell_program *program, const mr_target *target)
+static double untiled_clocks(const cell_program *program, const mr_target *target, bool in_loads)
 {
     g_autofree int *taps = g_new0(int, cells_count(program));
     double bytes = 0, staged = 0, work = 0, launches = 0;
@@ -223,7 +223,8 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         const double moved = step_bytes_moved(program, step);
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
-        const double tests = has_edges(program, step) ? 2 * taps[number] : 0;
+        const double tests =
+            (2 * has_edges(program, step) + 5 * (in_loads && is_loaded)) * taps[number];
         work += cells * (target->is_cpu ? cpu_work(step) + 2 * tests / cpu.vector
                                         : step_work(step) + tests);
         bytes += step->kind == CELL_LOAD ? moved
@@ -238,7 +239,7 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
         }
     }
     bool stores = false;
-    for (guint place = 0; place < program->outputs->len; place++) {
+    for (guint place = 0; !in_loads && place < program->outputs->len; place++) {
         const cell_output *output = cells_output(program, place);
         const cell_step *step = cells_step(program, output->steps[0]);
 
@@ -248,12 +249,31 @@ double cells_plain_clocks(const cell_program *program, const mr_target *target)
     }
 
     /* Every window but the last has a pass of its own, whose result is loaded again. */
-    const double apart =
-        program->windows ? program->window_bytes * (1 - 1.0 / program->windows) : 0;
+    const int windows = in_loads ? 0 : program->windows;
+    const double apart = windows ? program->window_bytes * (1 - 1.0 / windows) : 0;
     bytes += MAX(staged, 3 * apart);
     const double moving = memory_clocks(target, bytes);
     work /= target->compute_units;
-    return MAX(launches + stores, program->windows) * launch_clocks(target) +
-           (target->is_cpu ? (program->windows ? 2.5 : 1.8) * moving + 1.5 * work
+    return MAX(launches + stores, windows) * launch_clocks(target) +
+           (target->is_cpu ? (windows ? 2.5 : 1.8) * moving + 1.5 * work
                            : 1.1 * overlapped(moving, work / 32 / gpu.issues));
+}
+
+double cells_plain_clocks(const cell_program *program, const mr_target *target)
+{
+    return untiled_clocks(program, target, false);
+}
+
+double cells_inlined_clocks(const cell_program *program, const mr_target *target)
+{
+    /* A CPU's loads are no vectors once they test for edges. */
+    for (int number = 0; target->is_cpu && number < cells_count(program); number++) {
+        if (has_edges(program, cells_step(program, number)))
+            return INFINITY;
+    }
+    double spared = 0;
+    for (guint place = 0; place < program->outputs->len; place++)
+        spared +=
+            step_bytes_moved(program, cells_step(program, cells_output(program, place)->steps[0]));
+    return untiled_clocks(program, target, true) - memory_clocks(target, spared);
 }

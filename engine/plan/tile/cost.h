@@ -12,6 +12,8 @@ typedef struct {
 tile_estimate tile_estimate_kernel(const tile_kernel *self, const mr_target *target);
 /* Of a program run by the kernels that its units and maps would get without tiles. */
 double cells_plain_clocks(const cell_program *program, const mr_target *target);
+/* Of one that the folds after it compute in their loads, less the loads that they are spared. */
+double cells_inlined_clocks(const cell_program *program, const mr_target *target);
 double launch_clocks(const mr_target *target);
 
 typedef struct {

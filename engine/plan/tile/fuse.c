@@ -27,6 +27,7 @@ typedef struct {
     cell_program *program; /* or NULL */
     tile_choice choice;
     double plain_clocks;
+    bool is_inlined; /* those are for computing it in the loads of folds */
     cell_refusal refusal;
 } region_part;
 
@@ -81,6 +82,19 @@ static cell_program *extract_part(fuser *self, region_part *part)
     return cells_extract(&request, &part->refusal);
 }
 
+/* A tile folds all of its axes or none. */
+static bool feeds_only_folds(const fuser *self, const region_part *part)
+{
+    bool feeds = self->first_depth == self->last_depth && self->kept->len == 0;
+    for (int place = 0; place < part->count; place++) {
+        const node *value = part->nodes[place];
+        const region_node *own = &self->table[value->id];
+        feeds &=
+            value->kind != NODE_FOLD && !own->has_plain_use && own->last_depth <= self->last_depth;
+    }
+    return feeds;
+}
+
 static region_part try_part(fuser *self, node **nodes, int count)
 {
     const mr_target *target = &self->context->lowering->traits->target;
@@ -89,6 +103,10 @@ static region_part try_part(fuser *self, node **nodes, int count)
     if (!part.program)
         return part;
     part.plain_clocks = cells_plain_clocks(part.program, target);
+    const double inlined =
+        feeds_only_folds(self, &part) ? cells_inlined_clocks(part.program, target) : INFINITY;
+    part.is_inlined = inlined < part.plain_clocks;
+    part.plain_clocks = MIN(part.plain_clocks, inlined);
     /* Maps and folds alone have kernels of their own. */
     if (cells_reaching_axes(part.program) && tile_has_room(part.program))
         part.choice = tile_choose(part.program, 1, target);
@@ -124,20 +142,35 @@ static void replace_outputs(fuser *self, mr_unit *unit, const region_part *part)
     }
 }
 
+static void write_out(fuser *self, const node *window)
+{
+    graph *owner = self->context->graph;
+    const node *copy = rewrite_copy(self->copying, window);
+    const guint first = owner->nodes->len;
+    node *maps = window_as_maps(owner, copy);
+    for (guint id = first; id < owner->nodes->len; id++)
+        ((node *)owner->nodes->pdata[id])->is_never_stored = true;
+    if (maps)
+        self->copying->copies[window->results[0]->id] = maps;
+}
+
 /* Copies the part's nodes, of which only those outside a tile are used afterwards. */
 static void finish_part(fuser *self, region_part *part, mr_error **error)
 {
-
     mr_unit unit = *self->context;
     for (int place = part->count - 1; place >= 0; place--) {
         const node *value = part->nodes[place];
         unit.instance = node_is_task(value) || !unit.instance ? value->unit : unit.instance;
         unit.gate = value->gate ? rewrite_find(self->copying, value->gate) : unit.gate;
     }
-    if (part->choice.estimate.clocks < part->plain_clocks)
+    const bool is_tiled = part->choice.estimate.clocks < part->plain_clocks;
+    if (is_tiled)
         replace_outputs(self, &unit, part);
-    for (int place = 0; place < part->count; place++)
+    for (int place = 0; place < part->count; place++) {
+        if (!is_tiled && part->is_inlined && part->nodes[place]->kind == NODE_DEVICE)
+            write_out(self, part->nodes[place]);
         rewrite_copy(self->copying, part->nodes[place]);
+    }
     g_clear_pointer(&part->program, cells_free);
     if (unit.error)
         error_move(error, unit.error);

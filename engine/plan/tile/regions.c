@@ -181,6 +181,7 @@ static void find_uses(region_node *table, const node *user)
         table[operand->id].is_kept |= takes_from_memory(user);
         if (joins && node_is_shift(user))
             continue;
+        base->has_plain_use |= !joins && user->kind != NODE_FOLD;
         if (joins && outer->level == base->level)
             base->last_depth = MAX(base->last_depth, outer->depth);
         else if (!joins)
@@ -240,7 +241,8 @@ static bool put_off(const region_node *table, const GPtrArray *order, int *level
             const node *operand = which < 0 ? user->gate : user->operands[which];
             if (!operand)
                 continue;
-            const int level = joins_at(table, user, which) ? levels[user->id] : table[operand->id].level;
+            const int level =
+                joins_at(table, user, which) ? levels[user->id] : table[operand->id].level;
             levels[operand->id] = MIN(levels[operand->id], level);
         }
     }

@@ -18,8 +18,9 @@ typedef struct {
     /* The one array that it comes from, or NULL, and its instructions for each element. */
     const node *source;
     double work;
-    bool is_kept;   /* a loop or the host takes it from memory */
-    int last_depth; /* at which its region uses it */
+    bool is_kept;       /* a loop or the host takes it from memory */
+    bool has_plain_use; /* outside its region, by anything but a fold */
+    int last_depth;     /* at which its region uses it */
     /* It and its shifts that are used outside its region: how many, and one of them. */
     int escapes;
     node *escaped;

@@ -162,7 +162,8 @@ static void print_block(tile_printer *self, int number)
 {
     print_each_cell(self, number);
     for (int inner = 0; inner < number; inner++) {
-        if (self->kernel->held[inner].holder == number && !step_is_literal(cells_step(self->program, inner)))
+        if (self->kernel->held[inner].holder == number &&
+            !step_is_literal(cells_step(self->program, inner)))
             print_line(self, "const %s t%d = %s;", printer_type(self, inner), inner,
                        printer_step(self, inner));
     }
@@ -171,8 +172,8 @@ static void print_block(tile_printer *self, int number)
     print_line(self, "}");
 }
 
-/* A quick form may give a wrong value at first, which neither checks nor users' code may see. And it
- * gains nothing in a small block, or beside functions that have branches of their own. */
+/* A quick form may give a wrong value at first, which neither checks nor users' code may see. And
+ * it gains nothing in a small block, or beside functions that have branches of their own. */
 static bool gains_by_quick_forms(const tile_printer *self, int number)
 {
     int count = 0;
@@ -183,11 +184,14 @@ static bool gains_by_quick_forms(const tile_printer *self, int number)
         const node *value = step->value;
         if (value->kind == NODE_CHECK || (value->kind == NODE_FORMULA && !value->formula.is_plain))
             return false;
-        if (value->kind == NODE_OPERATION && value->operation != OP_DIVIDE && !operation_is_inlined(value))
+        if (value->kind == NODE_OPERATION && value->operation != OP_DIVIDE &&
+            !operation_is_inlined(value))
             return false;
         count += operation_has_quick_form(self->target, value);
     }
-    return count * step_block(self->kernel, number, WAY_DOWN) * step_block(self->kernel, number, WAY_ACROSS) >= 4;
+    return count * step_block(self->kernel, number, WAY_DOWN) *
+               step_block(self->kernel, number, WAY_ACROSS) >=
+           4;
 }
 
 void print_computed(tile_printer *self, int number)
