@@ -144,8 +144,9 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
         return a;                                                                                  \
     }                                                                                              \
     ANY(name, u8)                                                                                  \
-    ANY(name, i8) ANY(name, u16) ANY(name, i16) ANY(name, u32) ANY(name, i32) ANY(name, u64)       \
-        ANY(name, i64) ANY(name, f64)
+    ANY(name, i8)                                                                                  \
+    ANY(name, u16)                                                                                 \
+    ANY(name, i16) ANY(name, u32) ANY(name, i32) ANY(name, u64) ANY(name, i64) ANY(name, f64)
 #define MR_ANY_LESSER(name, type)                                                                  \
     MR_OVERLOADED type name(type a, type b)                                                        \
     {                                                                                              \
