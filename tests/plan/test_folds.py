@@ -232,7 +232,9 @@ def hard_numbers(rng, *shape):
     scale = 2.0 ** rng.integers(-126, 127, (*shape[:-1], shape[-1] // 64)).repeat(64, -1)
     kind = rng.integers(0, 8, (*shape[:-1], shape[-1] // 64)).repeat(64, -1)
     plain = rng.uniform(1, 2, shape) * rng.choice([0, 1, 1, 1], shape)
-    return np.select([kind == 0, kind == 1, kind < 5], [bits, rare, plain * scale], plain + 1).astype("f4")
+    return np.select(
+        [kind == 0, kind == 1, kind < 5], [bits, rare, plain * scale], plain + 1
+    ).astype("f4")
 
 
 def test_divisions_and_roots_are_rounded_exactly_on_a_gpu(rng, monkeypatch):
@@ -244,7 +246,9 @@ def test_divisions_and_roots_are_rounded_exactly_on_a_gpu(rng, monkeypatch):
         own = rng.integers(0, 64, x.shape)
         cases = {
             "max(where(own[..., None] == arange(64), a / x[..., None], -inf), axis=2)": a[own] / x,
-            "maximum(sqrt(x), size=[1, 2], mode=wrap)": np.maximum(np.sqrt(x), np.roll(np.sqrt(x), 1, 1)),
+            "maximum(sqrt(x), size=[1, 2], mode=wrap)": np.maximum(
+                np.sqrt(x), np.roll(np.sqrt(x), 1, 1)
+            ),
             "minimum(x / y, size=[1, 2], mode=wrap)": np.minimum(x / y, np.roll(x / y, 1, 1)),
         }
     check(cases, tolerance=0, a=a, x=x, y=y, own=own.astype("i4"))
