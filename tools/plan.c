@@ -45,6 +45,13 @@ static void print_stage(JsonObject *stage, guint number)
 {
     g_autofree char *split = member_shown(stage, "split");
     const double chunks = member_number(stage, "chunks");
+    for (guint i = 0; i < member_count(stage, "sweeps"); i++) {
+        JsonObject *loop = member_at(stage, "sweeps", i);
+        const double passes = member_number(loop, "passes");
+        print_safely(stdout, "\nloop %s: stages %u to %.0f repeat, with %.0f pass%s a sweep\n",
+                     member_text(loop, "loop"), number, number - 1 + member_number(loop, "stages"),
+                     passes, passes == 1 ? "" : "es");
+    }
     printf("\nstage %u: %s", number, size_text(member_number(stage, "device_bytes")).text);
     if (chunks > 1)
         print_safely(stdout, ", %.0f chunks along %s", chunks, split);

@@ -17,7 +17,7 @@ typedef struct {
 
 bool task_is_leaders(const node *task)
 {
-    return node_is_sink(task) || task->task->host.state || store_behind(task->results[0]);
+    return node_is_sink(task) || task->task->host.state || store_of(task);
 }
 
 static bool stands_for(const node *candidate, const node *task)

@@ -1,5 +1,6 @@
 /* Calls the functions of host tasks: one at a time for each task, and a sink's blocks in order. */
 #include "engine/execute/session.h"
+#include "engine/stream/rows.h"
 
 typedef struct {
     const node *task;
@@ -71,11 +72,11 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
     if (!hosts_await_turn(self, task, chunk_number, error))
         return false;
     if (info->is_concurrent) {
-        info->functions.run(&unit, arguments);
+        rows_run(&unit, info, arguments);
     } else {
         host_state *state = g_hash_table_lookup(self->hosts, info->original);
         g_mutex_lock(&state->running);
-        info->functions.run(&unit, arguments);
+        rows_run(&unit, info, arguments);
         state->is_pending = node_is_sink(task);
         g_mutex_unlock(&state->running);
     }
@@ -90,18 +91,25 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
     return true;
 }
 
+/* A loop that is cut has copies of its frame. */
+static bool is_same_loop(const loop_frame *first, const loop_frame *second)
+{
+    return first && second ? first->unit == second->unit : first == second;
+}
+
 bool hosts_commit(session *self, const loop_frame *loop, mr_error **error)
 {
     for (int committing = 0; committing <= 1; committing++) {
         for (guint place = 0; place < self->host_order->len; place++) {
             host_state *state = self->host_order->pdata[place];
-            if (state->task->loop != loop || !state->is_pending)
+            if (!is_same_loop(state->task->loop, loop) || !state->is_pending)
                 continue;
             const mr_host_functions *functions = &state->task->task->host.functions;
             if (!call(self, state->task, committing ? functions->commit : functions->finish,
                       MR_FAILED, error))
                 return false;
             state->is_pending = !committing;
+            state->next_chunk = 0;
         }
     }
     return true;

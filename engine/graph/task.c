@@ -153,6 +153,14 @@ void mr_task_follow(mr_task *task, int input, int input_axis, int output_axis, i
                  (axis_link){.operand_axis = input_axis, .result_axis = output_axis, .halo = halo});
 }
 
+void mr_task_follow_round(mr_task *task, int input, int input_axis, int output_axis, int64_t halo)
+{
+    const axis_link link = {
+        .operand_axis = input_axis, .result_axis = output_axis, .halo = halo, .wraps = halo > 0};
+    if (usable(task))
+        add_link(task, input, link);
+}
+
 void mr_task_combine(mr_task *task, int input, int input_axis, const mr_folding *folding)
 {
     if (usable(task))

@@ -10,6 +10,9 @@ typedef struct {
     int result_axis; /* -1 if partial results combine */
     int64_t halo;
     const mr_folding *combine;
+    bool wraps; /* the halo goes round the ends */
+    /* The operand has 1 + `more_each` elements for each of the results', and then `more`. */
+    int64_t more_each, more;
 } axis_link;
 
 /* Lowering leaves only folds along the second axis of a table, which has two for rows and three for
@@ -62,6 +65,7 @@ typedef struct {
     void *data;
     const window_info *window; /* or NULL */
     bool is_derived;           /* a gradient made it, and not its unit's `define` */
+    bool is_early;             /* `lower` needs no device, so a chunk calls it before planning */
     const mr_fourier *fourier, *earlier_fourier; /* or NULL */
 } device_info;
 
@@ -85,6 +89,10 @@ typedef struct {
     int64_t origin[MR_MAX_RANK];
     int window; /* from 1: which of a chunk's origins is added along `window_axis`. Or 0 */
     int window_axis;
+    /* Of a copy of a source: see stream/rows.h. Both axes count from 1, and are else 0. */
+    int picked_axis; /* its one input lists the rows to read along this */
+    int round_axis;  /* along this, it repeats the `period` rows from `period_start` on */
+    int64_t period_start, period;
     const char *name;   /* of a task of the engine's own, or NULL */
     bool is_concurrent; /* takes its blocks in any order, and several at once */
     /* Or NULL: the number of the chunk that may run it, which a sink then counts up. */

@@ -88,7 +88,7 @@ static bool pulls_its_weight(const mr_run *self, const stage *work, int place)
     return rating == 0 || rating * (work->workers + 1) >= g_array_index(self->ratings, double, 0);
 }
 
-bool run_chunks(mr_run *self, const stage *work, mr_error **error)
+bool run_chunks(mr_run *self, const stage *work, bool repeats, mr_error **error)
 {
     crew all = {self, work};
     self->chunks += work->chunks->len;
@@ -96,7 +96,7 @@ bool run_chunks(mr_run *self, const stage *work, mr_error **error)
     if (work->chunks->len == 1)
         return run_follows(self) || run_whole(&all, error);
 
-    all.keeper = chunk_keeper_new(&self->session, self->staging, work);
+    all.keeper = repeats ? NULL : chunk_keeper_new(&self->session, self->staging, work);
     const int device_count = self->staging->device_count;
     g_autofree worker *workers = g_new0(worker, device_count * work->workers);
     int count = 0;

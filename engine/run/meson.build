@@ -8,6 +8,7 @@ sources += files(
   'probes.c',
   'report.c',
   'run.c',
+  'stages.c',
   'team.c',
   'team_stage.c',
 )

@@ -81,6 +81,17 @@ static void describe_step(const mr_run *run, JsonObject *entry, const step *work
         describe_step(run, json_add_object(parts), work->parts->pdata[place]);
 }
 
+static void put_sweeps(JsonObject *entry, const swept_loop *loop)
+{
+    JsonArray *list = json_put_array(entry, "sweeps");
+    for (; loop; loop = loop->inner) {
+        JsonObject *each = json_add_object(list);
+        json_put_text(each, "loop", unit_instance_name(loop->task->unit));
+        json_object_set_int_member(each, "passes", loop->passes);
+        json_object_set_int_member(each, "stages", loop->rest - loop->first);
+    }
+}
+
 char *mr_run_plan(const mr_run *run)
 {
     JsonObject *root = json_object_new();
@@ -97,6 +108,7 @@ char *mr_run_plan(const mr_run *run)
         json_put_text(entry, "split", work->split);
         json_object_set_int_member(entry, "device_bytes",
                                    (gint64)work->device_bytes * work->workers);
+        put_sweeps(entry, work->loop);
         JsonArray *notes = json_put_array(entry, "notes");
         const plan *first = work->plans->pdata[0];
         put_graph(entry, first->graph, first->roots);

@@ -14,6 +14,7 @@ static staging_options limits_of(const mr_run *self, const device_traits *const 
         .device_count = count,
         .memory = options->memory,
         .host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+        .saves_loops = options->snapshot,
         .plan = {.no_fuse = options->no_fuse,
                  .may_resume = options->resume,
                  .verify = g_getenv("MILLRACE_VERIFY") != NULL},
@@ -181,13 +182,7 @@ static bool prepare(mr_run *self, mr_error **error)
 static bool execute(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
-    if (!prepare(self, error))
-        return false;
-    for (guint place = 0; place < self->staging->stages->len; place++) {
-        if (!team_agree(self, run_chunks(self, self->staging->stages->pdata[place], error), error))
-            return false;
-    }
-    return team_agree(self, session_goes_on(shared, error), error) &&
+    return prepare(self, error) && run_stages(self, error) && team_agree(self, session_goes_on(shared, error), error) &&
            team_agree(self,
                       hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
                       error);

@@ -45,5 +45,7 @@ staging *run_stage_alone(mr_run *self, const device_traits *traits, bool for_ben
 /* Where a kernel does not fit its device, this fails, lowers the run's traits, and sets
  * `is_tightened`: planning again may then give kernels that do. */
 bool run_build(mr_run *self, const staging *stages, bool *is_tightened, mr_error **error);
-/* Runs one stage's chunks on all the devices. */
-bool run_chunks(mr_run *self, const stage *work, mr_error **error);
+/* Runs all the stages, with those of swept loops again for each sweep. */
+bool run_stages(mr_run *self, mr_error **error);
+/* Runs one stage's chunks on all the devices. Snapshots leave out those of a stage that repeats. */
+bool run_chunks(mr_run *self, const stage *work, bool repeats, mr_error **error);

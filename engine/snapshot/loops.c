@@ -19,7 +19,10 @@ typedef struct {
 } kept_result;
 
 struct loop_keeper {
-    executor *runner;
+    session *session;
+    executor *runner;    /* that holds the carried values, or else NULL */
+    store *const *stores; /* and then these do */
+    int64_t stride; /* it can go on only after a multiple of so many passes */
     snapshot *snapshot;
     const node *task;
     const char *name;
@@ -92,15 +95,16 @@ static int by_name(const void *first, const void *second, G_GNUC_UNUSED void *un
     return strcmp(first, second);
 }
 
-static loop_keeper *keeper_new(executor *runner, const step *loop)
+loop_keeper *loop_keeper_of_stores(session *shared, const node *task, store *const *stores, int64_t stride)
 {
-    session *shared = runner->session;
     loop_keeper *self = g_new(loop_keeper, 1);
     *self = (loop_keeper){
-        .runner = runner,
+        .session = shared,
+        .stores = stores,
+        .stride = stride,
         .snapshot = shared->snapshot,
-        .task = loop->root,
-        .name = unit_instance_name(loop->root->unit),
+        .task = task,
+        .name = unit_instance_name(task->unit),
         .states = g_array_new(FALSE, FALSE, sizeof(kept_state)),
         .results = g_tree_new_full(by_name, NULL, g_free, free_result),
         .forward = shared->listener,
@@ -110,9 +114,16 @@ static loop_keeper *keeper_new(executor *runner, const step *loop)
     return self;
 }
 
+static loop_keeper *keeper_new(executor *runner, const step *loop)
+{
+    loop_keeper *self = loop_keeper_of_stores(runner->session, loop->root, NULL, 1);
+    self->runner = runner;
+    return self;
+}
+
 static void keeper_free(loop_keeper *self)
 {
-    self->runner->session->listener = self->forward;
+    self->session->listener = self->forward;
     for (guint place = 0; place < self->states->len; place++)
         g_free(g_array_index(self->states, kept_state, place).copy.data);
     g_array_unref(self->states);
@@ -135,6 +146,26 @@ static const char *carried_name(const loop_keeper *self, int place)
 static const node *carried_value(const loop_keeper *self, int place)
 {
     return self->task->results[place];
+}
+
+static bool put_carried(loop_keeper *self, int place, const void *data, mr_error **error)
+{
+    return self->runner ? executor_put(self->runner, carried_value(self, place), data, error)
+                        : store_fill(self->stores[place], data, error);
+}
+
+static GBytes *fetch_carried(loop_keeper *self, int place, mr_error **error)
+{
+    if (!self->runner)
+        return store_contents(self->stores[place], error);
+    const node *value = carried_value(self, place);
+    g_autofree void *data = g_try_malloc(node_bytes(value) + 1);
+    if (!data)
+        error_set(error, MR_FAILED, "the host has no memory free for a snapshot of '%s'",
+                  self->name);
+    return data && executor_fetch(self->runner, value, data, error)
+               ? g_bytes_new_take(g_steal_pointer(&data), node_bytes(value))
+               : NULL;
 }
 
 static GMappedFile *get_like(const loop_keeper *self, JsonObject *entry, mr_array *array,
@@ -165,8 +196,9 @@ static bool widen(const mr_array *saved, const mr_array *wide)
     return true;
 }
 
-static bool restore_value(loop_keeper *self, const node *value, JsonObject *entry, mr_error **error)
+static bool restore_value(loop_keeper *self, int place, JsonObject *entry, mr_error **error)
 {
+    const node *value = carried_value(self, place);
     /* A workflow that `resumes` an earlier text may carry more, as long as that is empty. */
     if (!entry && node_count(value) == 0)
         return true;
@@ -177,20 +209,20 @@ static bool restore_value(loop_keeper *self, const node *value, JsonObject *entr
     if (!mr_shape_equal(saved.shape, value->shape))
         return snapshot_misfit(self->snapshot, self->task->unit, error);
     if (saved.type == value->type)
-        return executor_put(self->runner, value, saved.data, error);
+        return put_carried(self, place, saved.data, error);
     g_autofree void *data = g_try_malloc(node_bytes(value) + 1);
     if (!data)
         return error_set(error, MR_FAILED, "the host has no memory free to resume '%s'",
                          self->name);
     return widen(&saved, &(mr_array){value->type, value->shape, data})
-               ? executor_put(self->runner, value, data, error)
+               ? put_carried(self, place, data, error)
                : snapshot_misfit(self->snapshot, self->task->unit, error);
 }
 
 static bool restore_carried(loop_keeper *self, JsonObject *entries, mr_error **error)
 {
     for (int place = 0; place < carried_count(self); place++)
-        if (!restore_value(self, carried_value(self, place),
+        if (!restore_value(self, place,
                            field_object(entries, carried_name(self, place)), error))
             return false;
     return true;
@@ -245,6 +277,12 @@ static bool restore(loop_keeper *self, loop_progress *progress, mr_error **error
         mark(self, self->snapshot->last_passes, false);
     } else if (!entry) {
         mark(self, 0, false);
+    } else if (passes % self->stride && passes < self->progress.count) {
+        event_say(&self->forward, MR_EVENT_WARNING,
+                  "'%s' was saved after pass %" PRId64 ", but now takes %" PRId64 " passes at a "
+                  "time, so it starts again; the same device and options give the same sweeps",
+                  self->name, passes, self->stride);
+        mark(self, 0, false);
     } else {
         if (passes < 0 || passes > self->progress.count)
             return snapshot_misfit(self->snapshot, self->task->unit, error);
@@ -256,7 +294,7 @@ static bool restore(loop_keeper *self, loop_progress *progress, mr_error **error
         event_say(&self->forward, MR_EVENT_NOTE, "'%s' resumes after pass %" PRId64, self->name,
                   passes);
     }
-    self->is_saved = self->progress.passes == MAX(passes, 0);
+    self->is_saved = self->progress.passes == passes || self->progress.passes == 0;
     *progress = self->progress;
     return true;
 }
@@ -265,12 +303,9 @@ static bool save_carried(loop_keeper *self, JsonObject *entries, mr_error **erro
 {
     for (int place = 0; place < carried_count(self); place++) {
         const node *value = carried_value(self, place);
-        g_autofree void *data = g_try_malloc(node_bytes(value) + 1);
-        if (!data)
-            return error_set(error, MR_FAILED, "the host has no memory free for a snapshot of '%s'",
-                             self->name);
-        if (!executor_fetch(self->runner, value, data, error) ||
-            !snapshot_put(self->snapshot, &(mr_array){value->type, value->shape, data},
+        g_autoptr(GBytes) bytes = fetch_carried(self, place, error);
+        void *data = bytes ? (void *)g_bytes_get_data(bytes, NULL) : NULL;
+        if (!bytes || !snapshot_put(self->snapshot, &(mr_array){value->type, value->shape, data},
                           json_put_object(entries, carried_name(self, place)), error))
             return false;
     }
@@ -338,7 +373,7 @@ static bool leave(loop_keeper *self, mr_error **error)
 {
     const bool is_finished =
         self->progress.has_ended || self->progress.passes == self->progress.count;
-    const bool is_cancelled = self->runner->session->cancelled;
+    const bool is_cancelled = self->session->cancelled;
     if (!self->is_saved && (is_finished || is_cancelled) && !save(self, error))
         return false;
     if (is_finished)

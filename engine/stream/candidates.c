@@ -122,7 +122,7 @@ static int by_cost(const void *first, const void *second)
 GArray *candidates_for(const divider *self, node *target)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(candidate));
-    if (target->kind == NODE_LOOP || (node_is_sink(target) && target->operand_count == 0))
+    if (node_is_sink(target) && target->operand_count == 0)
         return found;
     const node *shaped = node_is_sink(target) ? target->operands[0] : target;
     for (int axis = 0; node_count(shaped) > 0 && axis < shaped->shape.rank; axis++) {
@@ -130,7 +130,7 @@ GArray *candidates_for(const divider *self, node *target)
             consider(self, found, (region_target){target, axis, -1});
     }
     node *task = target->kind == NODE_RESULT ? target->operands[0] : NULL;
-    for (int operand = 0; task && task->kind != NODE_LOOP && operand < task->operand_count;
+    for (int operand = 0; task && operand < task->operand_count;
          operand++) {
         for (int axis = 0; axis < task->operands[operand]->shape.rank; axis++) {
             axis_link link;

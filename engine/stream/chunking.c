@@ -2,6 +2,8 @@
 #include "engine/graph/scan.h"
 #include "engine/stream/divider.h"
 
+#include <math.h>
+
 enum {
     WORKERS = 3, /* one reading, one computing and one writing */
     MAX_VARIANTS = 64,
@@ -79,7 +81,8 @@ stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host)
 
 store *divider_new_store(divider *self, mr_type type, int64_t count)
 {
-    const bool is_file = (uint64_t)count * mr_type_size(type) > MIN(self->host_bytes / 16, 1 << 26);
+    const bool is_file =
+        count > 1 && (uint64_t)count * mr_type_size(type) > MIN(self->host_bytes / 16, 1 << 26);
     store *fresh = store_new(type, count, is_file);
     g_ptr_array_add(self->staging->stores, fresh);
     return fresh;
@@ -171,9 +174,15 @@ static GBytes *signature(const region *placed, range part)
         for (int operand = 0; operand < each->value->operand_count; operand++) {
             if (!each->operands[operand])
                 continue;
-            const range within = {piece_needs(each, operand).first -
-                                  each->operands[operand]->computed.first};
+            const range needs = piece_needs(each, operand);
+            const int64_t first = each->operands[operand]->computed.first;
+            const range within = {needs.first - first, needs.end - first};
             g_array_append_val(numbers, within);
+            if (!each->reaches[operand].is_padded || each->reaches[operand].wraps)
+                continue;
+            const padding edges = padding_of(each->value, each->computed);
+            const range form[] = {{edges.before, edges.after}, {edges.start, edges.step}};
+            g_array_append_vals(numbers, form, G_N_ELEMENTS(form));
         }
     }
     for (guint place = 0; place < placed->targets->len; place++) {
@@ -192,7 +201,13 @@ static double excess_of(const attempt *self, const stage *work)
     const double on_device =
         (double)work->device_bytes * self->workers / (double)owner->device_bytes;
     const double on_host = (double)work->host_bytes * self->workers / (double)owner->host_bytes;
-    const double plenty = self->length > self->least ? (double)work->host_bytes / PLENTY_BYTES : 0;
+    double plenty = self->length > self->least ? (double)work->host_bytes / PLENTY_BYTES : 0;
+    for (guint place = 0; place < self->region->pieces->len; place++) {
+        const piece *each = self->region->pieces->pdata[place];
+        if (each->halo)
+            plenty = MIN(plenty, (double)self->length * fabs(each->scale) /
+                                     (double)each->halo / CHUNK_HALOS);
+    }
     return MAX(MAX(on_device, on_host), MAX(buffer_excess(owner, work), plenty));
 }
 

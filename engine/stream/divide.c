@@ -7,18 +7,11 @@
 
 enum { MAX_COMPANIONS = 16 };
 
-static bool produce(divider *self, node *target);
-
 static GPtrArray *cone_of(const divider *self, node *value)
 {
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     g_ptr_array_add(roots, value);
     return graph_order(self->staging->graph, roots);
-}
-
-static bool is_large(const divider *self, const node *value)
-{
-    return !node_is_task(value) && node_bytes(value) > self->small_bytes;
 }
 
 static bool has_large_operand(const divider *self, const node *value)
@@ -30,8 +23,7 @@ static bool has_large_operand(const divider *self, const node *value)
     return false;
 }
 
-/* Whether every chunk can afford to work a value out again. */
-static bool is_at_hand(const divider *self, node *value)
+bool is_at_hand(const divider *self, node *value)
 {
     g_autoptr(GPtrArray) cone = cone_of(self, value);
     for (guint place = 0; place < cone->len; place++) {
@@ -47,7 +39,8 @@ static bool is_at_hand(const divider *self, node *value)
 static node *missing_from(const divider *self, const region *work)
 {
     const double chunks = chunks_for(self, work);
-    for (guint place = 0; place < work->wholes->len; place++) {
+    /* The earliest first, so that each link of a chain finds the one before in a store. */
+    for (guint place = work->wholes->len; place-- > 0;) {
         if (!is_at_hand(self, work->wholes->pdata[place]))
             return work->wholes->pdata[place];
     }
@@ -59,11 +52,18 @@ static node *missing_from(const divider *self, const region *work)
     return NULL;
 }
 
-static void strike_root(divider *self, const node *root)
+void strike_root(divider *self, const node *root)
 {
     guint place = 0;
-    if (g_ptr_array_find(self->roots, root, &place))
-        self->roots->pdata[place] = NULL;
+    if (!g_ptr_array_find(self->roots, root, &place))
+        return;
+    self->roots->pdata[place] = NULL;
+    /* A loop's next value is read from its store by the rest of the pass. But a task's results can
+     * only change together. */
+    node *kept = store_of(root) ? root->operands[0] : NULL;
+    if (kept && (kept->kind != NODE_RESULT || kept->operands[0]->result_count == 1))
+        node_become(self->staging->graph, kept,
+                    store_source(&self->unit, store_of(root), kept->shape));
 }
 
 /* Later sinks that share work with a region, and need nothing more, join its stage. */
@@ -71,7 +71,7 @@ static void find_companions(const divider *self, const candidate *choice, region
                             GArray *companions)
 {
     const int64_t extent = ((const piece *)(*work)->targets->pdata[0])->extent;
-    for (guint place = 0, tried = 0; place < self->roots->len && tried < MAX_COMPANIONS; place++) {
+    for (guint place = self->first_root, tried = 0; place < self->roots->len && tried < MAX_COMPANIONS; place++) {
         node *sink = self->roots->pdata[place];
         if (!sink || sink == choice->target.value || !node_is_sink(sink) ||
             sink->operand_count == 0)
@@ -110,6 +110,17 @@ static void combine_partials(divider *self, const region_target *target, node **
         node_become(self->staging->graph, task->results[port], partials[port]);
 }
 
+static const store *gate_of(const region *work)
+{
+    node *gate = ((const piece *)work->targets->pdata[0])->value->gate;
+    for (guint place = 0; place < work->targets->len; place++) {
+        const node *target = ((const piece *)work->targets->pdata[place])->value;
+        if (!gate || !node_is_sink(target) || target->gate != gate)
+            return NULL;
+    }
+    return store_behind(node_base(gate));
+}
+
 static bool add_chunked(divider *self, const candidate *choice, region *work)
 {
     g_autoptr(GPtrArray) stored = g_ptr_array_new();
@@ -117,6 +128,7 @@ static bool add_chunked(divider *self, const candidate *choice, region *work)
     if (!found)
         return false;
     found->content = content_of_chunks(self->staging, work, choice->target.operand, found->chunks);
+    found->gate = gate_of(work);
     g_ptr_array_add(self->staging->stages, found);
     for (guint place = 0, next = 0; place < work->targets->len; place++) {
         const piece *target = work->targets->pdata[place];
@@ -143,6 +155,9 @@ static bool stream(divider *self, const candidate *choice)
     g_autoptr(region) shared = region_for(self, choice, NULL);
     if (node_is_sink(choice->target.value))
         find_companions(self, choice, &shared, companions);
+    node *costly = costly_to_repeat(self, shared);
+    if (costly)
+        return produce(self, costly) && stream(self, choice);
     return (companions->len && add_chunked(self, choice, shared)) ||
            add_chunked(self, choice, work);
 }
@@ -166,7 +181,7 @@ static GPtrArray *values_to_keep(const divider *self, node *top)
     return values;
 }
 
-static bool add_whole(divider *self, node *target, bool bounds_host)
+bool produce_whole(divider *self, node *target, bool bounds_host)
 {
     node *task = target->kind == NODE_RESULT ? target->operands[0] : target;
     g_autoptr(GPtrArray) values = values_to_keep(self, task);
@@ -196,8 +211,7 @@ static bool add_whole(divider *self, node *target, bool bounds_host)
     return true;
 }
 
-/* A value under `top` that is small but made of large ones, or else a large operand of its own. */
-static node *blocker_of(const divider *self, node *top)
+node *blocker_of(const divider *self, node *top)
 {
     g_autoptr(GPtrArray) cone = cone_of(self, top);
     node *large = NULL;
@@ -217,7 +231,7 @@ static node *blocker_of(const divider *self, node *top)
     return large;
 }
 
-static void refuse(divider *self, const node *target)
+bool refuse(divider *self, const node *target)
 {
     g_autofree char *needed = g_format_size_full(self->needed, G_FORMAT_SIZE_IEC_UNITS);
     g_autofree char *limit = g_format_size_full(self->device_bytes, G_FORMAT_SIZE_IEC_UNITS);
@@ -231,10 +245,10 @@ static void refuse(divider *self, const node *target)
                 "it needs %s of device memory at once, and cannot be cut smaller; the limit is %s, "
                 "and %s in one buffer",
                 needed, limit, buffer);
+    return false;
 }
 
-/* Adds the stages that run a sink or a loop, or that leave a value in a store. */
-static bool produce(divider *self, node *target)
+bool produce(divider *self, node *target)
 {
     /* A store takes any shape. */
     store *kept = target->kind == NODE_RESHAPE ? store_behind(node_base(target)) : NULL;
@@ -246,9 +260,16 @@ static bool produce(divider *self, node *target)
         return true;
     }
     node *top = target->kind == NODE_RESULT ? target->operands[0] : target;
+    if (top->kind == NODE_LOOP)
+        return produce_loop(self, top);
     const bool moves_much = is_large(self, target) || has_large_operand(self, top);
-    if (!(self->is_eager && moves_much) && add_whole(self, target, true))
+    if (!(self->is_eager && (moves_much || blocker_of(self, top))) &&
+        produce_whole(self, target, true))
         return true;
+    /* With its gate in a store, a sink's stage can be left out. */
+    if (node_is_sink(top) && top->gate && !store_behind(node_base(top->gate)) &&
+        !produce(self, top->gate))
+        return false;
     g_autoptr(GArray) choices = candidates_for(self, target);
     for (guint place = 0; moves_much && place < choices->len && !mr_failed(&self->unit); place++) {
         if (stream(self, &g_array_index(choices, candidate, place)))
@@ -261,28 +282,32 @@ static bool produce(divider *self, node *target)
      * bound on host memory. */
     self->needed = UINT64_MAX;
     self->needs_more_chunks = false;
-    if (add_whole(self, target, false))
+    if (produce_whole(self, target, false))
         return true;
     for (guint place = 0; place < choices->len && !mr_failed(&self->unit); place++) {
         if (stream(self, &g_array_index(choices, candidate, place)))
             return true;
     }
-    refuse(self, target);
-    return false;
+    return refuse(self, target);
 }
 
 void divide(divider *self)
 {
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    for (guint place = self->first_root; place < self->roots->len; place++)
+        g_ptr_array_add(roots, self->roots->pdata[place]);
     /* Loops and tasks with state must run exactly once, whichever stages use their results. */
-    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, self->roots);
+    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, roots);
     for (guint place = 0; place < order->len && !mr_failed(&self->unit); place++) {
         node *each = order->pdata[place];
         if (each->loop)
             continue;
-        if (each->kind == NODE_LOOP ||
-            (each->kind == NODE_HOST && each->result_count && each->task->host.state))
+        if (each->kind == NODE_VIEW)
+            look_up_rows(self, each);
+        else if (each->kind == NODE_LOOP ||
+                 (each->kind == NODE_HOST && each->result_count && each->task->host.state))
             produce(self, each->results[0]);
-        else if (g_ptr_array_find(self->roots, each, NULL))
+        else if (node_is_sink(each) && g_ptr_array_find(self->roots, each, NULL))
             produce(self, each);
     }
 }

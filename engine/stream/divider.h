@@ -5,13 +5,17 @@
 #include "engine/stream/staging.h"
 #include "engine/stream/store.h"
 
-enum { MAX_CHUNKS = 1 << 22 }; /* in one stage */
+enum {
+    MAX_CHUNKS = 1 << 22, /* in one stage */
+    CHUNK_HALOS = 6,      /* a chunk had better be this many times as long as its halo */
+};
 
 typedef struct {
     staging *staging;
     const staging_options *options;
     mr_unit unit;     /* makes nodes in the staging's graph, and holds the first error */
     GPtrArray *roots; /* in that graph; NULL once a stage runs them */
+    guint first_root; /* of those that are being divided. The others come after a loop's sweeps */
     uint64_t device_bytes, host_bytes, buffer_bytes; /* the limits */
     uint64_t small_bytes; /* up to this size, a value may stay whole beside every chunk */
     /* It would fit whole, and is cut only to overlap transfers or to share the work. */
@@ -38,8 +42,33 @@ char *content_of_whole(const staging *all, const GPtrArray *sinks);
 char *content_of_chunks(const staging *all, const region *work, int operand, const GArray *chunks);
 
 store *divider_new_store(divider *self, mr_type type, int64_t count);
-/* Adds stages until every root has run. */
+/* Adds stages until every root from `first_root` on has run. */
 void divide(divider *self);
+/* Adds the stages that run a sink or a loop, or that leave a value in a store. */
+bool produce(divider *self, node *target);
+/* The same in one stage of one chunk, if that fits. */
+bool produce_whole(divider *self, node *target, bool bounds_host);
+/* Fails the divider, with the memory that the target was seen to need. */
+bool refuse(divider *self, const node *target);
+void strike_root(divider *self, const node *root);
+/* Whether every chunk can afford to work a value out again. */
+bool is_at_hand(const divider *self, node *value);
+/* A value under `top` that is small but made of large ones, or else a large operand of its own. */
+node *blocker_of(const divider *self, node *top);
+
+static inline bool is_large(const divider *self, const node *value)
+{
+    return !node_is_task(value) && node_bytes(value) > self->small_bytes;
+}
+
+/* As produce(), for an outermost loop. Its results may be left to the stages that use them. */
+bool produce_loop(divider *self, node *loop);
+/* Has the host fetch just the rows that a view's index picks from a large array, if that is better
+ * than moving the array. */
+void look_up_rows(divider *self, node *view);
+/* A value in a region that later stages need too, and that is better stored than computed again.
+ * Or NULL. */
+node *costly_to_repeat(const divider *self, const region *work);
 
 /* Makes a value the same as another, for all that use it. */
 void node_become(graph *owner, node *value, node *other);

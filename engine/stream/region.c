@@ -21,8 +21,12 @@ static piece *find_piece(finder *self, const piece *pattern)
         piece *other = (*known)->pdata[place];
         if (other->axis == pattern->axis && other->combines == pattern->combines &&
             fabs(other->scale / pattern->scale - 1) < 1e-9 &&
-            fabs(other->offset - pattern->offset) <= NEAR)
+            fabs(other->offset - pattern->offset) <= NEAR &&
+            (!other->period || !pattern->period || other->period == pattern->period)) {
+            other->period = MAX(other->period, pattern->period);
+            other->turns_back |= pattern->turns_back;
             return other;
+        }
     }
     piece *fresh = g_memdup2(pattern, sizeof(piece));
     fresh->multiple = 1;
@@ -31,53 +35,27 @@ static piece *find_piece(finder *self, const piece *pattern)
     return fresh;
 }
 
-/* The axis of a view's input that moves with `axis`: -1 for none, and -2 for more than one. */
-static int viewed_axis(const node *view, int axis)
+/* How a piece takes one of its operands. A small one stays whole rather than be followed through a
+ * padding or an index, which takes more kernels. */
+static reach reach_for(const finder *self, const piece *part, int operand)
 {
-    int found = -1;
-    for (int inner = 0; inner < view->operands[0]->shape.rank; inner++) {
-        const view_place *place = &view->places[inner];
-        if (!place->operand && place->step && place->axis == axis)
-            found = found == -1 ? inner : -2;
-    }
-    return found;
+    const node *value = part->value;
+    if (value->kind == NODE_LOOP)
+        return (reach){REACH_WHOLE};
+    if (part->combines)
+        return reach_combining(value, operand, part->axis, part->extent);
+    const reach found = reach_of(value, operand, part->axis, part->extent);
+    const bool is_small = node_bytes(value->operands[operand]) <= self->whole_bytes;
+    return (found.is_indexed || found.is_padded) && is_small && !part->period ? (reach){REACH_WHOLE}
+                                                                              : found;
 }
 
-static bool link_serves(const piece *self, const axis_link *link)
+static bool moves_blocks(const piece *self)
 {
-    const node *operand = self->value->operands[link->operand];
-    const bool same_extent = operand->shape.extent[link->operand_axis] == self->extent;
-    if (self->combines)
-        return link->combine && same_extent;
-    return link->result_axis == self->axis && (same_extent || self->value->kind == NODE_RESHAPE);
-}
-
-/* The axis of an operand that is taken in ranges with the piece, or -1. */
-static int linked_axis(piece *self, int operand)
-{
-    const node *value = self->value;
-    if (value->kind == NODE_RESULT)
-        return self->axis;
-    if (node_is_sink(value))
-        return operand == 0 ? self->axis : -1;
-    if (value->kind == NODE_VIEW && operand == 0)
-        return viewed_axis(value, self->axis);
-    int found = -1;
-    for (int axis = 0; axis < value->operands[operand]->shape.rank; axis++) {
-        axis_link link;
-        if (axes_link(value, operand, axis, &link) && link_serves(self, &link) &&
-            (found < 0 || axis == self->axis)) {
-            found = axis;
-            self->halo = MAX(self->halo, link.halo);
-        }
-    }
-    return found;
-}
-
-static bool moves_blocks(const node *task)
-{
+    const node *task = self->value;
     const host_info *info = &task->task->host;
-    return info->has_grain && !info->state && (node_is_sink(task) || task->result_count == 1);
+    return info->has_grain && !info->state && (node_is_sink(task) || task->result_count == 1) &&
+           !(self->period && (info->round_axis || info->picked_axis));
 }
 
 static bool task_can_split(const piece *self, int links)
@@ -88,33 +66,47 @@ static bool task_can_split(const piece *self, int links)
         if (self->axis >= shape.rank || shape.extent[self->axis] != self->extent)
             return false;
     }
-    if (task->kind == NODE_HOST && (node_is_source(task) || node_is_sink(task)))
-        return moves_blocks(task);
+    if (task->kind == NODE_HOST &&
+        (node_is_source(task) || node_is_sink(task) || task->task->host.picked_axis))
+        return moves_blocks(self);
     return links > 0 && !(task->kind == NODE_HOST && task->task->host.state);
-}
-
-static bool scans_along(const node *task, int axis)
-{
-    return task->kind == NODE_SCAN && task->task->scan.axis == axis;
 }
 
 /* Chunks must take a scan forwards, and also compute what lies before and between their ranges. */
 static bool can_carry(const finder *self, const piece *part)
 {
     const double step_bytes = (double)node_bytes(part->value->operands[0]) / (double)part->extent;
-    return part->scale > 0 &&
+    return part->scale > 0 && !part->period && !part->turns_back &&
            (part->offset + part->scale - 1) * step_bytes <= (double)self->whole_bytes;
 }
 
-static bool can_split(const finder *self, piece *part, int *axes)
+/* Whether an operand, taken past its ends, gives what a piece with a period has past its own. */
+static bool keeps_period(const piece *self, const node *operand, const reach *how)
+{
+    if (how->is_padded)
+        return how->wraps && operand->shape.extent[how->axis] == self->period;
+    return !how->is_indexed && ABS(how->slope) == 1 && how->low == how->high &&
+           (how->wraps || !how->halo) && repeats_with(operand, how->axis, self->period);
+}
+
+static bool can_split(const finder *self, piece *part, reach *reaches)
 {
     const node *value = part->value;
     int links = 0;
     for (int operand = 0; operand < value->operand_count; operand++) {
-        axes[operand] = value->kind == NODE_LOOP ? -1 : linked_axis(part, operand);
-        links += axes[operand] >= 0;
-        if (axes[operand] == -2 ||
-            (axes[operand] < 0 && node_bytes(value->operands[operand]) > self->whole_bytes))
+        const reach *how = &reaches[operand];
+        reaches[operand] = reach_for(self, part, operand);
+        links += how->axis >= 0;
+        part->halo = MAX(part->halo, how->halo);
+        if (how->wraps && !how->is_padded)
+            part->period = part->extent;
+        if (how->axis == REACH_TANGLED ||
+            (how->axis < 0 && node_bytes(value->operands[operand]) > self->whole_bytes))
+            return false;
+    }
+    for (int operand = 0; part->period && operand < value->operand_count; operand++) {
+        if (reaches[operand].axis >= 0 &&
+            !keeps_period(part, value->operands[operand], &reaches[operand]))
             return false;
     }
     if (scans_along(value, part->axis) && !can_carry(self, part))
@@ -124,16 +116,18 @@ static bool can_split(const finder *self, piece *part, int *axes)
     return value->kind != NODE_CONSTANT && (value->kind != NODE_RESHAPE || links);
 }
 
-static piece operand_pattern(region *whole, piece *self, int operand, int axis)
+static piece operand_pattern(region *whole, piece *self, int operand)
 {
     node *value = self->value->operands[operand];
-    piece inner = {value, axis, node_is_task(value) ? self->extent : value->shape.extent[axis],
-                   self->scale, self->offset};
-    if (self->value->kind == NODE_VIEW && operand == 0) {
-        const view_place *place = &self->value->places[axis];
-        inner.scale *= (double)place->step;
-        inner.offset = (double)place->start + (double)place->step * self->offset;
-    } else if (self->value->kind == NODE_RESHAPE) {
+    const reach *how = &self->reaches[operand];
+    piece inner = {value,
+                   how->axis,
+                   node_is_task(value) ? self->extent : value->shape.extent[how->axis],
+                   self->scale * (double)how->slope,
+                   self->offset * (double)how->slope + (double)how->low,
+                   .turns_back = self->turns_back || how->reflects};
+    inner.period = how->is_padded && how->wraps ? inner.extent : self->period;
+    if (self->value->kind == NODE_RESHAPE) {
         self->multiple = MAX(self->extent / common_divisor(self->extent, inner.extent), 1);
         const int64_t moved = llround((double)whole->multiple * fabs(self->scale));
         whole->multiple *= self->multiple / common_divisor(self->multiple, moved);
@@ -156,22 +150,24 @@ static void pull(finder *self, piece *part)
     /* A task is cut at its results, since only values can be kept. */
     piece trial = *part;
     trial.value = value->kind == NODE_RESULT ? value->operands[0] : value;
-    g_autofree int *axes = g_new(int, trial.value->operand_count + 1);
-    part->is_cut = !can_split(self, &trial, axes);
+    part->reaches = g_new(reach, trial.value->operand_count + 1);
+    part->is_cut = !can_split(self, &trial, part->reaches);
     if (part->is_cut)
         return;
-    if (value->kind == NODE_RESULT)
-        axes[0] = part->axis;
-    else
+    if (value->kind == NODE_RESULT) {
+        part->reaches[0] = (reach){part->axis, .slope = 1};
+    } else {
         part->halo = trial.halo;
+        part->period = trial.period;
+    }
     part->carries = scans_along(value, part->axis);
     add_whole(self->region, value->gate);
     for (int operand = 0; operand < value->operand_count; operand++) {
-        if (axes[operand] < 0) {
+        if (part->reaches[operand].axis < 0) {
             add_whole(self->region, value->operands[operand]);
             continue;
         }
-        const piece pattern = operand_pattern(self->region, part, operand, axes[operand]);
+        const piece pattern = operand_pattern(self->region, part, operand);
         part->operands[operand] = find_piece(self, &pattern);
     }
 }
@@ -179,6 +175,7 @@ static void pull(finder *self, piece *part)
 static void piece_free(void *self)
 {
     g_free(((piece *)self)->operands);
+    g_free(((piece *)self)->reaches);
     g_free(self);
 }
 
@@ -228,12 +225,11 @@ range piece_needs(const piece *self, int operand)
         const int64_t share = inner->extent / (self->extent / self->multiple);
         return (range){own.first / self->multiple * share, own.end / self->multiple * share};
     }
-    if (self->value->kind != NODE_VIEW || operand != 0)
-        return own;
-    const view_place *place = &self->value->places[inner->axis];
-    const int64_t first = place->start + place->step * own.first;
-    const int64_t last = place->start + place->step * (own.end - 1);
-    return (range){MIN(first, last), MAX(first, last) + 1};
+    const reach *how = &self->reaches[operand];
+    const range taken = reach_range(how, own);
+    if (self->period || how->wraps)
+        return taken;
+    return how->is_padded ? padding_of(self->value, own).needs : range_within(taken, inner->extent);
 }
 
 static void want(piece *self, range part)
@@ -244,17 +240,17 @@ static void want(piece *self, range part)
 static void place_pieces(region *self, range part, bool opens)
 {
     for (guint place = 0; place < self->pieces->len; place++)
-        ((piece *)self->pieces->pdata[place])->wanted = (range){INT64_MAX, 0};
+        ((piece *)self->pieces->pdata[place])->wanted = (range){INT64_MAX, INT64_MIN};
     for (guint place = 0; place < self->targets->len; place++)
         want(self->targets->pdata[place], part);
     for (guint place = 0; place < self->pieces->len; place++) {
         piece *next = self->pieces->pdata[place];
         if (next->carries)
             want(next, (range){opens ? 0 : INT64_MAX, next->handover});
-        const int64_t first = MAX(next->wanted.first - next->halo, 0);
-        const int64_t end = MIN(next->wanted.end + next->halo, next->extent);
-        next->computed = (range){first / next->multiple * next->multiple,
-                                 (end + next->multiple - 1) / next->multiple * next->multiple};
+        range own = {next->wanted.first - next->halo, next->wanted.end + next->halo};
+        own = next->period ? own : range_within(own, next->extent);
+        next->computed = (range){own.first / next->multiple * next->multiple,
+                                 (own.end + next->multiple - 1) / next->multiple * next->multiple};
         for (int operand = 0; operand < next->value->operand_count; operand++) {
             if (next->operands[operand])
                 want(next->operands[operand], piece_needs(next, operand));

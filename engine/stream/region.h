@@ -2,12 +2,8 @@
  * The need is pulled back through each node's axis links, growing by halos on the way. */
 #pragma once
 
-#include "engine/graph/axes.h"
+#include "engine/stream/reach.h"
 #include "engine/stream/store.h"
-
-typedef struct {
-    int64_t first, end;
-} range;
 
 /* One node, taken a range at a time along one axis. A node may be several pieces. */
 typedef struct piece piece;
@@ -19,13 +15,17 @@ struct piece {
     bool combines;        /* a task whose results for each range are partial */
     bool is_cut;          /* it cannot be computed a range at a time, so it must be there already */
     bool carries;         /* a scan along this axis, which no range may leave a gap in */
+    bool turns_back;      /* a later range may start before an earlier one */
     int64_t halo;
+    int64_t period;   /* or 0. If set, its ranges may pass its ends, where it repeats */
     int64_t multiple; /* it can be computed only in whole multiples of this */
     piece **operands; /* NULL for those that it needs whole */
+    reach *reaches;   /* into each of those */
 
     range wanted, computed; /* set by region_place() */
     int64_t handover;       /* likewise, if it carries: where the next chunk starts, or 0 */
     store *states[2];       /* if it carries, for whoever builds chunks to set */
+    int window;            /* set by region_build(): the chunk's origin that it moves with */
     node *built;            /* set by region_build() */
 };
 

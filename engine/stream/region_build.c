@@ -1,6 +1,7 @@
 /* Makes the nodes that compute one range of a region: the same nodes, at smaller shapes. */
 #include "engine/graph/view.h"
 #include "engine/stream/carry.h"
+#include "engine/stream/rows.h"
 
 node *piece_part(mr_unit *unit, const piece *self, range part)
 {
@@ -27,7 +28,33 @@ static node *moving_origin(mr_unit *unit, int window)
     return mr_task_output(task, MR_I64, MR_SCALAR);
 }
 
-static void narrow_task(mr_unit *unit, const piece *self, node *task, int window)
+static void narrow_host(mr_unit *unit, const piece *self, node *task)
+{
+    task_info *copy = graph_copy_bytes(unit->graph, task->task, sizeof(task_info));
+    host_info *info = &copy->host;
+    task->task = copy;
+    if (info->picked_axis == self->axis + 1)
+        return;
+    if (self->period)
+        rows_go_round(task, self->axis, self->period);
+    info->window = self->window;
+    info->window_axis = self->axis;
+    if (!self->window)
+        info->origin[self->axis] += self->computed.first;
+}
+
+static void lower_early(mr_unit *unit, node *task)
+{
+    g_autofree mr_shape *shapes = g_new(mr_shape, task->result_count);
+    for (int port = 0; port < task->result_count; port++)
+        shapes[port] = task->results[port]->shape;
+    const device_info *info = &task->task->device;
+    info->lower(unit, &(mr_lowering){NULL, info->data, task->operands, shapes, task->results});
+    for (int port = 0; port < task->result_count; port++)
+        task->results[port] = mr_reshape(unit, task->results[port], shapes[port]);
+}
+
+static void narrow_task(mr_unit *unit, const piece *self, node *task)
 {
     task->results = graph_allocate(unit->graph, task->result_count * sizeof(node *), NULL);
     for (int port = 0; port < task->result_count; port++) {
@@ -37,39 +64,68 @@ static void narrow_task(mr_unit *unit, const piece *self, node *task, int window
             result->shape.extent[self->axis] = self->computed.end - self->computed.first;
         task->results[port] = result;
     }
-    if (task->kind != NODE_HOST)
-        return;
-    task_info *info = graph_copy_bytes(unit->graph, task->task, sizeof(task_info));
-    task->task = info;
-    info->host.window = window;
-    info->host.window_axis = self->axis;
-    if (!window)
-        info->host.origin[self->axis] += self->computed.first;
+    if (task->kind == NODE_HOST)
+        narrow_host(unit, self, task);
+    else if (task->kind == NODE_DEVICE && task->task->device.is_early)
+        lower_early(unit, task);
+}
+
+/* Where the computed range of a piece starts. */
+static node *origin_of(mr_unit *unit, const piece *self)
+{
+    return self->window ? moving_origin(unit, self->window)
+                        : mr_varying(unit, mr_literal_integer(unit, self->computed.first));
 }
 
 static void narrow_view(mr_unit *unit, const piece *self, node *view)
 {
     const node *input = view->operands[0];
-    const int axis = self->operands[0]->axis;
+    const piece *inner = self->operands[0];
     view_place *places =
         graph_copy_bytes(unit->graph, view->places, input->shape.rank * sizeof(view_place));
-    places[axis].start = places[axis].step > 0 ? 0 : input->shape.extent[axis] - 1;
+    view_place *place = &places[inner->axis];
     view->places = places;
+    if (!place->operand) {
+        place->start = place->step > 0 ? 0 : input->shape.extent[inner->axis] - 1;
+        return;
+    }
+    const int64_t within = piece_needs(self, 0).first - inner->computed.first;
+    view->operands[place->operand] =
+        MR_EXPR(unit, "a - (b + c)", view->operands[place->operand], origin_of(unit, inner),
+                mr_literal_integer(unit, within));
 }
 
 /* The places along its axis, in the whole value, of a piece with this shape. */
-static node *places_of(mr_unit *unit, const piece *self, mr_shape shape, int window)
+static node *places_of(mr_unit *unit, const piece *self, mr_shape shape)
 {
-    return MR_EXPR(unit, "a + b", mr_coordinate(unit, shape, self->axis),
-                   window ? moving_origin(unit, window)
-                          : mr_varying(unit, mr_literal_integer(unit, self->computed.first)));
+    node *places =
+        MR_EXPR(unit, "a + b", mr_coordinate(unit, shape, self->axis), origin_of(unit, self));
+    return self->period ? MR_EXPR(unit, "a % b", places, mr_literal_integer(unit, self->period))
+                        : places;
 }
 
-static node *build_piece(mr_unit *unit, const piece *self, int window, GPtrArray *sinks)
+static node *narrow_pad(mr_unit *unit, const piece *self, node *pad)
+{
+    if (!self->operands[0])
+        return pad_at(unit, pad->operands[0], pad->pad, places_of(unit, self, pad->shape));
+    return self->reaches[0].wraps
+               ? pad->operands[0]
+               : padding_build(unit, self->value, self->computed, pad->operands[0]);
+}
+
+static node *part_of_whole(mr_unit *unit, const piece *self)
+{
+    const range own = self->computed;
+    const int64_t before = MAX(-own.first, 0), after = MAX(own.end - self->extent, 0);
+    return mr_slice(unit, mr_pad(unit, self->value, self->axis, before, after, MR_WRAP), self->axis,
+                    own.first + before, 1, own.end - own.first);
+}
+
+static node *build_piece(mr_unit *unit, const piece *self, GPtrArray *sinks)
 {
     const range own = self->computed;
     if (self->is_cut)
-        return mr_slice(unit, self->value, self->axis, own.first, 1, own.end - own.first);
+        return part_of_whole(unit, self);
     if (self->value->kind == NODE_RESULT) {
         piece result = *self->operands[0];
         result.built = result.built ? result.built->results[self->value->port] : NULL;
@@ -87,17 +143,16 @@ static node *build_piece(mr_unit *unit, const piece *self, int window, GPtrArray
         return carry_build(unit, self, fresh->operands, moving_origin(unit, WINDOW_CHUNK_NUMBER),
                            sinks);
     if (node_is_task(fresh)) {
-        narrow_task(unit, self, fresh, window);
+        narrow_task(unit, self, fresh);
         return fresh;
     }
     fresh->shape.extent[self->axis] = own.end - own.first;
     if (fresh->kind == NODE_VIEW && self->operands[0])
         narrow_view(unit, self, fresh);
     if (fresh->kind == NODE_PAD && fresh->pad.axis == self->axis)
-        return pad_at(unit, fresh->operands[0], fresh->pad,
-                      places_of(unit, self, fresh->shape, window));
+        return narrow_pad(unit, self, fresh);
     if (fresh->kind == NODE_COORDINATE && fresh->axis == self->axis)
-        return places_of(unit, self, fresh->shape, window);
+        return places_of(unit, self, fresh->shape);
     return fresh;
 }
 
@@ -106,6 +161,7 @@ void region_build(region *self, mr_unit *unit, GPtrArray *sinks)
     for (guint place = self->pieces->len; place-- > 0;) {
         piece *next = self->pieces->pdata[place];
         unit->instance = next->value->unit;
-        next->built = build_piece(unit, next, sinks ? WINDOW_PIECES + (int)place : 0, sinks);
+        next->window = sinks ? WINDOW_PIECES + (int)place : 0;
+        next->built = build_piece(unit, next, sinks);
     }
 }

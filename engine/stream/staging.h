@@ -2,13 +2,27 @@
 #pragma once
 
 #include "engine/plan/plan.h"
+#include "engine/stream/store.h"
 
 typedef struct {
     int variant;      /* chunks of the same shapes share their plans */
     int64_t *origins; /* of its windows: see host_info */
 } chunk;
 
+/* A loop whose values stay in stores. Each sweep runs some stages, and swaps those stores. */
+typedef struct swept_loop {
+    const node *task;
+    int64_t passes; /* of a sweep, which runs the stages from `first` up to `rest` */
+    /* Those from `rest` up to `end` take all the passes that are too few for a sweep. */
+    guint first, rest, end;
+    store **carried, **nexts;       /* the last is the counter, which has no next */
+    store *gate, *until;            /* or NULL */
+    const struct swept_loop *inner; /* that starts at the same stage, or NULL */
+} swept_loop;
+
 typedef struct {
+    const swept_loop *loop; /* the outermost that starts here, or NULL */
+    const store *gate;      /* a bool without which its sinks would do nothing, or NULL */
     GArray *chunks;
     GPtrArray *plans; /* for each variant, one for each device */
     char *split;      /* in words, or NULL */
@@ -30,7 +44,8 @@ typedef struct {
     int device_count;
     uint64_t memory; /* for each device, or 0 */
     uint64_t host_memory;
-    bool whole; /* refuse to split */
+    bool whole;       /* refuse to split */
+    bool saves_loops; /* so those that fit stay whole, and can be saved after any pass */
     plan_options plan;
 
     /* Where other processes work too. */

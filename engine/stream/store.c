@@ -29,7 +29,6 @@ bool store_open(store *self, mr_error **error)
 {
     const size_t bytes = self->count * mr_type_size(self->type);
     g_autofree char *size = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-    self->turn = 0;
     if (!self->is_file) {
         self->memory = g_try_malloc0(bytes + 1);
         return self->memory ||
@@ -67,6 +66,33 @@ static bool move_run(int file, char *data, size_t bytes, off_t offset, bool writ
         moved = MAX(moved, 0);
     }
     return true;
+}
+
+GBytes *store_contents(const store *self, mr_error **error)
+{
+    if (!self->is_file)
+        return g_bytes_new_static(self->memory, self->count * mr_type_size(self->type));
+    GError *cause = NULL;
+    g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(self->file, FALSE, &cause);
+    if (!mapping)
+        error_from_glib(error, MR_FAILED, cause);
+    return mapping ? g_mapped_file_get_bytes(mapping) : NULL;
+}
+
+bool store_fill(store *self, const void *data, mr_error **error)
+{
+    const size_t bytes = self->count * mr_type_size(self->type);
+    if (!self->is_file)
+        memcpy(self->memory, data, bytes);
+    return !self->is_file || move_run(self->file, (char *)data, bytes, 0, true) ||
+           error_set(error, MR_FAILED, "cannot write a scratch file: %s", g_strerror(errno));
+}
+
+void store_swap(store *self, store *other)
+{
+    const store own = *self;
+    *self = *other;
+    *other = own;
 }
 
 static void move_block(mr_unit *unit, const mr_call *call, const mr_array *block, bool writes)
@@ -147,5 +173,6 @@ void store_take_turns(node *task)
 
 store *store_behind(const node *value)
 {
-    return value->kind == NODE_RESULT ? store_of(value->operands[0]) : NULL;
+    store *kept = value->kind == NODE_RESULT ? store_of(value->operands[0]) : NULL;
+    return kept && !value->operands[0]->task->host.picked_axis ? kept : NULL;
 }

@@ -1,5 +1,5 @@
-/* An array that one stage leaves for later ones: in host memory if small, else in a scratch file.
- */
+/* An array that one stage leaves for later ones: in host memory if small, as a scalar always is,
+ * and else in a scratch file. */
 #pragma once
 
 #include "engine/graph/task.h"
@@ -19,6 +19,10 @@ void store_free(void *self);
 /* Reserves all the room at once, so that a full disk is found before the work. */
 bool store_open(store *self, mr_error **error);
 void store_close(store *self);
+/* These three are for an open store, between stages. */
+GBytes *store_contents(const store *self, mr_error **error);
+bool store_fill(store *self, const void *data, mr_error **error);
+void store_swap(store *self, store *other);
 
 /* The store's elements, in any shape of that many. */
 node *store_source(mr_unit *unit, store *self, mr_shape shape);

@@ -402,6 +402,9 @@ MR_API mr_value *mr_task_output(mr_task *task, mr_type type, mr_shape shape);
  * `output_axis` of every output follows `input_axis` of input number `input`, looking at most
  * `halo` elements to either side. An input whose extent there is 1 broadcasts. */
 MR_API void mr_task_follow(mr_task *task, int input, int input_axis, int output_axis, int64_t halo);
+/* The same where the axis has no ends, so that its first element follows its last. */
+MR_API void mr_task_follow_round(mr_task *task, int input, int input_axis, int output_axis,
+                                 int64_t halo);
 /* The results for parts of `input_axis` fold into the result for all of it. */
 MR_API void mr_task_combine(mr_task *task, int input, int input_axis, const mr_folding *folding);
 

@@ -1,29 +1,16 @@
 """Workflows give the same results in chunks as they do whole, within the memory that they get."""
 
-import json
 import os
-import random
 
 import h5py
 import numpy as np
 import pytest
-from harness import close, millrace, refused, run, workflow
+from chunked import LIMIT, stages, streamed
+from harness import close, refused, run, workflow
 from scipy import ndimage
 
 rng = np.random.default_rng(7)
 CUBE = rng.uniform(-1, 1, (45, 38, 52)).astype("f4")
-LIMIT = 160 << 10
-
-
-def streamed(text, limit=LIMIT, arguments=(), **more):
-    out = run(text, "--memory", limit, *arguments, **more)
-    assert out.report["chunks"] > 1
-    assert out.report["peak_device_bytes"] <= limit
-    return out
-
-
-def stages(file, *arguments):
-    return json.loads(millrace("plan", file, "--json", *arguments).stdout)["stages"]
 
 
 def test_views_move_the_split_axis():
@@ -176,51 +163,3 @@ def test_two_devices_share_the_chunks():
     assert out.report["device"] == "opencl:0,opencl:1"
     close(out["y"], CUBE * 3, 0)
     close(out["total"], CUBE.sum(0, dtype="f8"))
-
-
-def random_unit(pick, name, shapes):
-    """A unit on the last of `shapes` whose bits do not depend on where it is cut, and its shape."""
-    source, shape = list(shapes.items())[-1]
-    axis = pick.randrange(len(shape))
-    twin = pick.choice([other for other in shapes if shapes[other] == shape])
-    order = pick.sample(range(len(shape)), len(shape))
-    cut = slice(pick.choice([None, 1, 3]), None, pick.choice([1, 1, 1, 2]))
-    cut = pick.choice([cut, slice(None, None, -1)])
-    at = ":, " * axis + f"{cut.start or ''}::{cut.step}"
-    sizes = [pick.choice([1, 1, 2, 3, 5]) for _ in shape]
-    mode = pick.choice(["reflect", "mirror", "nearest", "constant"])
-    op = pick.choice(["max", "min"])
-    padded = [[0, 0]] * axis + [[2, 1]] + [[0, 0]] * (len(shape) - axis - 1)
-    like = np.empty(shape, "u1")
-    merged = shape[:axis] + (-1,) + shape[axis + 2 :] if len(shape) > 2 else shape
-    choices = [
-        (f"tanh({source}) - {twin}", like),
-        (f"{{type: transpose, in: {source}, axes: {order}}}", like.transpose(order)),
-        (f'{{type: slice, in: {source}, at: "{at}"}}', like[(slice(None),) * axis + (cut,)]),
-        (f"{{type: maximum, in: {source}, size: {sizes}, mode: {mode}}}", like),
-        (f"{{type: reshape, in: {source}, shape: {list(merged)}}}", like.reshape(merged)),
-        (f"{{type: pad, in: {source}, width: {padded}, mode: {mode}}}", np.pad(like, padded)),
-        (f"{source} - {name}_top\n{name}_top: {{type: reduce, in: {twin}, op: {op}}}", like),
-        (
-            f"{source} * {name}_top\n{name}_top: "
-            f"{{type: reduce, in: {source}, op: {op}, axis: {axis}, keepdims: true}}",
-            like,
-        ),
-    ]
-    text, result = pick.choice(choices)
-    shapes[name] = result.shape
-    return f"{name}: {text}"
-
-
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "1 3").split())))
-def test_random_graphs_have_the_same_bits_in_chunks(seed):
-    pick = random.Random(seed)
-    shapes = {"x": CUBE.shape}
-    text = "\n".join(random_unit(pick, f"u{number}", shapes) for number in range(5))
-    outputs = ["u4", pick.choice(["u1", "u2", "u3"])]
-    whole = run(text, outputs=outputs, x=CUBE)
-    limit = pick.randrange(96 << 10, whole.report["peak_device_bytes"] + (97 << 10))
-    pieces = run(text, "--memory", limit, outputs=outputs, x=CUBE)
-    assert pieces.report["peak_device_bytes"] <= limit
-    for name in outputs:
-        close(pieces[name], whole[name], 0, f"{name} under {limit} of\n{text}\n")

@@ -42,8 +42,8 @@ bool window_read(mr_unit *unit, const mr_value *in, window *self)
 void window_follow(mr_task *task, const window *self)
 {
     for (int axis = 0; axis < self->size.rank; axis++)
-        if (self->edge != MR_WRAP || self->size.extent[axis] == 1)
-            mr_task_follow(task, 0, axis, axis, self->size.extent[axis] / 2);
+        (self->edge == MR_WRAP ? mr_task_follow_round
+                               : mr_task_follow)(task, 0, axis, axis, self->size.extent[axis] / 2);
 }
 
 mr_value *window_pad(mr_unit *unit, mr_value *in, const window *self)

@@ -1,0 +1,169 @@
+/* Chooses how a loop runs: whole, reading rows as it goes, in slices, or by sweeps over stores. */
+#include "engine/stream/sweeps.h"
+
+#include <math.h>
+
+enum { CHUNKS_IN_FLIGHT = 3, SEEK_BYTES = 4096 };
+
+typedef struct {
+    const slicing *how; /* or NULL */
+    int64_t passes;     /* of a sweep */
+    double cost;
+} slicing_choice;
+
+/* About how many slices a chunk can have, with its halo. */
+static double slices_that_fit(const divider *self, const slicing *how)
+{
+    double sliced = 0, whole = 0, largest = 0;
+    for (guint place = 0; place < how->inputs->len; place++) {
+        const sliced_input *input = &g_array_index(how->inputs, sliced_input, place);
+        /* A carried value has its start, and two buffers to swap. */
+        const int copies = (int)place < how->loop->result_count ? 3 : 1;
+        *(input->axis < 0 ? &whole : &sliced) += copies * (double)node_bytes(input->value);
+    }
+    for (guint place = 0; place < how->body->len; place++) {
+        const node *each = how->body->pdata[place];
+        if (each->kind == NODE_RESULT && slicing_axis(how, each) >= 0)
+            largest = MAX(largest, (double)node_bytes(each));
+    }
+    const double slice = (sliced + 2 * largest) / (double)how->extent;
+    const double shared = ((double)self->device_bytes / CHUNKS_IN_FLIGHT - whole) / slice;
+    const double alone = ((double)self->device_bytes - whole) / slice;
+    return shared >= 1 + 2 * (how->reach + (double)how->margin) ? shared : alone;
+}
+
+/* One that divides the count needs no kernels for the passes that would be left. */
+static int64_t even_passes(int64_t count, int64_t most)
+{
+    for (int64_t passes = most; passes > most - most / 3; passes--) {
+        if (count % passes == 0)
+            return passes;
+    }
+    return most;
+}
+
+static slicing_choice weigh(const divider *self, const slicing *how, const node *result, int axis)
+{
+    const int64_t count = how->loop->task->loop.count;
+    double slices = MIN(slices_that_fit(self, how), (double)how->extent);
+    if (self->is_eager)
+        slices = MIN(slices, (double)how->extent / staging_sharers(self->options));
+    const double room = slices / (CHUNK_HALOS + 2) - (double)how->margin;
+    const double most = how->reach ? floor(room / how->reach) : slices >= 1 ? INFINITY : 0;
+    if (most < (double)MIN(count, 2))
+        return (slicing_choice){NULL, 1, INFINITY};
+    const int64_t passes = most < (double)count ? even_passes(count, (int64_t)most) : count;
+    const double run = slices * (double)mr_type_size(result->type) *
+                       (double)mr_shape_span(result->shape, axis + 1, result->shape.rank);
+    return (slicing_choice){how, passes,
+                            ceil((double)count / (double)passes) * (1 + SEEK_BYTES / run)};
+}
+
+static slicing_choice best_slicing(const divider *self, const node *loop)
+{
+    const node *largest = loop->results[0];
+    for (int port = 0; port < loop->result_count; port++)
+        largest = node_bytes(loop->results[port]) > node_bytes(largest) ? loop->results[port]
+                                                                       : largest;
+    slicing_choice best = {NULL, 1, INFINITY};
+    for (int axis = 0; loop->task->loop.count && axis < largest->shape.rank; axis++) {
+        const slicing *how = largest->shape.extent[axis] < 2
+                                 ? NULL
+                                 : slicing_new(self->staging->graph, loop, largest->port, axis);
+        const slicing_choice next = how ? weigh(self, how, largest, axis) : best;
+        best = next.cost < best.cost ? next : best;
+    }
+    return best;
+}
+
+/* From here on the loop is a task like any other, which joins the stages that use its results. */
+static bool run_in_slices(divider *self, node *loop, const slicing *how)
+{
+    const int count = loop->result_count;
+    g_autofree node **inputs = g_new(node *, how->inputs->len);
+    g_autofree node **results = g_new0(node *, count);
+    for (guint place = 0; place < how->inputs->len; place++)
+        inputs[place] = g_array_index(how->inputs, sliced_input, place).value;
+    sliced_loop_make(&self->unit, how, loop->task->loop.count, inputs, results);
+    results[count - 1] = mr_literal_integer(&self->unit, loop->task->loop.count);
+    for (int port = 0; port < count && !mr_failed(&self->unit); port++)
+        node_become(self->staging->graph, loop->results[port], results[port]);
+    return !mr_failed(&self->unit);
+}
+
+static bool holds_values(const divider *self, const node *loop, const GPtrArray *inputs)
+{
+    uint64_t bytes = 0, largest = 0;
+    for (guint place = 0; place < loop->result_count + (inputs ? inputs->len : 0); place++) {
+        const bool is_carried = (int)place < loop->result_count;
+        const node *value =
+            is_carried ? loop->results[place] : inputs->pdata[place - loop->result_count];
+        /* What a pass computes from next to nothing takes no memory. */
+        if (!is_carried && value->kind == NODE_VIEW)
+            value = node_bytes(value->operands[0]) < node_bytes(value) ? value->operands[0] : value;
+        bytes += (1 + is_carried) * node_bytes(value);
+        largest = MAX(largest, node_bytes(value));
+    }
+    return bytes <= self->device_bytes && largest <= self->buffer_bytes;
+}
+
+static void look_up_in_body(divider *self, const node *loop)
+{
+    g_autoptr(GPtrArray) body = body_of(self->staging->graph, loop);
+    for (guint place = 0; place < body->len && !mr_failed(&self->unit); place++) {
+        if (((node *)body->pdata[place])->kind == NODE_VIEW)
+            look_up_rows(self, body->pdata[place]);
+    }
+}
+
+/* It may fit once earlier stages have made what it reads. */
+static bool try_whole(divider *self, node *loop)
+{
+    g_autoptr(GPtrArray) body = body_of(self->staging->graph, loop);
+    g_autoptr(GPtrArray) inputs = body_inputs(loop, body);
+    const bool may_fit = holds_values(self, loop, inputs);
+    while (!mr_failed(&self->unit) && !produce_whole(self, loop->results[0], true)) {
+        node *blocker = blocker_of(self, loop);
+        if (!blocker || (is_large(self, blocker) && !may_fit))
+            return may_fit && produce_whole(self, loop->results[0], false);
+        produce(self, blocker);
+    }
+    return !mr_failed(&self->unit);
+}
+
+/* A loop that fits is cut only to share it among devices. */
+static bool produce_eagerly(divider *self, node *loop)
+{
+    if (staging_sharers(self->options) > 1 && !self->options->saves_loops) {
+        const slicing_choice best = best_slicing(self, loop);
+        if (best.how && best.passes == loop->task->loop.count && is_large(self, loop->results[0]))
+            return run_in_slices(self, loop, best.how);
+    }
+    for (node *blocker = blocker_of(self, loop); blocker; blocker = blocker_of(self, loop)) {
+        if (!produce(self, blocker))
+            return false;
+    }
+    return produce_whole(self, loop->results[0], false) || refuse(self, loop);
+}
+
+bool produce_loop(divider *self, node *loop)
+{
+    if (self->is_eager)
+        return produce_eagerly(self, loop);
+    self->needed = UINT64_MAX;
+    if (produce_whole(self, loop->results[0], true))
+        return true;
+    if (holds_values(self, loop, NULL)) {
+        look_up_in_body(self, loop);
+        if (try_whole(self, loop))
+            return true;
+    }
+    if (mr_failed(&self->unit) || loop->task->loop.frame->record_count)
+        return refuse(self, loop);
+    const slicing_choice best = best_slicing(self, loop);
+    if (best.how && best.passes == loop->task->loop.count)
+        return run_in_slices(self, loop, best.how);
+    if (!best.how)
+        look_up_in_body(self, loop);
+    return !mr_failed(&self->unit) && produce_by_sweeps(self, loop, best.how, best.passes);
+}
