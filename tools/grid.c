@@ -1,6 +1,7 @@
 /* The points of a sweep, from the lists and ranges on the command line. */
 #include "grid.h"
 #include "output.h"
+#include "stems.h"
 
 #include <math.h>
 
@@ -58,16 +59,6 @@ static void add_list(GPtrArray *values, const char *text)
     }
 }
 
-/* The place of an item that repeats an earlier one, or 0. */
-static guint find_repeat(const GPtrArray *texts)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < texts->len; i++)
-        if (!g_hash_table_add(seen, texts->pdata[i]))
-            return i;
-    return 0;
-}
-
 static void make_labels(grid_axis *axis)
 {
     for (guint i = 0; i < axis->values->len; i++) {
@@ -98,6 +89,13 @@ static int read_axis(grid_axis *axis, const char *text)
         add_range(axis->values, numbers);
     else
         add_list(axis->values, text + length + 1);
+    if (axis->values->len == 1 && !g_str_has_suffix(text, ",") && is_glob(axis->values->pdata[0])) {
+        g_autofree char *pattern = g_ptr_array_steal_index(axis->values, 0);
+        axis->is_glob = true;
+        add_matches(axis->values, pattern);
+        if (axis->values->len == 0)
+            return complain(MR_INVALID, "--sweep %s: no file matches '%s'", axis->name, pattern);
+    }
     if (axis->values->len == 0)
         return complain(MR_INVALID, "--sweep %s has no values", text);
     const guint repeat = find_repeat(axis->values);
@@ -105,6 +103,7 @@ static int read_axis(grid_axis *axis, const char *text)
         return complain(MR_INVALID, "--sweep %s has the value '%s' twice", axis->name,
                         (char *)axis->values->pdata[repeat]);
     make_labels(axis);
+    axis->stems = axis->is_glob || look_like_paths(axis->values) ? stems_of(axis->values) : NULL;
     return 0;
 }
 
@@ -132,6 +131,7 @@ void grid_clear(grid *self)
         g_free(self->axes[i].name);
         g_ptr_array_unref(self->axes[i].values);
         g_ptr_array_unref(self->axes[i].labels);
+        g_clear_pointer(&self->axes[i].stems, g_ptr_array_unref);
     }
     g_free(self->axes);
 }
@@ -148,12 +148,29 @@ const char *grid_value(const grid *self, guint point, guint axis)
     return self->axes[axis].values->pdata[place_along(self, point, axis)];
 }
 
-char *grid_label(const grid *self, guint point)
+char *grid_label(const grid *self, guint point, label_kind kind)
 {
     GString *label = g_string_new(NULL);
-    for (guint axis = 0; axis < self->axis_count; axis++)
-        g_string_append_printf(
-            label, "%s%s=%s", axis ? "_" : "", self->axes[axis].name,
-            (char *)self->axes[axis].labels->pdata[place_along(self, point, axis)]);
+    for (guint axis = 0; axis < self->axis_count; axis++) {
+        const grid_axis *own = &self->axes[axis];
+        const guint place = place_along(self, point, axis);
+        const char *gap = label->len ? "_" : "";
+        if (own->stems && kind != LABEL_VALUES)
+            g_string_append_printf(label, "%s%s", gap, (char *)own->stems->pdata[place]);
+        else if (kind != LABEL_STEMS)
+            g_string_append_printf(label, "%s%s=%s", gap, own->name,
+                                   (char *)own->labels->pdata[place]);
+    }
     return g_string_free(label, FALSE);
+}
+
+char *grid_settings(const grid *self, guint point, bool of_files)
+{
+    GString *text = g_string_new(NULL);
+    for (guint axis = 0; axis < self->axis_count; axis++) {
+        if (of_files || !self->axes[axis].stems)
+            g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", self->axes[axis].name,
+                                   grid_value(self, point, axis));
+    }
+    return g_string_free(text, FALSE);
 }

@@ -3,10 +3,13 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef struct {
     char *name;
     GPtrArray *values, *labels; /* as typed, and as parts of file names */
+    GPtrArray *stems; /* if the values are files, and else NULL */
+    bool is_glob;
 } grid_axis;
 
 typedef struct {
@@ -20,5 +23,13 @@ void grid_clear(grid *self);
 
 /* The last axis changes fastest. */
 const char *grid_value(const grid *self, guint point, guint axis);
-/* "centre=296_window=hann": safe in a file name, and different for every point. */
-char *grid_label(const grid *self, guint point);
+
+/* The first two are safe in a file name, and different for every point. */
+typedef enum {
+    LABEL_VALUES, /* image=in_well.tif_sigma=2 */
+    LABEL_SHORT,  /* well_sigma=2 */
+    LABEL_STEMS,  /* well */
+} label_kind;
+char *grid_label(const grid *self, guint point, label_kind kind);
+/* For messages: "image=in/well.tif sigma=2", or just the values that are not files. */
+char *grid_settings(const grid *self, guint point, bool of_files);

@@ -2,6 +2,7 @@
 #include "claimed.h"
 #include "device_table.h"
 #include "dump.h"
+#include "naming.h"
 #include "options.h"
 #include "output.h"
 #include "ranks.h"
@@ -29,7 +30,7 @@ static const GOptionEntry own_options[] = {
     {"trace", 0, 0, G_OPTION_ARG_FILENAME, &trace_path, "Write a timeline that Perfetto opens",
      "FILE"},
     {"sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sweeps,
-     "Run for each of A,B,C or of START:STOP:STEP; may be repeated", "NAME=VALUES"},
+     "Run for each of A,B,C, START:STOP:STEP or a glob; may be repeated", "NAME=VALUES"},
     {"snapshot", 0, 0, G_OPTION_ARG_FILENAME, &snapshot,
      "Save progress here, at intervals and when interrupted", "DIR"},
     {"snapshot-every", 0, 0, G_OPTION_ARG_DOUBLE, &snapshot_every,
@@ -82,14 +83,15 @@ static bool speaks(const point *job)
     return job->label || is_first_rank();
 }
 
-static int fail(const point *job, const mr_error *error)
+static int fail(point *job, const mr_error *error)
 {
+    job->failure = job->label ? g_strdup(error->message) : NULL;
     return speaks(job) ? show_error(error) : (int)error->status;
 }
 
 static char *trace_path_of(const point *job)
 {
-    return labelled_path(trace_path, trace_path && is_stream(trace_path) ? NULL : job->label);
+    return labelled_path(trace_path, trace_path && is_stream(trace_path) ? NULL : job->tag);
 }
 
 static int execute(mr_run *run, point *job)
@@ -125,7 +127,7 @@ static int run_point(point *job)
 {
     g_autoptr(mr_error) error = NULL;
     g_autoptr(mr_workflow) workflow = load_point(job, &error);
-    const int refusal = !job->label ? ranks_settle(error) : error ? show_error(error) : 0;
+    const int refusal = !job->label ? ranks_settle(error) : error ? fail(job, error) : 0;
     if (refusal)
         return refusal;
 

@@ -1,7 +1,7 @@
 /* Running one workflow for many values of its parameters. */
 #include "sweep.h"
-#include "grid.h"
 #include "json.h"
+#include "naming.h"
 #include "output.h"
 #include "ranks.h"
 #include "table.h"
@@ -9,25 +9,17 @@
 typedef struct {
     grid points;
     const point *common;
-    GHashTable *writer_of, *contested; /* by path: a point's label; those that several write */
+    naming names;
+    bool *is_loadable; /* by point */
     GPtrArray *result_names;
     point_loader *load_point;
     int (*run_point)(point *job);
-    JsonArray *outcomes; /* of the points that ran: {number, status, report, results} */
+    JsonArray *outcomes; /* of the points that ran: {number, status, failure, report, results} */
     int worst_status;
-    char *label; /* these three are the present point's */
+    char *label, *shown; /* these four are the present point's */
     char **settings;
     JsonObject *results; /* a unit's name to the text of its last value */
 } sweeping;
-
-char *labelled_path(const char *path, const char *label)
-{
-    if (!path || !label)
-        return g_strdup(path);
-    const char *dot = strrchr(path, '.');
-    const char *end = dot && !strchr(dot, '/') ? dot : path + strlen(path);
-    return g_strdup_printf("%.*s_%s%s", (int)(end - path), path, label, end);
-}
 
 static point enter_point(sweeping *self, guint number)
 {
@@ -42,62 +34,60 @@ static point enter_point(sweeping *self, guint number)
     g_strfreev(self->settings);
     g_free(self->label);
     self->settings = g_strv_builder_end(settings);
-    self->label = grid_label(&self->points, number);
+    self->label = grid_label(&self->points, number, LABEL_VALUES);
+    g_free(self->shown);
+    self->shown = grid_settings(&self->points, number, true);
+    naming_enter(&self->names, &self->points, number);
 
     point job = *self->common;
     job.load.settings = (const char *const *)self->settings;
-    job.load.rename_user = self;
+    job.load.rename_output = naming_move;
+    job.load.rename_user = &self->names;
+    job.tag = self->names.tag;
     job.label = job.load.label = self->label;
     job.is_first = number == 0;
     return job;
 }
 
-static char *note_output(const char *path, void *user)
+/* A point that fails to load does not stop a sweep over files, unless no file loads with its other
+ * values. Then those are to blame. */
+static void find_loadable(sweeping *self, mr_error **error)
 {
-    sweeping *self = user;
-    g_autofree char *full = mr_path_resolve(path);
-    const char *writer = g_hash_table_lookup(self->writer_of, full);
-    if (!writer)
-        g_hash_table_insert(self->writer_of, g_steal_pointer(&full), g_strdup(self->label));
-    else if (!g_str_equal(writer, self->label))
-        g_hash_table_add(self->contested, g_steal_pointer(&full));
-    return NULL;
-}
-
-static char *move_output(const char *path, void *user)
-{
-    const sweeping *self = user;
-    g_autofree char *full = mr_path_resolve(path);
-    return g_hash_table_contains(self->contested, full) ? labelled_path(path, self->label) : NULL;
-}
-
-/* Loads every point by itself, to find the outputs whose names do not tell the points apart. */
-static void find_contested(sweeping *self, mr_error **error)
-{
-    for (guint number = 0; number < self->points.point_count && !*error; number++) {
-        point job = enter_point(self, number);
-        job.load.rename_output = note_output;
-        job.load.listener = (mr_listener){0};
-        job.load.claims = NULL;
-        mr_workflow_free(mr_workflow_load(job.file, &job.load, error));
+    g_autoptr(GHashTable) proven = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int is_judging = 0; is_judging <= 1; is_judging++) {
+        for (guint number = 0; number < self->points.point_count && !*error; number++) {
+            g_autofree char *others = grid_settings(&self->points, number, false);
+            if (is_judging && g_hash_table_contains(proven, others))
+                continue;
+            point job = enter_point(self, number);
+            job.load.rename_output = naming_note;
+            job.load.listener = (mr_listener){0};
+            job.load.claims = NULL;
+            g_autoptr(mr_workflow) workflow =
+                mr_workflow_load(job.file, &job.load, is_judging || !*self->names.stem ? error : NULL);
+            self->is_loadable[number] = workflow;
+            self->names.point_count += workflow != NULL;
+            if (workflow)
+                g_hash_table_add(proven, g_steal_pointer(&others));
+        }
     }
 }
 
-/* Loads every point as it will run, so that a wrong value or a clash of files is refused before any
- * work. */
+/* Loads every point by itself, to find the outputs whose names do not tell the points apart, and
+ * then as it will run. So a wrong value or a clash of files is refused before any work. */
 static int check_points(sweeping *self)
 {
     g_autoptr(mr_error) error = NULL;
-    find_contested(self, &error);
+    find_loadable(self, &error);
     for (guint number = 0; number < self->points.point_count && !error; number++) {
         point job = enter_point(self, number);
-        job.load.rename_output = move_output;
         job.load.listener = (mr_listener){0};
-        mr_workflow_free(self->load_point(&job, &error));
+        if (self->is_loadable[number])
+            mr_workflow_free(self->load_point(&job, &error));
     }
     const int status = ranks_settle(error);
     if (error && is_first_rank())
-        complain(status, "that was at %s, and nothing has run", self->label);
+        complain(status, "that was at %s, and nothing has run", self->shown);
     return status;
 }
 
@@ -118,15 +108,18 @@ static char *run_one(int64_t number, bool *is_last, void *user)
 {
     sweeping *self = user;
     point job = enter_point(self, (guint)number);
-    job.load.rename_output = move_output;
     job.load.listener = (mr_listener){keep_results, self};
-    note("point %u of %u: %s", (guint)number + 1, self->points.point_count, job.label);
+    note("point %u of %u: %s", (guint)number + 1, self->points.point_count, self->shown);
     g_autoptr(JsonObject) outcome = json_object_new();
     self->results = json_object_new();
     json_object_set_object_member(outcome, "results", self->results);
     const int status = self->run_point(&job);
     g_autofree char *report = job.report;
     json_object_set_int_member(outcome, "status", status);
+    g_autofree char *failure = job.failure ? safe_text(job.failure, false) : NULL;
+    g_free(job.failure);
+    if (failure)
+        json_object_set_string_member(outcome, "failure", failure);
     if (report)
         json_object_set_string_member(outcome, "report", report);
     *is_last = status == MR_CANCELLED;
@@ -176,6 +169,19 @@ static void print_results(const sweeping *self, bool with_status)
     table_print(rows, stdout);
 }
 
+/* Their messages may have scrolled away long ago. */
+static void recall_failures(const sweeping *self)
+{
+    for (guint place = 0; place < json_array_get_length(self->outcomes); place++) {
+        JsonObject *each = json_array_get_object_element(self->outcomes, place);
+        const int status = (int)member_number(each, "status");
+        g_autofree char *shown =
+            grid_settings(&self->points, (guint)member_number(each, "number"), true);
+        if (status != MR_CANCELLED && json_object_has_member(each, "failure"))
+            complain(status, "%s failed: %s", shown, member_text(each, "failure"));
+    }
+}
+
 /* {points: [{params, status, report}]} */
 static char *joint_report(const sweeping *self)
 {
@@ -205,10 +211,11 @@ static void sweeping_clear(sweeping *self)
 {
     json_array_unref(self->outcomes);
     g_free(self->label);
+    g_free(self->shown);
+    g_free(self->is_loadable);
     g_strfreev(self->settings);
     g_ptr_array_unref(self->result_names);
-    g_hash_table_unref(self->writer_of);
-    g_hash_table_unref(self->contested);
+    naming_clear(&self->names);
     grid_clear(&self->points);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sweeping, sweeping_clear)
@@ -220,12 +227,12 @@ int sweep(char **texts, point *common, point_loader *load_point, int (*run_point
         .load_point = load_point,
         .run_point = run_point,
         .outcomes = json_array_new(),
-        .writer_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .contested = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .names = naming_new(),
         .result_names = g_ptr_array_new_with_free_func(g_free),
     };
     if (grid_read(&self.points, texts))
         return MR_INVALID;
+    self.is_loadable = g_new0(bool, self.points.point_count);
     const int refusal = check_points(&self);
     if (refusal)
         return refusal;
@@ -238,6 +245,8 @@ int sweep(char **texts, point *common, point_loader *load_point, int (*run_point
     const int status = self.worst_status;
     if (self.result_names->len > 0 || status)
         print_results(&self, status != 0);
+    fflush(stdout);
+    recall_failures(&self);
     common->report = joint_report(&self);
     return status;
 }

@@ -97,3 +97,67 @@ def test_a_failed_point_leaves_the_others():
 def test_a_wrong_sweep_runs_nothing(sweeps, says):
     done = millrace("run", workflow(SUM), *(f"--sweep={each}" for each in sweeps), status=2)
     assert says in done.stderr and done.stdout == "" and written() == []
+
+
+DOUBLE = """
+params: {image: , gain: 2, out: twice.npy}
+units:
+  total: print(sum(read($image)))
+  save:  write(read($image) * $gain, $out)
+"""
+
+
+def images(*names):
+    workflow(DOUBLE)
+    for value, name in enumerate(names, 1):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(name, np.full(2, value, "f4"))
+
+
+def test_a_glob_gives_a_point_for_each_file_and_names_outputs_by_its_stem():
+    images("in [1]/well 10.npy", "in [1]/well 2.npy", "in [1]/größe 5%d.npy", "in [1]/.hidden.npy")
+    rows = table("--sweep", "image=in [1]/*.npy")
+    assert [row[-1] for row in rows] == ["total", "6", "4", "2"]
+    assert written() == ["twice_größe 5_d.npy", "twice_well 10.npy", "twice_well 2.npy"]
+    assert list(np.load("twice_well 2.npy")) == [4, 4]
+
+
+@pytest.mark.parametrize(
+    "arguments, want",
+    [
+        (["--sweep=image=in/a/x.npy,in/a/y.npy"], ["twice_x", "twice_y"]),
+        (["--sweep=image=in/*/x.npy"], ["twice_a_x", "twice_b_x"]),
+        (["--sweep=image=in/b/*"], ["twice_x"]),
+        (["--sweep=image=in/a/*", "--set=out={stem}-2.npy"], ["x-2", "y-2"]),
+        (["--sweep=image=in/b/*", "--set=out={stem}-2.npy"], ["x-2"]),
+        (["--sweep=image=in/b/*", "--sweep=gain=2,3"], ["twice_x_gain=2", "twice_x_gain=3"]),
+        (["--sweep=image=in/b/*,"], ["twice"]),
+    ],
+)
+def test_names_of_outputs(arguments, want):
+    images("in/a/x.npy", "in/a/y.npy", "in/b/x.npy")
+    table(*arguments)
+    assert written() == [f"{name}.npy" for name in want]
+
+
+def test_a_bad_file_is_reported_at_the_end_and_stops_no_other():
+    images("in/a.npy", "in/b.npy", "in/c.npy")
+    Path("in/a.npy").write_bytes(b"no array")
+    done = millrace("run", "case.yaml", "--sweep", "image=in/*.npy", status=2)
+    assert written() == ["twice_b.npy", "twice_c.npy"]
+    assert "image=in/a.npy failed: " in done.stderr.splitlines()[-1]
+    assert [line.split()[-1] for line in done.stdout.splitlines()[1:]] == ["failed", "done", "done"]
+
+
+@pytest.mark.parametrize(
+    "arguments, says",
+    [
+        (["--sweep=image=in/*.tif"], "no file matches"),
+        (["--sweep=image=in/*", "--sweep=gain=2,two"], "gain=two"),
+        (["--sweep=image=in/*", "--set=out=in/{stem}.npy"], "reads"),
+    ],
+)
+def test_a_wrong_sweep_over_files_runs_nothing(arguments, says):
+    images("in/a.npy", "in/b.npy")
+    done = millrace("run", "case.yaml", *arguments, status=2)
+    assert says in done.stderr and done.stdout == "" and written() == []
