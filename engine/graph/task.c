@@ -207,6 +207,13 @@ void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_folding
     task->info->device.window = graph_copy_bytes(owner, &window, sizeof window);
 }
 
+void mr_task_divide(mr_task *task,
+                    void (*divide)(mr_unit *unit, const mr_lowering *job, int64_t bytes))
+{
+    if (is_kind(task, NODE_DEVICE, __func__))
+        task->info->device.divide = divide;
+}
+
 void mr_task_fourier(mr_task *task, const mr_fourier *transform)
 {
     if (!is_kind(task, NODE_DEVICE, __func__))

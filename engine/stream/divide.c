@@ -46,7 +46,9 @@ static node *missing_from(const divider *self, const region *work)
     }
     for (guint place = work->pieces->len; place-- > 0;) {
         const piece *each = work->pieces->pdata[place];
-        if (needs_store(work, each, chunks) && !store_behind(each->value))
+        /* A store can be read in any shape, and then in chunks of any length. */
+        const bool is_reshaped = each->multiple > 1 && store_behind(node_base(each->value));
+        if (is_reshaped || (needs_store(work, each, chunks) && !store_behind(each->value)))
             return each->value;
     }
     return NULL;
@@ -231,6 +233,31 @@ node *blocker_of(const divider *self, node *top)
     return large;
 }
 
+/* Has a unit put other work in place of its task. */
+static bool divide_task(divider *self, node *task)
+{
+    if (task->kind != NODE_DEVICE || !task->task->device.divide || self->is_eager)
+        return false;
+    g_autofree mr_shape *shapes = g_new(mr_shape, task->result_count);
+    g_autofree node **outputs = g_new0(node *, task->result_count);
+    for (int port = 0; port < task->result_count; port++)
+        shapes[port] = task->results[port]->shape;
+    const device_info *info = &task->task->device;
+    self->unit.instance = task->unit;
+    self->unit.gate = task->gate;
+    info->divide(&self->unit, &(mr_lowering){NULL, info->data, task->operands, shapes, outputs},
+                 (int64_t)MIN(self->device_bytes / 2, self->buffer_bytes));
+    self->unit.gate = NULL;
+    for (int port = 0; port < task->result_count; port++) {
+        outputs[port] = mr_reshape(&self->unit, outputs[port], shapes[port]);
+        if (!outputs[port])
+            return false;
+    }
+    for (int port = 0; port < task->result_count; port++)
+        node_become(self->staging->graph, task->results[port], outputs[port]);
+    return true;
+}
+
 bool refuse(divider *self, const node *target)
 {
     g_autofree char *needed = g_format_size_full(self->needed, G_FORMAT_SIZE_IEC_UNITS);
@@ -288,7 +315,7 @@ bool produce(divider *self, node *target)
         if (stream(self, &g_array_index(choices, candidate, place)))
             return true;
     }
-    return refuse(self, target);
+    return divide_task(self, top) ? produce(self, target) : refuse(self, target);
 }
 
 void divide(divider *self)

@@ -468,6 +468,12 @@ MR_API void mr_task_window(mr_task *task, mr_shape size, mr_edge edge, const mr_
  * is that transform of input 2. `lower` may do all three at once: see mr_kernel_load_given(). */
 MR_API void mr_task_fourier(mr_task *task, const mr_fourier *transform);
 
+/* For a device task that is too large, and whose axes do not let it be cut. `divide` then makes the
+ * same outputs as `define` would, from values and device tasks that can be cut into parts of at
+ * most `bytes`. Its job has no target. It leaves the outputs NULL if it knows no way. */
+MR_API void mr_task_divide(mr_task *task,
+                           void (*divide)(mr_unit *unit, const mr_lowering *job, int64_t bytes));
+
 /* One launch of `groups` groups of `threads` threads. `source` is in the kernel dialect, and has
  * one `MR_KERNEL { ... }`. Give it its constants and loads first, and its outputs last. */
 MR_API mr_kernel *mr_kernel_new(mr_unit *unit, const char *name, const char *source, int64_t groups,

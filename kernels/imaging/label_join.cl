@@ -1,21 +1,5 @@
 /* Joins a word's runs to those that they touch in earlier words. Follows label_runs.cl. */
 
-/* Only a run that is still a root is given a parent. */
-MR_FUNCTION void join(MR_BUFFERS, u32 a, u32 b)
-{
-    for (;;) {
-        a = find_root(parents, a, WORDS);
-        b = find_root(parents, b, WORDS);
-        if (a == b)
-            return;
-        const u32 child = max(a, b);
-        a = min(a, b);
-        b = mr_atomic_compare_exchange(&parents[place_of(child, WORDS)], child, a);
-        if (b == child)
-            return;
-    }
-}
-
 /* Joins the runs of a word to those of an earlier row's, at each contact's first bit. The other
  * row's bit lies `shift` further on. */
 MR_FUNCTION void join_contacts(MR_BUFFERS, mr_index word, u32 bits, mr_index other, u32 contacts,
@@ -24,7 +8,7 @@ MR_FUNCTION void join_contacts(MR_BUFFERS, mr_index word, u32 bits, mr_index oth
     for (; contacts; contacts &= contacts - 1) {
         const int bit = mr_popcount(~contacts & (contacts - 1)), there = bit + shift;
         const mr_index holder = other + (there > 31) - (there < 0);
-        join(MR_PASS, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31));
+        join(parents, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31), WORDS);
     }
 }
 
@@ -54,7 +38,7 @@ MR_KERNEL
     const u32 left = word % ROW_WORDS > 0 ? load_words(word - 1) : 0;
     const bool continues = bits & left >> 31;
     if (continues)
-        join(MR_PASS, run_at(word, bits, 0), run_at(word - 1, left, 31));
+        join(parents, run_at(word, bits, 0), run_at(word - 1, left, 31), WORDS);
     const mr_index extents[] = {LEADING_EXTENTS};
     /* The digits of `row` in base 3 are its offsets plus 1, so the first half come earlier. */
 #if ROWS_AROUND <= 9

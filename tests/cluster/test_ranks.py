@@ -115,3 +115,24 @@ def test_a_scan_passes_its_state_from_rank_to_rank():
     out = run("y: cumsum(x)", *LIMIT, x=X.ravel())
     close(out["y"], np.cumsum(X), 0)
     assert min(shares(out)) > 0
+
+
+def test_loops_are_shared_in_slices_and_by_sweeps():
+    x = np.random.default_rng(1).integers(0, 99, (3000, 16)).astype("f4")
+    text = """
+        _near: {type: loop, count: 2, carry: {u: {start: x, next: "roll(u, 1, 0) + x"}}}
+        _far:
+          type: loop
+          count: 9
+          until: max(u) < 100
+          carry: {u: {start: _near.u, next: floor((u + max(u)) / 3)}}
+        y: _far.u[arange(3000) * 7 % 3000]
+        """
+    out = run(text, "--memory", "160K", ranks=2, x=x)
+    u = np.roll(np.roll(x, 1, 0) + x, 1, 0) + x
+    top = 100
+    while top >= 100:
+        top = u.max()
+        u = np.floor((u + top) / 3)
+    close(out["y"], u[np.arange(3000) * 7 % 3000], 0)
+    assert all(rank["chunks"] for rank in out.report["ranks"])

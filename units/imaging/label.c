@@ -1,6 +1,7 @@
 /* The label unit: connected components, by union-find over runs of pixels. */
 #include "units/imaging/label.h"
 
+#include "kernels/label_forest.h"
 #include "kernels/label_join.h"
 #include "kernels/label_pack.h"
 #include "kernels/label_paint.h"
@@ -53,6 +54,7 @@ static mr_kernel *stage(const forest *self, const char *name, const char *source
     mr_kernel_define(kernel, "COLUMNS", self->columns);
     mr_kernel_define(kernel, "WORDS", self->word_count);
     mr_kernel_include(kernel, label_runs_source);
+    mr_kernel_include(kernel, label_forest_source);
     if (self->words)
         mr_kernel_load(kernel, "words", self->words);
     return kernel;
@@ -136,6 +138,7 @@ labelling label_objects(mr_unit *unit, mr_value *mask, neighbourhood near)
         return (labelling){0};
     mr_task *task =
         frame_task(unit, near.leading, lower, kept(unit, &near, sizeof near), MR_VALUES(mask));
+    mr_task_divide(task, label_in_blocks);
     mr_value *labels = mr_task_output(task, MR_I32, shape);
     return (labelling){labels, mr_task_output(task, MR_I64, stack)};
 }
@@ -152,8 +155,7 @@ static void define(mr_unit *unit)
 
 const mr_unit_type label_unit = {
     .name = "label",
-    .help = "Numbers the connected objects. As scipy.ndimage.label. A whole frame must fit the "
-            "device, and may have up to 2^33 elements.",
+    .help = "Numbers the connected objects. As scipy.ndimage.label. A frame may have up to 2^33 elements.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "An array of any rank. Elements that are not zero belong to objects."},

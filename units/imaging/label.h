@@ -10,3 +10,5 @@ typedef struct {
 
 /* Of a bool array whose frames are its trailing axes. */
 labelling label_objects(mr_unit *unit, mr_value *mask, neighbourhood near);
+/* The same task for frames that do not fit: see mr_task_divide(). */
+void label_in_blocks(mr_unit *unit, const mr_lowering *job, int64_t bytes);

@@ -14,6 +14,7 @@ sources += files(
   'quantile.c',
   'histogram.c',
   'label.c',
+  'label_blocks.c',
   'measure.c',
   'resample.c',
   'geometry.c',
