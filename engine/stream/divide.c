@@ -284,6 +284,7 @@ bool produce(divider *self, node *target)
         target->kind = NODE_RESULT;
         target->port = 0;
         target->operands = source->operands;
+        target->operands[0]->results[0] = target;
         return true;
     }
     node *top = target->kind == NODE_RESULT ? target->operands[0] : target;

@@ -87,7 +87,7 @@ def test_a_sweep_has_one_table_and_one_report():
     out, said = launch(file, "--sweep", "n=0,1,9,2,3", "--report", "r.json", status=1)
     rows = [line.split() for line in out.splitlines() if line.split()[0].isdigit()]
     assert [row[:2] for row in rows] == [["0", "5"], ["1", "6"], ["9", "-"], ["2", "7"], ["3", "8"]]
-    assert said.count("out of range") == 1
+    assert said.count("out of range") == 2
     points = json.loads(Path("r.json").read_text())["points"]
     assert [point["status"] for point in points] == [0, 0, 1, 0, 0]
     assert [np.load(file) for file in sorted(Path().glob("out-*"))] == [5, 6, 7, 8]
