@@ -8,7 +8,7 @@
 typedef struct {
     char *name;
     GPtrArray *values, *labels; /* as typed, and as parts of file names */
-    GPtrArray *stems; /* if the values are files, and else NULL */
+    GPtrArray *stems;           /* if the values are files, and else NULL */
     bool is_glob;
 } grid_axis;
 

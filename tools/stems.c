@@ -6,9 +6,8 @@
 bool is_glob(const char *text)
 {
     /* A value that starts with a bracket is a list, and a file may have brackets in its name. */
-    return strpbrk(text, "*?") ||
-           (*text != '[' && strchr(text, '[') && strchr(text, '.') &&
-            !g_file_test(text, G_FILE_TEST_EXISTS));
+    return strpbrk(text, "*?") || (*text != '[' && strchr(text, '[') && strchr(text, '.') &&
+                                   !g_file_test(text, G_FILE_TEST_EXISTS));
 }
 
 static int by_numbers(const void *first, const void *second)
@@ -97,8 +96,9 @@ GPtrArray *stems_of(const GPtrArray *paths)
         for (guint place = 0; place < paths->len; place++) {
             g_autofree char *name =
                 last_parts(paths->pdata[place], way % MOST_PARTS + 1, way / MOST_PARTS == 1);
-            g_ptr_array_add(stems, way < 2 * MOST_PARTS ? g_steal_pointer(&name)
-                                                        : g_strdup_printf("%u-%s", place + 1, name));
+            g_ptr_array_add(stems, way < 2 * MOST_PARTS
+                                       ? g_steal_pointer(&name)
+                                       : g_strdup_printf("%u-%s", place + 1, name));
         }
     }
     return stems;

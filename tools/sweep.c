@@ -63,8 +63,8 @@ static void find_loadable(sweeping *self, mr_error **error)
             job.load.rename_output = naming_note;
             job.load.listener = (mr_listener){0};
             job.load.claims = NULL;
-            g_autoptr(mr_workflow) workflow =
-                mr_workflow_load(job.file, &job.load, is_judging || !*self->names.stem ? error : NULL);
+            g_autoptr(mr_workflow) workflow = mr_workflow_load(
+                job.file, &job.load, is_judging || !*self->names.stem ? error : NULL);
             self->is_loadable[number] = workflow;
             self->names.point_count += workflow != NULL;
             if (workflow)

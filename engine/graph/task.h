@@ -64,9 +64,9 @@ typedef struct {
     void (*lower)(mr_unit *unit, const mr_lowering *job);
     void *data;
     void (*divide)(mr_unit *unit, const mr_lowering *job, int64_t bytes); /* or NULL */
-    const window_info *window; /* or NULL */
-    bool is_derived;           /* a gradient made it, and not its unit's `define` */
-    bool is_early;             /* `lower` needs no device, so a chunk calls it before planning */
+    const window_info *window;                                            /* or NULL */
+    bool is_derived; /* a gradient made it, and not its unit's `define` */
+    bool is_early;   /* `lower` needs no device, so a chunk calls it before planning */
     const mr_fourier *fourier, *earlier_fourier; /* or NULL */
 } device_info;
 

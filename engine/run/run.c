@@ -182,7 +182,8 @@ static bool prepare(mr_run *self, mr_error **error)
 static bool execute(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
-    return prepare(self, error) && run_stages(self, error) && team_agree(self, session_goes_on(shared, error), error) &&
+    return prepare(self, error) && run_stages(self, error) &&
+           team_agree(self, session_goes_on(shared, error), error) &&
            team_agree(self,
                       hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
                       error);

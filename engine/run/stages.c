@@ -68,8 +68,8 @@ static bool resume(sweeper *self, mr_error **error)
     session *shared = &self->run->session;
     if (run_follows(self->run) || !shared->snapshot || self->frame->is_internal)
         return true;
-    self->keeper = loop_keeper_of_stores(shared, self->loop->task, self->loop->carried,
-                                         self->loop->passes);
+    self->keeper =
+        loop_keeper_of_stores(shared, self->loop->task, self->loop->carried, self->loop->passes);
     return loop_snapshots.restore(self->keeper, &self->progress, error);
 }
 

@@ -20,9 +20,9 @@ typedef struct {
 
 struct loop_keeper {
     session *session;
-    executor *runner;    /* that holds the carried values, or else NULL */
+    executor *runner;     /* that holds the carried values, or else NULL */
     store *const *stores; /* and then these do */
-    int64_t stride; /* it can go on only after a multiple of so many passes */
+    int64_t stride;       /* it can go on only after a multiple of so many passes */
     snapshot *snapshot;
     const node *task;
     const char *name;
@@ -95,7 +95,8 @@ static int by_name(const void *first, const void *second, G_GNUC_UNUSED void *un
     return strcmp(first, second);
 }
 
-loop_keeper *loop_keeper_of_stores(session *shared, const node *task, store *const *stores, int64_t stride)
+loop_keeper *loop_keeper_of_stores(session *shared, const node *task, store *const *stores,
+                                   int64_t stride)
 {
     loop_keeper *self = g_new(loop_keeper, 1);
     *self = (loop_keeper){
@@ -222,8 +223,7 @@ static bool restore_value(loop_keeper *self, int place, JsonObject *entry, mr_er
 static bool restore_carried(loop_keeper *self, JsonObject *entries, mr_error **error)
 {
     for (int place = 0; place < carried_count(self); place++)
-        if (!restore_value(self, place,
-                           field_object(entries, carried_name(self, place)), error))
+        if (!restore_value(self, place, field_object(entries, carried_name(self, place)), error))
             return false;
     return true;
 }
@@ -306,7 +306,7 @@ static bool save_carried(loop_keeper *self, JsonObject *entries, mr_error **erro
         g_autoptr(GBytes) bytes = fetch_carried(self, place, error);
         void *data = bytes ? (void *)g_bytes_get_data(bytes, NULL) : NULL;
         if (!bytes || !snapshot_put(self->snapshot, &(mr_array){value->type, value->shape, data},
-                          json_put_object(entries, carried_name(self, place)), error))
+                                    json_put_object(entries, carried_name(self, place)), error))
             return false;
     }
     return true;

@@ -12,4 +12,5 @@ extern const loop_keeping loop_snapshots;
 
 /* In place of its `begin`, for a loop whose carried values are in stores, and which takes `stride`
  * passes at a time. */
-loop_keeper *loop_keeper_of_stores(session *shared, const node *task, store *const *stores, int64_t stride);
+loop_keeper *loop_keeper_of_stores(session *shared, const node *task, store *const *stores,
+                                   int64_t stride);

@@ -130,8 +130,7 @@ GArray *candidates_for(const divider *self, node *target)
             consider(self, found, (region_target){target, axis, -1});
     }
     node *task = target->kind == NODE_RESULT ? target->operands[0] : NULL;
-    for (int operand = 0; task && operand < task->operand_count;
-         operand++) {
+    for (int operand = 0; task && operand < task->operand_count; operand++) {
         for (int axis = 0; axis < task->operands[operand]->shape.rank; axis++) {
             axis_link link;
             if (axes_link(task, operand, axis, &link) && link.combine)

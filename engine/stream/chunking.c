@@ -205,8 +205,8 @@ static double excess_of(const attempt *self, const stage *work)
     for (guint place = 0; place < self->region->pieces->len; place++) {
         const piece *each = self->region->pieces->pdata[place];
         if (each->halo)
-            plenty = MIN(plenty, (double)self->length * fabs(each->scale) /
-                                     (double)each->halo / CHUNK_HALOS);
+            plenty = MIN(plenty, (double)self->length * fabs(each->scale) / (double)each->halo /
+                                     CHUNK_HALOS);
     }
     return MAX(MAX(on_device, on_host), MAX(buffer_excess(owner, work), plenty));
 }

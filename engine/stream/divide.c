@@ -73,7 +73,8 @@ static void find_companions(const divider *self, const candidate *choice, region
                             GArray *companions)
 {
     const int64_t extent = ((const piece *)(*work)->targets->pdata[0])->extent;
-    for (guint place = self->first_root, tried = 0; place < self->roots->len && tried < MAX_COMPANIONS; place++) {
+    for (guint place = self->first_root, tried = 0;
+         place < self->roots->len && tried < MAX_COMPANIONS; place++) {
         node *sink = self->roots->pdata[place];
         if (!sink || sink == choice->target.value || !node_is_sink(sink) ||
             sink->operand_count == 0)

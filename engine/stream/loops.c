@@ -49,7 +49,7 @@ static slicing_choice weigh(const divider *self, const slicing *how, const node 
     if (self->is_eager)
         slices = MIN(slices, (double)how->extent / staging_sharers(self->options));
     const double room = slices / (CHUNK_HALOS + 2) - (double)how->margin;
-    const double most = how->reach ? floor(room / how->reach) : slices >= 1 ? INFINITY : 0;
+    const double most = how->reach > 0 ? floor(room / how->reach) : slices >= 1 ? INFINITY : 0;
     if (most < (double)MIN(count, 2))
         return (slicing_choice){NULL, 1, INFINITY};
     const int64_t passes = most < (double)count ? even_passes(count, (int64_t)most) : count;
@@ -63,8 +63,8 @@ static slicing_choice best_slicing(const divider *self, const node *loop)
 {
     const node *largest = loop->results[0];
     for (int port = 0; port < loop->result_count; port++)
-        largest = node_bytes(loop->results[port]) > node_bytes(largest) ? loop->results[port]
-                                                                       : largest;
+        largest =
+            node_bytes(loop->results[port]) > node_bytes(largest) ? loop->results[port] : largest;
     slicing_choice best = {NULL, 1, INFINITY};
     for (int axis = 0; loop->task->loop.count && axis < largest->shape.rank; axis++) {
         const slicing *how = largest->shape.extent[axis] < 2
@@ -94,15 +94,17 @@ static bool run_in_slices(divider *self, node *loop, const slicing *how)
 static bool holds_values(const divider *self, const node *loop, const GPtrArray *inputs)
 {
     uint64_t bytes = 0, largest = 0;
-    for (guint place = 0; place < loop->result_count + (inputs ? inputs->len : 0); place++) {
-        const bool is_carried = (int)place < loop->result_count;
-        const node *value =
-            is_carried ? loop->results[place] : inputs->pdata[place - loop->result_count];
-        /* What a pass computes from next to nothing takes no memory. */
-        if (!is_carried && value->kind == NODE_VIEW)
-            value = node_bytes(value->operands[0]) < node_bytes(value) ? value->operands[0] : value;
-        bytes += (1 + is_carried) * node_bytes(value);
-        largest = MAX(largest, node_bytes(value));
+    for (int port = 0; port < loop->result_count; port++) {
+        bytes += 2 * node_bytes(loop->results[port]);
+        largest = MAX(largest, node_bytes(loop->results[port]));
+    }
+    for (guint place = 0; inputs && place < inputs->len; place++) {
+        const node *input = inputs->pdata[place];
+        /* A broadcast takes no more memory than what it repeats. */
+        const node *held = input->kind == NODE_VIEW ? input->operands[0] : input;
+        const uint64_t own = MIN(node_bytes(input), node_bytes(held));
+        bytes += own;
+        largest = MAX(largest, own);
     }
     return bytes <= self->device_bytes && largest <= self->buffer_bytes;
 }

@@ -66,9 +66,9 @@ static bounds bounds_of(const node *value, int axis, int depth)
         return value->axis == axis ? (bounds){1, 0, 0}
                                    : (bounds){0, 0, (double)value->shape.extent[value->axis] - 1};
     const bool is_operation = value->kind == NODE_OPERATION;
-    const bool is_binary = is_operation && (value->operation == OP_ADD ||
-                                            value->operation == OP_SUBTRACT ||
-                                            value->operation == OP_MULTIPLY);
+    const bool is_binary =
+        is_operation && (value->operation == OP_ADD || value->operation == OP_SUBTRACT ||
+                         value->operation == OP_MULTIPLY);
     if (!is_binary && value->kind != NODE_RESHAPE && value->kind != NODE_CHECK &&
         !(is_operation && value->operation == OP_CAST))
         return unbounded;
@@ -117,12 +117,8 @@ static reach reach_by_link(const node *value, int operand, int axis, int64_t ext
             continue;
         if (shape.extent[inner] == (1 + link.more_each) * extent + link.more ||
             value->kind == NODE_RESHAPE)
-            found = (reach){inner,
-                            1 + link.more_each,
-                            0,
-                            link.more_each + link.more,
-                            link.halo,
-                            .wraps = link.wraps};
+            found = (reach){inner,     1 + link.more_each, 0, link.more_each + link.more,
+                            link.halo, .wraps = link.wraps};
     }
     return found;
 }

@@ -25,7 +25,7 @@ struct piece {
     range wanted, computed; /* set by region_place() */
     int64_t handover;       /* likewise, if it carries: where the next chunk starts, or 0 */
     store *states[2];       /* if it carries, for whoever builds chunks to set */
-    int window;            /* set by region_build(): the chunk's origin that it moves with */
+    int window;             /* set by region_build(): the chunk's origin that it moves with */
     node *built;            /* set by region_build() */
 };
 

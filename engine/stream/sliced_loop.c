@@ -105,10 +105,10 @@ static void make_unsliced(mr_unit *unit, const sliced_loop *self, node *const *i
     for (guint place = 0; place < how->inputs->len; place++) {
         const int axis = g_array_index(how->inputs, sliced_input, place).axis;
         node *zero = mr_cast(unit, mr_literal_integer(unit, 0), inputs[place]->type);
-        few[place] = axis < 0 ? inputs[place]
-                              : mr_broadcast(unit, zero,
-                                             chunk_shape(how, inputs[place]->shape, axis,
-                                                         how->margin + 1));
+        few[place] =
+            axis < 0 ? inputs[place]
+                     : mr_broadcast(unit, zero,
+                                    chunk_shape(how, inputs[place]->shape, axis, how->margin + 1));
     }
     if (!mr_failed(unit))
         build_loop(unit, self, few, how->margin + 1, results);

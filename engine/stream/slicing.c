@@ -41,8 +41,8 @@ int slicing_operand_axis(const slicing *self, const node *user, int operand)
 /* A value from outside may be taken in several ways, but one inside only in one. */
 static bool assign(search *self, node *value, int axis)
 {
-    const bool is_outside = !value->loop && !(value->kind == NODE_RESULT &&
-                                              value->operands[0] == self->found->loop);
+    const bool is_outside =
+        !value->loop && !(value->kind == NODE_RESULT && value->operands[0] == self->found->loop);
     const int known = slicing_axis(self->found, value);
     if (is_outside || known != UNSEEN || axis == REACH_TANGLED)
         return axis != REACH_TANGLED && (is_outside || known == axis);
@@ -103,8 +103,8 @@ static bool settle_results(search *self, const node *loop)
         node *result = loop->results[port];
         bool holds = slicing_axis(self->found, result) != UNSEEN;
         for (int axis = 0; !holds && axis < result->shape.rank; axis++)
-            holds = result->shape.extent[axis] == self->found->extent &&
-                    try_axis(self, result, axis);
+            holds =
+                result->shape.extent[axis] == self->found->extent && try_axis(self, result, axis);
         if (!holds && !try_axis(self, result, REACH_WHOLE))
             return false;
     }
@@ -161,7 +161,8 @@ static int64_t survey_step(slicing *self, survey *notes, const node *user, int o
     if (how.axis < 0 || node_is_task(used))
         return 0;
     const int64_t extent = used->shape.extent[how.axis];
-    const int64_t own = user->kind == NODE_LOOP ? extent : extent_of(user, slicing_axis(self, user));
+    const int64_t own =
+        user->kind == NODE_LOOP ? extent : extent_of(user, slicing_axis(self, user));
     const int64_t spoilt = how.is_padded ? MAX(-how.low, own - extent + how.low) : how.halo;
     self->is_scaled |= user->kind == NODE_RESHAPE && own != extent;
     self->wraps |= how.wraps;
@@ -204,7 +205,8 @@ static bool survey_all(const graph *owner, slicing *self)
         carries_whole |= axis < 0 && port < self->loop->result_count - 1;
         before = MAX(before, axis);
         after = MAX(after, axis < 0 ? 0 : result->shape.rank - axis);
-        if (before + after > MR_MAX_RANK || (axis >= 0 && result->shape.extent[axis] != self->extent))
+        if (before + after > MR_MAX_RANK ||
+            (axis >= 0 && result->shape.extent[axis] != self->extent))
             return false;
     }
     for (guint place = 0; place < self->body->len; place++)

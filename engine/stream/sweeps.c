@@ -98,9 +98,10 @@ static bool add_sliced_passes(const sweeper *self, const slicing *how, const GPt
     g_autofree node **taken = g_new(node *, how->inputs->len);
     g_autofree node **results = g_new0(node *, self->count + 1);
     for (int place = 0; place < (int)how->inputs->len; place++)
-        taken[place] = place <= self->count
-                           ? present(self, place)
-                           : copier_find(&copier, g_array_index(how->inputs, sliced_input, place).value);
+        taken[place] =
+            place <= self->count
+                ? present(self, place)
+                : copier_find(&copier, g_array_index(how->inputs, sliced_input, place).value);
     if (!mr_failed(self->unit))
         sliced_loop_make(self->unit, how, passes, taken, results);
     g_autoptr(GPtrArray) sinks = g_ptr_array_new();
@@ -129,7 +130,8 @@ static bool add_pass(const sweeper *self, const GPtrArray *body, const GPtrArray
     }
     g_autoptr(GPtrArray) sinks = g_ptr_array_new();
     for (int place = 0; place < self->count; place++)
-        add_sink(self, self->swept->nexts[place], copier_find(&copier, loop_next(loop, place)), sinks);
+        add_sink(self, self->swept->nexts[place], copier_find(&copier, loop_next(loop, place)),
+                 sinks);
     if (mr_failed(self->unit))
         return false;
     /* One next value may be made of another, and then finds it in its store. */
@@ -148,7 +150,8 @@ static sweeper sweeper_new(divider *owner, const node *loop, int64_t passes)
                           loop->result_count - 1};
     swept_loop *swept = self.swept;
     *swept = (swept_loop){loop, passes,
-                          .carried = graph_allocate(into, 2 * sizeof(store *) * loop->result_count, NULL),
+                          .carried =
+                              graph_allocate(into, 2 * sizeof(store *) * loop->result_count, NULL),
                           .gate = loop->gate ? store_for(&self, loop->gate) : NULL,
                           .until = loop_until(loop) ? store_for(&self, loop_until(loop)) : NULL};
     swept->nexts = swept->carried + loop->result_count;

@@ -8,7 +8,8 @@ MR_FUNCTION void join_contacts(MR_BUFFERS, mr_index word, u32 bits, mr_index oth
     for (; contacts; contacts &= contacts - 1) {
         const int bit = mr_popcount(~contacts & (contacts - 1)), there = bit + shift;
         const mr_index holder = other + (there > 31) - (there < 0);
-        join(parents, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31), WORDS);
+        join(parents, run_at(word, bits, bit), run_at(holder, load_words(holder), there & 31),
+             WORDS);
     }
 }
 

@@ -14,7 +14,8 @@ MR_KERNEL
         bool exists = true;
         for (int axis = PLANE_AXES; axis > 0; stride *= extents[axis--], digits /= 3) {
             const int offset = digits % 3 - 1;
-            exists &= offset == 0 || at / stride % extents[axis] != (offset < 0 ? 0 : extents[axis] - 1);
+            exists &=
+                offset == 0 || at / stride % extents[axis] != (offset < 0 ? 0 : extents[axis] - 1);
             steps += offset != 0;
             other += offset * stride;
         }

@@ -53,7 +53,7 @@ def test_what_does_not_split_runs_once():
     text = "y: x * 2\nshow: {type: print, in: y}"
     out = run(text, "--dump-unit-attributes", "pretty", x=np.int32([1, 2]))
     assert out["y"].tolist() == [2, 4] and shares(out) == [1, 0, 0]
-    assert out.stdout.count("show = [2, 4]") == out.stdout.count("attr") == 1
+    assert out.stdout.count("show = [2, 4]") == out.stdout.count(" attr ") == 1
 
 
 @needs_mpi

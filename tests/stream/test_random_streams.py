@@ -1,7 +1,7 @@
 """Seeded random workflows have the same bits in chunks as they do whole.
 
-Their values are small whole numbers, so that no order of arithmetic rounds. STREAM_SEEDS="FIRST END"
-picks other seeds.
+Their values are small whole numbers, so that no order of arithmetic rounds.
+STREAM_SEEDS="FIRST END" picks other seeds.
 """
 
 import json
@@ -105,7 +105,8 @@ class Steps:
             kinds += [inner.coordinates, inner.whole_value, inner.value_of_lines, inner.scan]
             units[name] = self.pick.choice(kinds + [inner.loop] * (len(self.name) < 3))()[0]
             shapes[name] = self.shape
-        carry = {f"{self.name}_u": {"start": self.source, "next": f"({name} + {self.name}_n) % 101"}}
+        following = f"({name} + {self.name}_n) % 101"
+        carry = {f"{self.name}_u": {"start": self.source, "next": following}}
         count = self.pick.choice([1, 2, 5, 23] if len(self.name) < 3 else [2, 3])
         loop = {"type": "loop", "count": count, "counter": f"{self.name}_n"}
         return {**loop, "carry": carry, "units": units}, self.like

@@ -155,7 +155,8 @@ static void define(mr_unit *unit)
 
 const mr_unit_type label_unit = {
     .name = "label",
-    .help = "Numbers the connected objects. As scipy.ndimage.label. A frame may have up to 2^33 elements.",
+    .help = "Numbers the connected objects. As scipy.ndimage.label. A frame may have up to 2^33 "
+            "elements.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "An array of any rank. Elements that are not zero belong to objects."},

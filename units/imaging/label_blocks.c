@@ -1,8 +1,8 @@
 /* Labels frames that do not fit, in blocks of planes, with the numbers that the whole would get.
  *
  * A first pass labels each block alone, and lists the objects on its two faces. Those that touch
- * across a seam are joined, and all but the first of them give up their number. A second pass labels
- * the blocks again, and finds each object's final number from its place in the list. */
+ * across a seam are joined, and all but the first of them give up their number. A second pass
+ * labels the blocks again, and finds each object's final number from its place in the list. */
 #include "units/imaging/label.h"
 #include "units/imaging/sort.h"
 
@@ -103,14 +103,15 @@ static void lower_numbers(mr_unit *unit, const mr_lowering *job)
 {
     mr_value *counts = NULL, *labels = labels_in_blocks(unit, job->data, job->inputs[0], &counts);
     mr_value *places = places_in(unit, job->target, job->inputs[1], labels);
-    job->outputs[0] = MR_EXPR(unit, "i32(where(a == 0, 0, where(a == b, c, a + d)))", labels,
-                              gather(unit, job->inputs[1], 1, places),
-                              gather(unit, job->inputs[2], 1, places),
-                              gather(unit, job->inputs[3], 1, places));
+    job->outputs[0] =
+        MR_EXPR(unit, "i32(where(a == 0, 0, where(a == b, c, a + d)))", labels,
+                gather(unit, job->inputs[1], 1, places), gather(unit, job->inputs[2], 1, places),
+                gather(unit, job->inputs[3], 1, places));
 }
 
-/* [frames, blocks * slots]: what a label at each place gains, from the blocks before and the objects
- * that have given up their number. The last place of a frame thus gives its count, plus 1. */
+/* [frames, blocks * slots]: what a label at each place gains, from the blocks before and the
+ * objects that have given up their number. The last place of a frame thus gives its count, plus 1.
+ */
 static mr_value *shifts_of(mr_unit *unit, mr_value *lists, mr_value *roots, int64_t frames)
 {
     const mr_shape shape = mr_value_shape(lists);
@@ -137,7 +138,8 @@ void label_in_blocks(mr_unit *unit, const mr_lowering *job, int64_t bytes)
         else if (shape.extent[axis] != 1)
             own.plane.extent[own.plane.rank++] = shape.extent[axis];
     }
-    const int64_t frames = mr_shape_span(shape, 0, near->leading), plane = mr_shape_count(own.plane);
+    const int64_t frames = mr_shape_span(shape, 0, near->leading),
+                  plane = mr_shape_count(own.plane);
     const int64_t most = MIN((bytes / MAX(plane, 1) - FACE_BYTES) / ELEMENT_BYTES,
                              MAX(MOST_ELEMENTS / MAX(plane, 1), 16));
     if (most < 2 || planes <= 2 || own.plane.rank > MR_MAX_RANK - 2)
@@ -160,7 +162,8 @@ void label_in_blocks(mr_unit *unit, const mr_lowering *job, int64_t bytes)
     mr_value *shifts = mr_reshape(unit, shifts_of(unit, lists, roots, frames), listed);
     mr_value *firsts = MR_EXPR(unit, "i32(a + b)", lists, shifts);
     const mr_shape flat = MR_SHAPE(mr_shape_count(listed));
-    mr_value *numbers = mr_view(unit, mr_reshape(unit, firsts, flat), listed, &(mr_place){.index = roots});
+    mr_value *numbers =
+        mr_view(unit, mr_reshape(unit, firsts, flat), listed, &(mr_place){.index = roots});
 
     task = frame_task(unit, 1, lower_numbers, self, MR_VALUES(mask, lists, numbers, shifts));
     mr_value *labels = mr_task_output(task, MR_I32, mr_value_shape(mask));
