@@ -75,7 +75,9 @@ units:
   # How much the other parameters swell each one's variance. Past 1 / rounding it is all rounding.
   spread:   einsum('nkk->nk', inv(search.normal, singular=nan))
   swelling: spread * einsum('nkk->nk', search.normal)
-  is_known: all(0 < swelling < 1 / rounding / 10, axis=1) and freedom >= 0
+  # A parameter also has to show: to change it by its own size, or its start's, must beat rounding.
+  shows:    first == 0 or einsum('nkk->nk', search.normal) * max(search.best ** 2, first ** 2) > rounding ** 2 * power[:, None]
+  is_known: all(shows and 0 < swelling < 1 / rounding / 10, axis=1) and freedom >= 0
   status:   u8(where(not search.cost < inf, 3, where(not is_known, 2, where(search.arrived, 0, 1))))
   errors:   sqrt(spread * where(freedom > 0, search.cost / freedom, inf)[:, None])
 
