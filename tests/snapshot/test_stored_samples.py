@@ -83,3 +83,16 @@ def test_an_installed_workflow_that_has_since_been_reworded():
     resumed = np.load("pattern.npy")
     millrace(*command)
     close(resumed, np.load("pattern.npy"))
+
+
+@pytest.mark.slow
+def test_a_network_whose_backward_pass_was_written_by_hand():
+    take_sample("format-1-network")
+    settings = "images=i.npy labels=l.npy test_images=i.npy test_labels=l.npy classes=2 width=4"
+    settings += " batch=10 epochs=400 rate=0.002"
+    command = ["run", "train-network", *(f"--set={each}" for each in settings.split())]
+    assert "resumes after pass 19\n" in millrace(*command, *KEEP).stderr
+    Path("network.h5").rename("resumed.h5")
+    millrace(*command)
+    with h5py.File("resumed.h5") as resumed, h5py.File("network.h5") as unbroken:
+        close(resumed["w1"], unbroken["w1"])
