@@ -141,19 +141,17 @@ static node *copy_task(copier *self, const node *original, node **operands)
                                             original->results[port]->shape);
     }
     unit->gate = around;
-    if (!mr_failed(unit))
-        made = results[0]->operands[0];
-    return made;
+    return results[0] && !mr_failed(unit) ? results[0]->operands[0] : made;
 }
 
 static node *copy_node(copier *self, const node *original)
 {
     mr_unit *unit = self->unit;
+    if (original->kind == NODE_RESULT)
+        return copy_of(self, original->operands[0])->results[original->port];
     g_autofree node **operands = g_new(node *, original->operand_count + 1);
     for (int place = 0; place < used_count(original); place++)
         operands[place] = copy_of(self, original->operands[place]);
-    if (original->kind == NODE_RESULT)
-        return operands[0]->results[original->port];
     if (original->kind == NODE_CARRIED)
         return loop_carried(unit, copy_frame(self, original->carried.loop), original->carried.place,
                             original);

@@ -186,9 +186,11 @@
  * kernel would take longer to compile. */
 #define MR_MATHS(real, word)                                                                       \
     MR_EXPONENTIALS(real, real, word)                                                              \
-    MR_EXPONENTIALS(real, real##16, word##16) MR_LOGARITHMS(real, real, word)                      \
-        MR_LOGARITHMS(real, real##16, word##16) MR_HYPOT(real, word, real, word)                   \
-            MR_HYPOT(real, word, real##16, word##16)
+    MR_EXPONENTIALS(real, real##16, word##16)                                                      \
+    MR_LOGARITHMS(real, real, word)                                                                \
+    MR_LOGARITHMS(real, real##16, word##16)                                                        \
+    MR_HYPOT(real, word, real, word)                                                               \
+    MR_HYPOT(real, word, real##16, word##16)
 
 #define MR_DRIVERS_COMMON(reals)                                                                   \
     MR_CPU_FUNCTION reals mr_exp(reals x)                                                          \
@@ -285,12 +287,13 @@ MR_DRIVERS_OTHERS(double16)
 MR_REMAINDER(float)
 MR_ROUNDED_WITHIN(float)
 #if MR_F64
-    MR_REMAINDER(double) MR_ROUNDED_WITHIN(double)
+MR_REMAINDER(double)
+MR_ROUNDED_WITHIN(double)
 #endif
 
 /* Conversions of f16 that vectorise, which a driver's do not. */
 #ifdef __F16C__
-        MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
+MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
     return __builtin_load_halff((const half *)&bits);
 }
@@ -302,7 +305,7 @@ MR_FUNCTION u16 mr_bits_f16_f32(f32 x)
     return bits;
 }
 #else
-    MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
+MR_FUNCTION f32 mr_f16_from_bits(u16 bits)
 {
     const u32 size = (u32)(bits & 0x7fff) << 13, exponent = size & 31 << 23;
     const f32 normal = as_float(size + (exponent == 31 << 23 ? 224 << 23 : 112 << 23));

@@ -143,7 +143,7 @@ static const char *verify_kind(const node *value)
     case NODE_PAD:
     case NODE_COPY: return verify_move(value);
     case NODE_RESULT:
-        REQUIRE(value->port < value->operands[0]->result_count &&
+        REQUIRE(value->operands[0] && value->port < value->operands[0]->result_count &&
                     value->operands[0]->results[value->port] == value,
                 "a result is the one that its task lists");
         return NULL;
