@@ -1,8 +1,8 @@
 millrace: 1
 description: >
-  Reconstruct from few projections by SIRT, the simultaneous iterative reconstruction technique.
-  Without a scan it simulates one of a phantom, and prints the root-mean-square errors of SIRT and of
-  filtered backprojection.
+  Reconstruct from few projections by SIRT, the simultaneous iterative reconstruction technique, or by
+  CGLS or a total-variation method. Without a scan it simulates one of a phantom, and prints the
+  root-mean-square errors of the result and of filtered backprojection.
 params:
   scan: ""             # The HDF5 file, or a folder or glob of TIFF files. Left empty: a phantom.
   format: auto         # exchange (Data Exchange), nexus (NXtomo), tiff, or auto to find out.
@@ -17,10 +17,12 @@ params:
   centre: auto         # The column on which the rotation axis falls, or auto to find it.
   size: 256            # The phantom's side, in pixels.
   angles: 30           # The number of the phantom's projections, over half a turn.
-  passes: 200          # The number of iterations. More sharpen the slices, and bring up noise.
-  positive: true       # Whether to hold the attenuation at zero or above.
+  method: sirt         # sirt, cgls for conjugate gradients, or tv for least total variation.
+  passes: 200          # The number of iterations. More sharpen the slices, and bring up noise. cgls needs about 20.
+  positive: true       # For sirt and tv: whether to hold the attenuation at zero or above.
+  smoothing: 0.02      # For tv: the penalty, as a share of a sinogram's mean.
   output: slices.tif   # The slices: .tif, .h5 or .npy.
-  preview: preview.png # A picture of the middle slice: filtered backprojection left, SIRT right.
+  preview: preview.png # A picture of the middle slice: filtered backprojection left, the result right.
 units:
   scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
                   $rows, $centre)
@@ -37,25 +39,13 @@ units:
   extended: extend_rows(sinograms, margin)
   weights:  ray_weights(theta, size(sinograms, 2), axis, margin)
   wider:    side + 2 * margin
-  bins:     size(extended, 2)
   pivot:    axis + margin
-
-  # Each ray's misfit is divided by the ray's length, and each pixel takes the mean over its rays.
-  lengths:  project(ones([wider, wider]), theta, pivot, bins)
-  coverage: backproject((lengths > 0) * weights, theta, pivot, wider)
-  sirt:
-    type: loop
-    count: $passes
-    carry:
-      slices:
-        start: zeros([len(sinograms), wider, wider])
-        next:  where($positive, max(better, 0), better)
-    units:
-      misfit: weights * (extended - project(slices, theta, pivot, bins)) / max(lengths, 1)
-      spread: backproject(where(lengths > 0, misfit, 0), theta, pivot, wider)
-      better: slices + where(coverage > 1e-4, spread / coverage, 0)
-  result: sirt.slices[:, margin:margin + side, margin:margin + side]
-  save:   write(result, $output)
+  penalty:  $smoothing * mean(extended, axis=(1, 2), keepdims=true)
+  solved:   select($method, sirt=sirt(extended, theta, pivot, wider, None, $passes, weights, $positive),
+                   cgls=cgls(extended, theta, pivot, wider, None, $passes, weights),
+                   tv=tv_reconstruct(extended, theta, penalty, pivot, wider, None, $passes, weights, $positive))
+  result:   solved[:, margin:margin + side, margin:margin + side]
+  save:     write(result, $output)
 
   direct:   fbp(sinograms[len(sinograms) // 2], theta, axis, side)
   iterated: result[len(sinograms) // 2]

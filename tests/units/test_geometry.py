@@ -1,153 +1,241 @@
-"""Sampling at coordinates, and shifting, zooming and rotating, against SciPy."""
+"""Projection and reconstruction in any geometry, against exact chords of ellipsoids and NumPy."""
 
 import numpy as np
 import pytest
-from batches import compared, joined, together
-from harness import close, refused, run
+from harness import close, millrace, refused, run, workflow
+from projectors import circle, ellipsoid_integrals, ellipsoid_volume, inner_error, joseph, joseph_3d
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
-# The tests after the first have the other two.
-MODES = "reflect mirror wrap grid-wrap grid-constant".split()
-
-
-def shifts_in_every_mode(rng):
-    x, offsets = rng.normal(size=25), np.array([[0.3], [-1.75], [4], [-26.5], [61.2]])
-    unit = "{type: shift, in: x, shift: offsets, mode: %s, order: 1}"
-    want = {
-        unit % mode: np.array([ndimage.shift(x, by, mode=mode, order=1) for by in offsets])
-        for mode in MODES
-    }
-    return compared(want, x=x, offsets=offsets)
+slow = pytest.mark.slow
 
 
-def a_shift_for_each_frame(rng):
-    x, offsets = rng.integers(0, 999, (3, 12, 17), "u2"), rng.uniform(-3, 3, (3, 2))
-    want = np.array([ndimage.shift(*pair, order=0, mode="nearest") for pair in zip(x, offsets)])
-    unit = "{type: shift, in: x, shift: offsets, order: 0, mode: nearest}"
-    return compared({unit: want}, x=x, offsets=offsets)
+def turn(count, degrees=360):
+    return np.radians(np.arange(count) * degrees / count)
 
 
-def zoom_and_rotate(rng):
-    x = rng.normal(size=(2, 13, 20)).astype("f4")
-    return compared(
-        {
-            "{type: zoom, in: x, zoom: [2.5, 1], order: 1}": ndimage.zoom(
-                x, (1, 2.5, 1), order=1, mode="nearest"
-            ),
-            "{type: rotate, in: x, angle: -33, axes: [-2, -1]}": ndimage.rotate(x, -33, (1, 2)),
-            "{type: rotate, in: x, angle: 90, order: 0}": np.rot90(x),
-        },
-        x=x,
+def any_views(rng, count):
+    """Near, far and parallel beams from all sides, on skew detectors with any size of pixel."""
+    vectors = np.concatenate(
+        [circle([0], [25, 60, 1e7, None][i % 4], rng.uniform(0, 20)) for i in range(count)]
     )
+    vectors[:, 3:6] += rng.normal(size=(count, 3))
+    vectors[:, 6:12] += 0.15 * rng.normal(size=(count, 6))
+    vectors[:, 6:12] *= np.exp(rng.uniform(-1, 1, (count, 1)))
+    for row, rotation in zip(vectors, Rotation.random(count, random_state=rng)):
+        row[:12] = rotation.apply(row[:12].reshape(4, 3)).ravel()
+    return vectors
 
 
-def test_results(rng):
-    together(shifts_in_every_mode(rng), a_shift_for_each_frame(rng), zoom_and_rotate(rng))
+PAIR = """
+    sums: project(x, vectors, 9.3, 19, 12)
+    spread: project_adjoint(y, vectors, 9.3, (11, 18), 7)
+"""
 
 
-def coordinates(rng):
-    x, at = rng.normal(size=(2, 9, 11)).astype("f4"), rng.uniform(-2, 12, (2, 2, 30)).astype("f4")
-    unit = "{type: map_coordinates, in: x, coordinates: %s}"
-    return compared(
-        {
-            unit % "at, mode: grid-constant, cval: 5": np.array(
-                [ndimage.map_coordinates(it, at, mode="grid-constant", cval=5) for it in x]
-            ),
-            unit % "at, per_frame: true, order: 1, cval: nan": np.array(
-                [ndimage.map_coordinates(x[i], at[:, i], order=1, cval=np.nan) for i in (0, 1)]
-            ),
-            unit % "[0.25, [[1.5], [7]], [2, -3.5, 9.75]], order: 1, mode: mirror": (
-                ndimage.map_coordinates(
-                    x,
-                    np.broadcast_arrays(0.25, [[1.5], [7]], [2, -3.5, 9.75]),
-                    order=1,
-                    mode="mirror",
-                )
-            ),
-        },
-        x=x,
-        at=at,
-    )
+@pytest.mark.parametrize("dtype", ["f4", pytest.param("f8", marks=slow)])
+def test_the_pair_is_matched_in_any_geometry(rng, either_plan, dtype):
+    # In the last views, some rays follow two axes equally well.
+    ties = circle(np.arange(4) * np.pi / 4, 25, 10, 1.5, offset=(0, -0.3))
+    vectors = np.concatenate([any_views(rng, 40), ties])
+    x, y = rng.normal(size=(7, 11, 18)).astype(dtype), rng.normal(size=(44, 12, 19)).astype(dtype)
+    out = run(PAIR, x=x, y=y, vectors=vectors)
+    tolerance = 2e-5 if dtype == "f4" else 1e-8
+    close(out["sums"][:40], joseph_3d(x, vectors[:40], 12, 19, 9.3), tolerance)
+    forwards, backwards = out["sums"] * y.astype("f8"), out["spread"] * x.astype("f8")
+    assert abs(forwards.sum() - backwards.sum()) < tolerance * np.linalg.norm(forwards)
 
 
-def affine_maps(rng):
-    x, maps = rng.normal(size=(3, 9, 11)), np.eye(2, 3) + rng.normal(0, 0.3, (3, 2, 3))
-    whole = np.r_[np.eye(3, 4) + rng.normal(0, 0.2, (3, 4)), [[0, 0, 0, 1]]]
-    unit = "{type: affine_transform, in: x, matrix: %s}"
-    return compared(
-        {
-            unit % "maps, order: 1, output_shape: [5, 14]": np.array(
-                [ndimage.affine_transform(*pair, 0, (5, 14), order=1) for pair in zip(x, maps)]
-            ),
-            unit % "whole, order: 0": ndimage.affine_transform(x, whole, order=0),
-            unit % "[0.7, 1.1], offset: 0.4, prefilter: false": np.array(
-                [
-                    ndimage.affine_transform(it, np.diag([0.7, 1.1]), 0.4, prefilter=False)
-                    for it in x
-                ]
-            ),
-        },
-        x=x,
-        maps=maps,
-        whole=whole,
-    )
-
-
-def test_sampling_at_coordinates(rng):
-    together(coordinates(rng), affine_maps(rng))
-
-
-def test_sampling_fuses_and_streams(rng):
+@slow
+@pytest.mark.optimised
+def test_plain_angles_are_a_case_of_vectors(rng, either_plan):
+    x, y = rng.normal(size=(3, 37, 70)).astype("f4"), rng.normal(size=(3, 20, 50)).astype("f4")
+    angles = np.concatenate([np.arange(4) * np.pi / 4, rng.uniform(-7, 7, 16)])
     text = """
-        _row: {type: linspace, start: 0, stop: 63, count: 64}
-        _column: {type: reshape, in: _row, shape: [64, 1]}
-        _bent:
-          type: map_coordinates
-          in: x
-          coordinates: [_column + 3 * sin(_row / 9), _row * 0.9]
-          order: 1
-          mode: nearest
-        y: 2 * _bent - x
+        sums: project(x, angles, 22.6, 50)
+        spread: project_adjoint(y, angles, 22.6, (37, 70))
+        sums_3d: swapaxes(project(x, orbit(angles), 22.6, 50), 0, 1)
+        spread_3d: project_adjoint(swapaxes(y, 0, 1), orbit(angles), 22.6, (37, 70))
     """
-    x = rng.integers(0, 999, (40, 64, 64), "u2")
-    row, column = np.indices((64, 64))
-    at = [row + 3 * np.sin(column / 9), column * 0.9]
-    want = [2 * ndimage.map_coordinates(it, at, "f8", 1, "nearest") - it for it in x]
-    out = run(text, "--memory", "400K", x=x)
-    close(out["y"], want)
-    assert out.report["launches"] == out.report["chunks"] > 1
+    out = run(text, x=x, y=y, angles=angles)
+    close(out["sums"], [joseph(each, angles, 22.6, 50) for each in x])
+    close(out["sums_3d"], out["sums"])
+    close(out["spread_3d"], out["spread"])
+    close(np.sum(out["sums"] * y, dtype="f8"), np.sum(out["spread"] * x, dtype="f8"), 1e-4)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("order", [0, 1, 3])
-@pytest.mark.parametrize("shape", [(1,), (2,), (3,), (25,), (14, 17), (13, 15, 16)])
-def test_every_mode_at_every_order(shape, order, rng):
-    x = rng.normal(size=shape)
-    ties = np.arange(-120, 160) / 2 if len(shape) == 1 else np.arange(-8, 8) / 2
-    at = np.array(
-        [
-            np.r_[rng.uniform(-3 * n - 15, 4 * n + 15, 99), rng.uniform(-1, n, 99), ties]
-            for n in shape
-        ]
+@slow
+@pytest.mark.optimised
+def test_projections_of_ellipsoids_and_their_gradient():
+    scanners = [dict(source=70, detector=30, pixel=1.4), dict(tilt=0.9), dict(source=90, tilt=-0.5)]
+    vectors = np.concatenate([circle(turn(7), **each) for each in scanners])
+    x, want = ellipsoid_volume(20, (44, 44, 44)), ellipsoid_integrals(20, vectors, 48, 50)
+    text = """
+        sums: project(x, vectors, size=50, rows=48)
+        slope: grad(sum(sums ** 2) / 2, x)
+        again: grad(sum(project_adjoint(sums, vectors, size=44, slices=44) * x), sums)
+    """
+    out = run(text, x=x, vectors=vectors)
+    assert np.linalg.norm(out["sums"] - want) < 0.025 * np.linalg.norm(want)
+    close(out["sums"].sum((1, 2)), want.sum((1, 2)), 0.003)
+    close(np.sum(out["slope"] * x), np.sum(out["sums"] ** 2))
+    close(out["again"], out["sums"])
+
+
+def test_orbit():
+    text = """
+        cone: orbit([0.3, 2], 50, 25, 0.3, tilt=0.4, roll=0.1, offset=(2, -3), reverse=true)
+        parallel: orbit([0.3, 2], pixel_size=3, voxel_size=2)
+    """
+    out = run(text)
+    close(out["cone"], circle([-0.3, -2], 250, 125, 1.5, 0.4, 0.1, (2, -3)))
+    close(out["parallel"], circle([0.3, 2], pixel=1.5))
+
+
+# The degrees, the axis's column, and the scanner. All have one shape, and so share their kernels.
+SCANS = {
+    "whole": (360, 24.3, dict(source=200, detector=100, pixel=1.5)),
+    "near": (360, 23, dict(source=70, offset=(1.5, 0))),
+    "short": (215, 24, dict(source=100)),
+    "short_backwards": (-250, 24, dict(source=100)),
+    "offset": (360, 38.5, dict(source=100)),
+    "rolled": (360, 24, dict(source=150, roll=0.1)),
+    "fine_voxels": (360, 24, dict(source=150, pixel=1.6)),
+    "coarse_voxels": (360, 24, dict(source=150, pixel=0.4)),
+    "half_a_parallel_turn": (180, 24, {}),
+}
+
+
+@pytest.mark.optimised
+def test_fdk_of_ellipsoids(rng, either_plan):
+    for name, (degrees, centre, scanner) in SCANS.items():
+        scale = np.array([19, 19, 8]) * min(scanner.get("pixel", 1), 1)
+        vectors = rng.permutation(circle(turn(90, degrees), **scanner))
+        frames = ellipsoid_integrals(scale, vectors, 24, 48, centre).astype("f4")
+        out = run(
+            "x: fdk(frames, vectors, centre, 44, 20)",
+            frames=frames,
+            vectors=vectors,
+            centre=np.float32(centre),
+        )
+        truth = ellipsoid_volume(scale, (20, 44, 44))
+        assert inner_error(out["x"], truth) < 0.03, name
+        assert "warning" not in out.stderr
+
+
+def feldkamp(frames, angles, distance, tilt, shape):
+    """The textbook's, for a whole turn and a detector at the axis whose rows end in zeros."""
+    rows, columns = frames.shape[1:]
+    v, u = np.indices((rows, columns)) - np.array([rows, columns])[:, None, None] // 2
+    frames = np.pad(
+        frames * distance / np.sqrt(distance**2 + u * u + v * v),
+        [(0, 0), (0, 0), (columns // 2,) * 2],
     )
-    modes = [*MODES, "constant", "nearest"]
-    if order == 3 and min(shape) < 12:
-        modes.remove("reflect")  # SciPy's filter is only approximate for so few elements
-    unit = "{type: map_coordinates, in: x, coordinates: at, cval: -2, order: %d, mode: %s}"
-    cases = {
-        unit % (order, mode): ndimage.map_coordinates(x, at, None, order, mode, -2)
-        for mode in modes
-    }
-    together(joined(cases, x=x, at=at))
+    k = np.subtract.outer(*[np.arange(frames.shape[2])] * 2)
+    frames = frames @ np.where(k == 0, 0.25, -(k % 2) / (np.pi * np.maximum(abs(k), 1)) ** 2)
+    places, total = np.stack(np.indices(shape)[::-1], -1) - np.array(shape[::-1]) // 2, 0
+    for frame, view in zip(frames, circle(angles, distance, tilt=tilt)):
+        scale = 1 / (1 - places @ view[:3] / distance**2)
+        at = [
+            scale * (places @ view[9:12]) + rows // 2,
+            scale * (places @ view[6:9]) + columns // 2 * 2,
+        ]
+        total = total + scale**2 * ndimage.map_coordinates(frame, at, order=1, mode="grid-constant")
+    return total * np.pi / len(angles) * np.cos(tilt)
 
 
-def test_refusals():
-    x = np.zeros((4, 4), "f4")
-    refused("y: {type: shift, in: x, shift: [1, 2, 3]}", "does not suit", x=x)
-    refused("y: {type: zoom, in: x, zoom: 1e30}", "too large", x=x)
-    refused("y: {type: rotate, in: x, angle: 5, axes: [1, -1]}", "twice", x=x)
-    refused("y: {type: map_coordinates, in: x, coordinates: x}", "coordinates for 4", x=x)
-    refused("y: {type: map_coordinates, in: x, coordinates: [x, [1, 2]]}", "broadcast", x=x)
-    refused("y: {type: map_coordinates, in: x, coordinates: [1], per_frame: true}", "frames", x=x)
-    refused("y: {type: affine_transform, in: x, matrix: x}", "does not suit", x=x)
-    refused("y: {type: affine_transform, in: x, matrix: [1, 1], offset: [1]}", "offset", x=x)
+@slow
+@pytest.mark.optimised
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_fdk_is_the_textbooks_on_noise(rng, either_plan, dtype):
+    frames = np.pad(rng.normal(size=(70, 60, 30)), [(0, 0), (0, 0), (7, 7)]).astype(dtype)
+    for distance, tilt in [(400, 0), (90, 0), (32, 0), (100, 0.5), (1e9, -1)]:
+        vectors = circle(turn(70), distance, tilt=tilt)
+        out = run(
+            "x: fdk(frames, vectors, size=(35, 40), slices=70)", frames=frames, vectors=vectors
+        )
+        close(
+            out["x"],
+            feldkamp(frames, turn(70), distance, tilt, (70, 35, 40)),
+            5e-5 if dtype == "f4" else 1e-6,
+        )
+
+
+@slow
+@pytest.mark.optimised
+@pytest.mark.parametrize("source", [None, 150])
+def test_laminography_is_exact_for_upright_rods(source):
+    scale, errors = np.array([19, 19, 3000]), []
+    for tilt in (0, 0.6):
+        vectors = circle(turn(90), source, tilt=tilt)
+        frames = ellipsoid_integrals(scale, vectors, 40, 48).astype("f4")
+        out = run("x: fdk(frames, vectors, size=44, slices=6)", frames=frames, vectors=vectors)
+        errors.append(inner_error(out["x"], ellipsoid_volume(scale, (6, 44, 44))))
+    assert errors[1] < 1.2 * errors[0] < 0.02
+
+
+@slow
+@pytest.mark.optimised
+def test_fans_keep_the_level_everywhere(either_plan):
+    """Smoothing takes away the ripples that sharp edges leave, and would show any wrong weight."""
+    truth = ellipsoid_volume(56, (1, 128, 128))[0]
+    even = ndimage.maximum_filter(truth, 13) == ndimage.minimum_filter(truth, 13)
+    uneven = turn(300) + 0.3 * np.sin(turn(300))
+    for angles, centre in [(turn(300, 225), 64), (turn(300, -300), 62.5), (uneven, 100.2)]:
+        vectors = circle(angles, 160, 80, 1.5)
+        sinogram = ellipsoid_integrals(56, vectors, 1, 128, centre)[:, 0].astype("f4")
+        text = "x: fdk(sinogram, vectors[:, :12], centre)\nagain: project(x, vectors)"
+        out = run(text, sinogram=sinogram, vectors=vectors, centre=np.float32(centre))
+        assert abs(ndimage.gaussian_filter(out["x"] - truth, 2)[even & (truth > 0)]).max() < 0.005
+        assert out["again"].shape == sinogram.shape
+
+
+@slow
+@pytest.mark.optimised
+@pytest.mark.parametrize(
+    ("scanner", "memory"), [("300", "900K"), ("100, tilt=0.5", "2000K")], ids=["slabs", "tilted"]
+)
+@pytest.mark.parametrize("unit", ["fdk", "project", "project_adjoint"])
+def test_chunks_give_the_whole(rng, either_plan, unit, scanner, memory):
+    x = rng.normal(size=(128, 48, 48) if unit == "project" else (48, 128, 48)).astype("f4")
+    text = f"y: {unit}(x, orbit({turn(48).tolist()}, {scanner}))"
+    whole, cut = run(text, x=x), run(text, "--memory", memory, x=x)
+    assert cut.report["chunks"] > 2
+    close(cut["y"], whole["y"], 1e-4)
+
+
+def test_impossible_geometries_are_refused():
+    x = np.ones((2, 8, 40), "f4")
+    for call, cause in {
+        "orbit([0, 1], 15)": "in view 0, the source is inside the volume",
+        "orbit([0, 0.5], 26)": "in view 1, a corner of the volume reaches behind the source",
+        "orbit([0, 1], 0)": "'source_distance' must be finite and above zero",
+        "orbit([0, 1], 90, -5)": "the detector must be at the axis or beyond it",
+        "orbit([0, 1], tilt=30)": "less than a right angle",
+        "orbit([0, nan])": "angle 1 is not a finite number",
+        "orbit([0, 1, 2])": "vectors for 3 views",
+        "orbit([0, 1], roll=pi / 2)": "rows must lie across the axis",
+        "[0, 1]": "must be vectors",
+        "ones([2, 9])": "[views, 12]",
+    }.items():
+        refused(f"y: fdk(x, {call})", cause, x=x)
+    good = [0, -90, 0, 0, 50, 0, 1, 0, 0, 0, 0, 1]
+    for place, number, cause in [
+        (4, -90, "the source is in the plane of the detector"),
+        (4, -120, "the volume is behind the source"),
+        (6, 0, "the detector has no area"),
+        (2, 30, "another height in view 1"),
+    ]:
+        bad = [*good[:place], number, *good[place + 1 :]]
+        refused(f"y: fdk(x, {[good, bad]})", cause, x=x)
+
+
+def test_a_scan_that_is_too_short_gets_a_warning():
+    text = f"y: fdk(ones([90, 4, 40]), orbit({turn(90, 180).tolist()}, 75))"
+    assert "cover 180 degrees, but it takes 210" in millrace("check", workflow(text)).stderr
+
+
+def test_vectors_from_a_file_are_checked_while_running():
+    text = "y: project_adjoint(x, vectors)\nsave: write(y, 'y.npy')"
+    x, vectors = np.ones((2, 8, 40), "f4"), circle([0, 1], 15)
+    refused(text, "the source is inside the volume", status=1, x=x, vectors=vectors)

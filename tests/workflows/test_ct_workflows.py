@@ -151,6 +151,15 @@ def test_sirt_beats_filtered_backprojection_at_30_angles():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
+def test_the_other_iterative_methods_at_30_angles():
+    by_cgls = ship("sirt", size=128, method="cgls", passes=20)
+    assert by_cgls["sirt_error"] < by_cgls["fbp_error"]
+    by_tv, by_sirt = (ship("sirt", size=128, method=method) for method in ("tv", "sirt"))
+    assert by_tv["sirt_error"] < 0.5 * by_sirt["sirt_error"]
+
+
+@pytest.mark.slow
 def test_sirt_of_a_scan(scan):
     assert ship("sirt", scan=save(*scan), rows=1, centre=CENTRE, passes=60) == {}
     assert error(tifffile.imread("slices.tif")[0]) < 0.06

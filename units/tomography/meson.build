@@ -1,14 +1,18 @@
 sources += files(
   'backproject.c',
+  'cone.c',
   'extend_rows.c',
   'fbp.c',
+  'fdk.c',
   'find_centre.c',
   'geometry.c',
   'mend_columns.c',
   'mirror.c',
+  'orbit.c',
   'paganin.c',
   'phantom.c',
   'project.c',
+  'project_adjoint.c',
   'ramp_filter.c',
   'ray_weights.c',
   'scan/angles.c',
@@ -17,5 +21,8 @@ sources += files(
   'scan/glance.c',
   'scan/layout.c',
   'scan/read_scan.c',
+  'slabs.c',
+  'vectors.c',
   'views.c',
 )
+unit_files += files('cgls.yaml', 'find_fan_centre.yaml', 'sirt.yaml', 'tv_reconstruct.yaml')

@@ -1,4 +1,5 @@
 /* The unit `project`: the sinograms that slices would give. */
+#include "units/tomography/cone.h"
 #include "units/tomography/rays.h"
 
 #include "kernels/project.h"
@@ -6,17 +7,21 @@
 
 enum { CPU_RUN = 64 };
 
-/* A launch for `count` rows of `length`: an element to a GPU thread, and a run to a CPU's. */
-static mr_kernel *layout_kernel(mr_unit *unit, const mr_target *target, int64_t count,
-                                int64_t length)
+mr_value *lay_out_lines(mr_unit *unit, const mr_target *target, mr_value *slices, int together)
 {
+    const mr_shape shape = mr_value_shape(slices);
+    const int64_t side = MAX(shape.extent[1], shape.extent[2]),
+                  groups = divide_up(shape.extent[0], together);
     const int run = target->is_cpu ? CPU_RUN : 1;
     const int threads = target->is_cpu ? 1 : MIN(128, target->max_threads);
-    const int64_t runs = count * divide_up(length, run);
+    const int64_t runs = groups * 2 * side * divide_up(side + 2, run);
     mr_kernel *kernel = mr_kernel_new(unit, "project_layout", project_layout_source,
                                       divide_up(runs, threads), threads);
     mr_kernel_define(kernel, "RUN", run);
-    return kernel;
+    mr_kernel_load(kernel, "in", slices);
+    mr_kernel_rereads(kernel, "in", 2);
+    return mr_kernel_store(kernel, "out", mr_value_type(slices),
+                           MR_SHAPE(groups, 2, side, side + 2, together));
 }
 
 static mr_kernel *ray_kernel(mr_unit *unit, const mr_target *target, int64_t groups,
@@ -36,17 +41,10 @@ static void lower_rays(mr_unit *unit, const mr_lowering *job, footprint kind)
 {
     const beam_inputs inputs = beam_flatten(unit, job);
     const mr_shape shape = mr_value_shape(inputs.planes), result = inputs.result;
-    const int64_t side = MAX(shape.extent[1], shape.extent[2]);
     const int together = inputs.one_centre && inputs.slices > 2 ? 4 : 1;
     const int64_t groups = divide_up(inputs.slices, together);
-
-    mr_kernel *kernel = layout_kernel(unit, job->target, groups * 2 * side, side + 2);
-    mr_kernel_load(kernel, "in", inputs.planes);
-    mr_kernel_rereads(kernel, "in", 2);
-    mr_value *lines =
-        mr_kernel_store(kernel, "out", inputs.type, MR_SHAPE(groups, 2, side, side + 2, together));
-
-    kernel = ray_kernel(unit, job->target, groups, result);
+    mr_value *lines = lay_out_lines(unit, job->target, inputs.planes, together);
+    mr_kernel *kernel = ray_kernel(unit, job->target, groups, result);
     mr_kernel_define(kernel, "JOSEPH", kind == FOOTPRINT_JOSEPH);
     mr_kernel_define(kernel, "HEIGHT", shape.extent[1]);
     mr_kernel_define(kernel, "WIDTH", shape.extent[2]);
@@ -99,6 +97,12 @@ mr_value *sum_rays(mr_unit *unit, footprint kind, mr_value *slices, mr_value *an
 static void define_project(mr_unit *unit)
 {
     mr_value *slices = real_input(unit, "in", 2, "[..., rows, columns]");
+    if (slices && has_vectors(unit)) {
+        beam_geometry geometry;
+        if (geometry_of_volume(unit, slices, &geometry))
+            mr_output(unit, "out", cone_sum(unit, slices, &geometry));
+        return;
+    }
     mr_value *angles = angles_input(unit, -1);
     if (mr_failed(unit))
         return;
@@ -111,20 +115,28 @@ static void define_project(mr_unit *unit)
 
 const mr_unit_type project_unit = {
     .name = "project",
-    .help = "Projects slices into parallel-beam sinograms, in the geometry of `backproject`. Each "
-            "value is a line integral in pixels, by Joseph's method. No side may be longer than "
-            "1048576.",
+    .help = "Projects slices into parallel-beam sinograms, in the geometry of `backproject`, or a "
+            "volume along any rays. Each value is a line integral in pixels, by Joseph's method. "
+            "`project_adjoint` is its exact adjoint. No side may be longer than 1048576.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "The slices, which turn about [rows // 2, columns // 2]."},
-            {"angles", MR_INPUT, "The angles in radians."},
+            {"angles", MR_INPUT,
+             "The angles in radians. Or any geometry, as vectors for each view: see `orbit`."},
             {"centre", MR_INPUT,
              "The detector column on which the rotation axis falls, by default size // 2. It "
-             "broadcasts against the leading axes.",
+             "broadcasts against the leading axes. With vectors, the column of the detector's "
+             "point.",
              .optional = true},
             {"size", MR_INTEGER, "The detector's columns, by default as many as a slice has.",
              .optional = true, .range = "1.." G_STRINGIFY(LARGEST_SIDE)},
-            {"out", MR_OUTPUT, "The sinograms as floats: [..., angles, size]."},
+            {"rows", MR_INTEGER,
+             "Only used with vectors and a volume: the detector's rows, by default one for each "
+             "slice.",
+             .optional = true, .range = "1.." G_STRINGIFY(LARGEST_SIDE)},
+            {"out", MR_OUTPUT,
+             "The sinograms as floats: [..., angles, size]. With vectors, [views, rows, size], or "
+             "[views, size] for one slice with two axes."},
             {NULL},
         },
     .define = define_project,

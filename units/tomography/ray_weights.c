@@ -24,9 +24,7 @@ static void weigh_views(mr_unit *unit, const mr_call *call)
             ((float *)call->outputs[part].data)[row] = (float)(scale * arcs[part * count + row]);
 }
 
-/* 1 on the far side where a column's mirror image is off the detector, -1 at those mirror images,
- * and 0 around the axis. */
-static mr_value *lopsidedness(mr_unit *unit, mr_value *centre, int64_t columns, int64_t margin)
+mr_value *lopsidedness(mr_unit *unit, mr_value *centre, int64_t columns, int64_t margin)
 {
     mr_shape shape = mr_value_shape(centre);
     shape.extent[shape.rank++] = 1;

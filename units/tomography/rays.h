@@ -10,6 +10,10 @@ mr_value *extend_rows(mr_unit *unit, mr_value *rows, int64_t margin);
 mr_value *weigh_rays(mr_unit *unit, mr_value *rows, mr_value *angles, mr_value *centre,
                      int64_t columns, int64_t margin);
 
+/* For such rows, [..., 1, columns]: 1 on the far side where a column's mirror image is off the
+ * detector, -1 at those mirror images, and 0 around the axis. */
+mr_value *lopsidedness(mr_unit *unit, mr_value *centre, int64_t columns, int64_t margin);
+
 /* The ramp filter with the unit's `window`, around a circle of `period` columns. */
 mr_value *ramp_filter(mr_unit *unit, mr_value *rows, int64_t period);
 
@@ -32,6 +36,9 @@ mr_value *sum_rays(mr_unit *unit, footprint kind, mr_value *slices, mr_value *an
                    mr_value *centre, int64_t bins);
 mr_value *spread_rays(mr_unit *unit, footprint kind, mr_value *sinograms, mr_value *angles,
                       mr_value *centre, int64_t rows, int64_t columns);
+
+/* While lowering: [slices, rows, columns] as kernels/project_layout.cl copies them. */
+mr_value *lay_out_lines(mr_unit *unit, const mr_target *target, mr_value *slices, int together);
 
 mr_value *backproject(mr_unit *unit, mr_value *sinograms, mr_value *angles, mr_value *centre,
                       int64_t size);

@@ -1,0 +1,155 @@
+/* FDK's backprojection on a GPU: see cone_window.cl. A thread owns DEPTH voxels above each other.
+ *
+ * Reading shared memory is the limit. Where voxels fall about a row apart, a run of 8 lies within
+ * 10 rows, and it is known which three each can reach. That saves 6 of 16 reads. */
+#define PLANNED 64 /* views whose windows are worked out together */
+/* Sixteen threads are 4 by 4. They read within 8 columns and 2 rows, and so share no bank. */
+#define PITCH (WINDOW_COLUMNS + 8)
+
+/* A pixel, and the step to the next column's. */
+typedef struct {
+    real value, step;
+} MR_ALIGNED(2 * sizeof(real)) pair;
+
+MR_FUNCTION void copy_window(MR_BUFFERS, MR_LOCAL pair *pixels, int number, const window *seen)
+{
+    enum { AT_ONCE = MR_THREADS / WINDOW_COLUMNS, TURNS = (WINDOW_ROWS + AT_ONCE - 1) / AT_ONCE };
+    const int column = mr_thread() % WINDOW_COLUMNS, first = mr_thread() / WINDOW_COLUMNS;
+    const int left = seen->left + column;
+    const bool has_left = (u32)left < in_extent2, has_right = (u32)(left + 1) < in_extent2;
+    const int end =
+        column < seen->columns ? min(MR_NOT_NEGATIVE(seen->top + seen->rows), (int)in_extent1) : 0;
+    real values[TURNS][2];
+    MR_UNROLL
+    for (int turn = 0; turn < TURNS; turn++) {
+        const int row = seen->top + first + turn * AT_ONCE;
+        const bool has_row = (u32)row < (u32)end;
+        values[turn][0] = has_row && has_left ? load_in(number, row, left) : 0;
+        values[turn][1] = has_row && has_right ? load_in(number, row, left + 1) : 0;
+    }
+    mr_barrier(); /* only now, so that the loads overlap other threads' sums */
+    MR_UNROLL
+    for (int turn = 0; turn < TURNS; turn++) {
+        const pair both = {values[turn][0], values[turn][1] - values[turn][0]};
+        if (first + turn * AT_ONCE < seen->rows)
+            pixels[(first + turn * AT_ONCE) * PITCH + column] = both;
+    }
+    mr_barrier();
+}
+
+MR_FUNCTION real in_row(MR_LOCAL const pair *at, real past)
+{
+    const pair both = *at;
+    return mr_fma(past, both.step, both.value);
+}
+
+MR_FUNCTION real in_window(MR_LOCAL const pair *column, real past, real v)
+{
+    const int row = (int)v;
+    return between(in_row(column + row * PITCH, past), in_row(column + (row + 1) * PITCH, past),
+                   v - (real)row);
+}
+
+/* The voxels fall on `v`, v + slope and so on. Each is within one row of its own. */
+MR_FUNCTION void add_runs(real *sums, MR_LOCAL const pair *column, real past, real v, real slope,
+                          real weight, const int length)
+{
+    const real half_way = (real)(length - 1) / 2, drift = slope - 1;
+    MR_UNROLL
+    for (int run = 0; run < DEPTH; run += length) {
+        const real start = mr_fma((real)run + half_way, slope, v + ((real)0.5f - half_way));
+        const int row = (int)start;
+        const real off = start - (real)row - (real)0.5f;
+        MR_LOCAL const pair *at = column + row * PITCH;
+        real own = in_row(at, past), rise = own - in_row(at - PITCH, past);
+        MR_UNROLL
+        for (int i = 0; i < length; i++) {
+            const real next = in_row(at + (i + 1) * PITCH, past), ahead = next - own;
+            const real beyond = mr_fma((real)i - half_way, drift, off);
+            sums[run + i] =
+                mr_fma(weight, mr_fma(beyond, beyond < 0 ? rise : ahead, own), sums[run + i]);
+            own = next;
+            rise = ahead;
+        }
+    }
+}
+
+MR_FUNCTION void add_window(real *sums, MR_LOCAL const pair *pixels, const window *seen, real x,
+                            real y)
+{
+    const real across = APPLY(seen->column, x, y, (real)0), down = APPLY(seen->row, x, y, (real)0);
+    const real depth = APPLY(seen->depth, x, y, (real)0);
+    if (seen->way >= RUNS_OF_4) {
+        const real scale = 1 / depth, u = across * scale;
+        const int column = (int)u;
+        if (DEPTH >= 16 && seen->way == RUNS_OF_16)
+            add_runs(sums, pixels + column, u - (real)column, down * scale, seen->row[2] * scale,
+                     scale * scale, 16);
+        else if (seen->way == RUNS_OF_8)
+            add_runs(sums, pixels + column, u - (real)column, down * scale, seen->row[2] * scale,
+                     scale * scale, 8);
+        else
+            add_runs(sums, pixels + column, u - (real)column, down * scale, seen->row[2] * scale,
+                     scale * scale, 4);
+        return;
+    }
+    MR_UNROLL
+    for (int z = 0; z < DEPTH; z++) {
+        /* Far quicker than a division. */
+        const real root = rsqrt(mr_fma((real)z, seen->depth[2], depth)), scale = root * root;
+        const real u = mr_fma((real)z, seen->column[2], across) * scale;
+        const real v = mr_fma((real)z, seen->row[2], down) * scale;
+        const int column = (int)u;
+        sums[z] = mr_fma(scale * scale, in_window(pixels + column, u - (real)column, v), sums[z]);
+    }
+}
+
+/* Eight voxels at a time, whose sums then move to the end, which keeps the code short. */
+MR_FUNCTION void add_uncopied(MR_BUFFERS, real *sums, int number, const window *seen, real x,
+                              real y)
+{
+    _Pragma("unroll 1") for (int first = 0; first < DEPTH; first += 8)
+    {
+        real done[8];
+        MR_UNROLL
+        for (int z = 0; z < 8; z++)
+            done[z] = sums[z] + uncopied(MR_PASS, number, seen, x, y, (real)(first + z));
+        MR_UNROLL
+        for (int z = 0; z < DEPTH; z++)
+            sums[z] = z + 8 < DEPTH ? sums[(z + 8) % DEPTH] : done[z % 8];
+    }
+}
+
+#define MR_RESIDENT_GROUPS 2
+
+MR_KERNEL
+{
+    MR_SHARED pair pixels[WINDOW_ROWS * PITCH];
+    MR_SHARED window windows[PLANNED];
+
+    const int x = mr_thread() % 4 + mr_thread() / (4 * TILE) * 4, y = mr_thread() / 4 % TILE;
+    const int slice = TILE_SLICE;
+    const int views = in_halo(MR_PASS, slice, slice + DEPTH, BLOCK_SLICES) ? 0 : in_extent0;
+    real sums[DEPTH] = {0};
+    for (int number = 0; number < views; number++) {
+        if (number % PLANNED == 0) {
+            mr_barrier();
+            for (int i = mr_thread(); i < PLANNED && number + i < views; i += MR_THREADS)
+                windows[i] = plan_window(MR_PASS, number + i);
+            mr_barrier();
+        }
+        const window seen = windows[number % PLANNED];
+        copy_window(MR_PASS, pixels, number, &seen);
+        if (seen.way > UNCOPIED)
+            add_window(sums, pixels, &seen, (real)x, (real)y);
+        else if (seen.way == UNCOPIED)
+            add_uncopied(MR_PASS, sums, number, &seen, (real)x, (real)y);
+    }
+    if (TILE_TOP + y >= HEIGHT || TILE_LEFT + x >= WIDTH)
+        return;
+    const real centre = load_centre(0);
+    MR_UNROLL
+    for (int z = 0; z < DEPTH; z++)
+        if (slice + z < out_extent0)
+            store_out(slice + z, TILE_TOP + y, TILE_LEFT + x, isnan(centre) ? centre : sums[z]);
+}

@@ -1,0 +1,94 @@
+"""The shipped workflow for cones, fans and laminography, on exact scans of ellipsoids."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from harness import ROOT, close, millrace
+from projectors import circle, ellipsoid_integrals, ellipsoid_volume, inner_error
+from scans import save_exchange
+
+pytestmark = pytest.mark.optimised
+SCALE, CENTRE, DENSITY = np.array([26, 26, 10]), 33.3, 0.02
+CONE = dict(source_distance=0.075, detector_distance=0.15, pixel_size=0.0015)  # 150 voxels away
+WORKFLOW = ROOT / "workflows/reconstruct-cone.yaml"
+
+
+def save(degrees, source=150, sense=1, rows=32, scale=SCALE, **scanner):
+    degrees = np.arange(120) * degrees / 120
+    vectors = circle(sense * np.radians(degrees), source, **scanner)
+    passed = np.exp(-DENSITY * ellipsoid_integrals(scale, vectors, rows, 64, CENTRE))
+    flats = np.full((2, rows, 64), 40000, "u2")
+    data = (100 + 39900 * passed).round().astype("u2")
+    return save_exchange(
+        data=data, data_white=flats, data_dark=np.full_like(flats, 100), theta=degrees
+    )
+
+
+def ship(*arguments, status=0, **settings):
+    sets = [f"--set={key}={value}" for key, value in (CONE | settings).items()]
+    return millrace("run", WORKFLOW, *sets, "--report", "report.json", *arguments, status=status)
+
+
+def report():
+    return json.loads(Path("report.json").read_text())
+
+
+def error(scale=SCALE):
+    volume = tifffile.imread("slices.tif").reshape(-1, 64, 64) / DENSITY
+    return inner_error(volume, ellipsoid_volume(scale, volume.shape))
+
+
+def test_a_source_inside_the_volume_is_refused():
+    said = ship(scan=save(360), source_distance=0.015, detector_distance=0.03, status=2).stderr
+    assert "the source is inside the volume" in said and not Path("slices.tif").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("scan", "settings"),
+    [
+        (dict(degrees=360), {}),
+        (dict(degrees=215), {}),
+        (dict(degrees=215, sense=-1), dict(reverse="true")),
+        (dict(degrees=360, roll=np.radians(4), offset=(2, 0)), dict(roll=4, middle_row=18)),
+        (dict(degrees=215, rows=1), {}),
+    ],
+    ids=["whole", "short", "reversed", "askew", "fan"],
+)
+def test_scans(scan, settings):
+    ship(scan=save(**scan), **settings)
+    results = report()["results"]
+    print(results, error())
+    assert abs(results["centre"] - CENTRE) < 0.15 and results["voxel"] == pytest.approx(0.0005)
+    assert error() < 0.03
+
+
+@pytest.mark.slow
+def test_laminography():
+    rods, scan = np.array([26, 26, 3000]), dict(source=None, tilt=np.radians(30), rows=48)
+    settings = dict(source_distance="parallel", laminography=30, slices=8)
+    ship(scan=save(360, **scan), **settings)
+    assert abs(report()["results"]["centre"] - CENTRE) < 0.15
+    ship(scan=save(360, scale=rods, **scan), **settings)
+    assert error(rods) < 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["sirt", "cgls", "tv"])
+def test_iterative_methods(method):
+    ship(scan=save(360), centre=CENTRE, method=method, passes=12 if method == "cgls" else 60)
+    print(error())
+    assert error() < 0.03
+
+
+@pytest.mark.slow
+def test_slabs():
+    scan = save(360, rows=192, source=600, scale=np.array([26, 26, 80]))
+    ship(scan=scan, source_distance=0.3, detector_distance=0.6)
+    whole = tifffile.imread("slices.tif")
+    ship("--memory=2M", scan=scan, source_distance=0.3, detector_distance=0.6)
+    assert report()["chunks"] > 4
+    close(tifffile.imread("slices.tif"), whole, 1e-4)

@@ -1,0 +1,209 @@
+/* The tasks that project and backproject in any geometry, and their kernels. */
+#include "units/tomography/cone.h"
+#include "units/tomography/rays.h"
+
+#include "kernels/cone_smear.h"
+#include "kernels/cone_smear_cpu.h"
+#include "kernels/cone_spread.h"
+#include "kernels/cone_sum.h"
+#include "kernels/cone_view.h"
+#include "kernels/cone_window.h"
+
+/* A task's arrays have their slices and rows in blocks. Without slabs, each slice is a block, and
+ * all the rows are one. BLOCKS holds the blocks' numbers, which tells a chunk where it is. */
+enum { DATA, TABLE, CENTRE, BLOCKS };
+enum { CPU_LANES = 16 };
+
+typedef struct {
+    beam_sizes sizes;
+    slabs cut;
+} cone_task;
+
+static mr_value *make_task(mr_unit *unit, mr_value *data, const beam_geometry *geometry,
+                           mr_value *table, bool projects,
+                           void (*lower)(mr_unit *unit, const mr_lowering *job))
+{
+    const cone_task work = {geometry->sizes, find_slabs(unit, geometry)};
+    if (mr_failed(unit))
+        return NULL;
+    const beam_sizes *sizes = &work.sizes;
+    const int64_t blocks = work.cut.blocks ? work.cut.blocks : sizes->slices,
+                  bands = MAX(work.cut.blocks, 1);
+    const mr_shape volume = MR_SHAPE(blocks, sizes->slices / blocks, sizes->height, sizes->width);
+    const mr_shape frames = MR_SHAPE(sizes->views, bands, sizes->rows / bands, sizes->columns);
+    const mr_type type = mr_value_type(table);
+    mr_task *task = mr_device_task(unit, lower, kept(unit, &work, sizeof work));
+    mr_task_input(task, mr_reshape(unit, mr_cast(unit, data, type), projects ? volume : frames));
+    mr_task_input(task, table);
+    mr_task_input(task, mr_reshape(unit, mr_cast(unit, geometry->centre, type), MR_SHAPE(1)));
+    mr_task_input(task, mr_coordinate(unit, MR_SHAPE(blocks), 0));
+    if (work.cut.blocks)
+        mr_task_follow(task, DATA, !projects, projects, work.cut.halo);
+    if (work.cut.blocks || !projects) {
+        mr_task_follow(task, BLOCKS, 0, projects, 0);
+    } else {
+        mr_task_combine(task, DATA, 0, MR_FOLD_SUM);
+        mr_task_combine(task, BLOCKS, 0, MR_FOLD_SUM);
+    }
+    if (projects) {
+        mr_task_follow(task, TABLE, 0, 0, 0);
+    } else {
+        mr_task_combine(task, DATA, 0, MR_FOLD_SUM);
+        mr_task_combine(task, TABLE, 0, MR_FOLD_SUM);
+    }
+    return mr_reshape(unit, mr_task_output(task, type, projects ? frames : volume),
+                      projects ? MR_SHAPE(sizes->views, sizes->rows, sizes->columns)
+                               : MR_SHAPE(sizes->slices, sizes->height, sizes->width));
+}
+
+static mr_shape as_volume(mr_shape blocks)
+{
+    return MR_SHAPE(blocks.extent[0] * blocks.extent[1], blocks.extent[2], blocks.extent[3]);
+}
+
+static mr_shape as_frames(mr_shape blocks)
+{
+    return MR_SHAPE(blocks.extent[0], blocks.extent[1] * blocks.extent[2], blocks.extent[3]);
+}
+
+/* Gives a kernel all that cone_view.cl needs, and its output. */
+static mr_value *finish(mr_kernel *kernel, const mr_lowering *job, mr_value *in, mr_shape out)
+{
+    const cone_task *work = job->data;
+    const beam_sizes *sizes = &work->sizes;
+    const int64_t blocks = work->cut.blocks;
+    mr_kernel_define(kernel, "HEIGHT", sizes->height);
+    mr_kernel_define(kernel, "WIDTH", sizes->width);
+    mr_kernel_define(kernel, "MIDDLE_SLICE", sizes->slices / 2);
+    mr_kernel_define(kernel, "MIDDLE_ROW", sizes->rows / 2);
+    mr_kernel_define(kernel, "BLOCKS", blocks);
+    mr_kernel_define(kernel, "HALO", work->cut.halo);
+    mr_kernel_define(kernel, "BLOCK_SLICES", blocks ? sizes->slices / blocks : 1);
+    mr_kernel_define(kernel, "BLOCK_ROWS", blocks ? sizes->rows / blocks : 0);
+    mr_kernel_load(kernel, "in", in);
+    mr_kernel_rereads(kernel, "in", 4 + (double)sizes->width / 8);
+    mr_kernel_load(kernel, "views", job->inputs[TABLE]);
+    mr_kernel_widen(kernel, "views", 4);
+    mr_kernel_load(kernel, "centre", job->inputs[CENTRE]);
+    mr_kernel_load(kernel, "blocks", job->inputs[BLOCKS]);
+    return mr_kernel_store(kernel, "out", job->types[0], out);
+}
+
+/* A launch with a GPU's thread or a CPU's lane for each element of `out`. */
+static mr_kernel *kernel_over(mr_unit *unit, const mr_target *target, const char *name,
+                              const char *source, mr_shape out)
+{
+    const int run = target->is_cpu ? CPU_LANES : 1, across = target->is_cpu ? 1 : 32;
+    const int lines = target->is_cpu || target->max_threads < 128 || out.extent[1] == 1 ? 1 : 4;
+    const int64_t groups = out.extent[0] * divide_up(out.extent[1], lines) *
+                           divide_up(out.extent[2], (int64_t)run * across);
+    mr_kernel *kernel = mr_kernel_new(unit, name, source, groups, across * lines);
+    mr_kernel_include(kernel, cone_view_source);
+    mr_kernel_define(kernel, "RUN", run);
+    mr_kernel_define(kernel, "LINES", lines);
+    return kernel;
+}
+
+static void lower_sum(mr_unit *unit, const mr_lowering *job)
+{
+    const mr_shape volume = as_volume(mr_value_shape(job->inputs[DATA])),
+                   out = as_frames(job->shapes[0]);
+    mr_value *lines =
+        lay_out_lines(unit, job->target, mr_reshape(unit, job->inputs[DATA], volume), 1);
+    lines = mr_reshape(unit, lines, MR_SHAPE(mr_shape_count(mr_value_shape(lines))));
+    mr_kernel *kernel = kernel_over(unit, job->target, "cone_sum", cone_sum_source, out);
+    mr_kernel_define(kernel, "SLICES", volume.extent[0]);
+    job->outputs[0] = finish(kernel, job, lines, out);
+}
+
+static mr_value *frames_of(mr_unit *unit, const mr_lowering *job)
+{
+    return mr_reshape(unit, job->inputs[DATA], as_frames(mr_value_shape(job->inputs[DATA])));
+}
+
+static void lower_spread(mr_unit *unit, const mr_lowering *job)
+{
+    const mr_shape out = as_volume(job->shapes[0]);
+    mr_value *frames = frames_of(unit, job);
+    job->outputs[0] = finish(kernel_over(unit, job->target, "cone_spread", cone_spread_source, out),
+                             job, frames, out);
+}
+
+/* Room for voxels that fall over a row apart, and for a slanted view of a tile. */
+static int window_rows(int tile, int depth)
+{
+    return depth * 5 / 4 + MAX(tile, 32 - depth / 4);
+}
+
+static void lower_smear(mr_unit *unit, const mr_lowering *job)
+{
+    enum { GPU_COLUMNS = 32, GPU_PITCH = 40, GPU_PLANS = 64 };
+    const mr_target *target = job->target;
+    const mr_shape out = as_volume(job->shapes[0]);
+    const int size = (int)mr_type_size(job->types[0]);
+    const int tile = target->is_cpu ? 32 : target->max_threads >= 256 ? 16 : 8;
+    int depth = (int)CLAMP(power_of_two(out.extent[0]), target->is_cpu ? 1 : 8, 256 / size);
+    while (!target->is_cpu && depth > 8 &&
+           (window_rows(tile, depth) * GPU_PITCH * 2 + GPU_PLANS * 16) * size > target->local_bytes)
+        depth /= 2;
+    const int64_t groups = divide_up(out.extent[0], depth) * divide_up(out.extent[1], tile) *
+                           divide_up(out.extent[2], tile);
+    mr_value *frames = frames_of(unit, job);
+    mr_kernel *kernel = mr_kernel_new(unit, "cone_smear",
+                                      target->is_cpu ? cone_smear_cpu_source : cone_smear_source,
+                                      groups, target->is_cpu ? 1 : tile * tile);
+    mr_kernel_include(kernel, cone_view_source);
+    mr_kernel_include(kernel, cone_window_source);
+    mr_kernel_define(kernel, "TILE", tile);
+    mr_kernel_define(kernel, "DEPTH", depth);
+    mr_kernel_define(kernel, "RUN", MIN(depth, CPU_LANES));
+    mr_kernel_define(kernel, "WINDOW_ROWS", window_rows(tile, depth));
+    mr_kernel_define(kernel, "WINDOW_COLUMNS", target->is_cpu ? 2 * tile : GPU_COLUMNS);
+    job->outputs[0] = finish(kernel, job, frames, out);
+}
+
+mr_value *cone_smear(mr_unit *unit, mr_value *projections, const beam_geometry *geometry,
+                     mr_value *table)
+{
+    return make_task(unit, projections, geometry, table, false, lower_smear);
+}
+
+static void derive_sum(mr_unit *unit, const mr_backward *job)
+{
+    const beam_geometry geometry = {*(const beam_sizes *)job->data, job->inputs[1], job->inputs[2]};
+    job->gradients[0] = cone_spread(unit, job->seed, &geometry);
+}
+
+static void derive_spread(mr_unit *unit, const mr_backward *job)
+{
+    const beam_geometry geometry = {*(const beam_sizes *)job->data, job->inputs[1], job->inputs[2]};
+    job->gradients[0] = cone_sum(unit, job->seed, &geometry);
+}
+
+mr_value *cone_sum(mr_unit *unit, mr_value *volume, const beam_geometry *geometry)
+{
+    const beam_sizes *sizes = &geometry->sizes;
+    mr_value *table = view_table(unit, geometry, mr_value_type(volume));
+    mr_value *sums = make_task(unit, volume, geometry, table, true, lower_sum);
+    if (mr_value_shape(volume).rank == 2)
+        sums = mr_reshape(unit, sums, MR_SHAPE(sizes->views, sizes->columns));
+    return mr_derive(unit, sums, derive_sum, kept(unit, sizes, sizeof *sizes),
+                     MR_VALUES(volume, geometry->vectors, geometry->centre));
+}
+
+mr_value *cone_spread(mr_unit *unit, mr_value *projections, const beam_geometry *geometry)
+{
+    const beam_sizes *sizes = &geometry->sizes;
+    mr_value *table = view_table(unit, geometry, mr_value_type(projections)), *rays[3];
+    ray_directions(unit, geometry, table, rays);
+    mr_value *most = MR_EXPR(unit, "max(abs(a), max(abs(b), abs(c)))", rays[0], rays[1], rays[2]);
+    mr_value *frames =
+        mr_reshape(unit, projections, MR_SHAPE(sizes->views, sizes->rows, sizes->columns));
+    frames = MR_EXPR(unit, "e * sqrt(a * a + b * b + c * c) / (d * d * d)", rays[0], rays[1],
+                     rays[2], most, frames);
+    mr_value *volume = make_task(unit, frames, geometry, table, false, lower_spread);
+    if (mr_value_shape(projections).rank == 2)
+        volume = mr_reshape(unit, volume, MR_SHAPE(sizes->height, sizes->width));
+    return mr_derive(unit, volume, derive_spread, kept(unit, sizes, sizeof *sizes),
+                     MR_VALUES(projections, geometry->vectors, geometry->centre));
+}
