@@ -53,7 +53,8 @@ def warm_calls(device: str, compiles: bool) -> None:
     wait = torch.cuda.current_stream().synchronize if device == "cuda" else lambda: None
     ours = millrace.Workflow(SOURCE, device=device)
     a, b = torch.rand(2, COUNT, device=device)
-    torch.testing.assert_close(ours(a, b), eager(a, b))
+    peer, name = (torch.compile(eager), "torch.compile") if compiles else (eager, "PyTorch")
+    torch.testing.assert_close(ours(a, b), peer(a, b))
     show("Millrace, on PyTorch's arrays", lambda: ours(a, b))
     x, y = a.cpu().numpy(), b.cpu().numpy()
     show("Millrace, on NumPy's", lambda: ours(x, y))
@@ -62,7 +63,6 @@ def warm_calls(device: str, compiles: bool) -> None:
 
         c, d = cupy.asarray(x), cupy.asarray(y)
         show("Millrace, on CuPy's", lambda: ours(c, d))
-    peer, name = (torch.compile(eager), "torch.compile") if compiles else (eager, "PyTorch")
     # A call of Millrace has ended when it returns.
     show(f"{name}, waiting for each result", lambda: (peer(a, b), wait()))
     show(f"{name}, queued", lambda: peer(a, b))

@@ -58,6 +58,18 @@ def test_torch(device):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_products_and_loops_on_changing_addresses(device):
+    torch = torch_on(device)
+    loop = {"type": "loop", "count": 5, "carry": {"u": {"start": "m", "next": "u + m.T"}}}
+    outputs = {"square": "m @ m + sum(m)", "last": "more.u"}
+    both = millrace.Workflow({"inputs": ["m"], "units": {"more": loop}, "outputs": outputs})
+    matrices = [torch.randint(-2, 3, (512, 512), device=device).float() for _ in range(2)]
+    for m in 4 * matrices:
+        square, last = both(m)
+        assert torch.equal(square, m @ m + m.sum()) and torch.equal(last, m + 5 * m.T)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_jax(device):
     jax = pytest.importorskip("jax")
     if device == "cuda" and jax.default_backend() != "gpu":
