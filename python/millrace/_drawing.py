@@ -1,6 +1,7 @@
 """Draws a workflow's units as SVG, in rows from its sources down to its sinks."""
 
 import html
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ class Box:
 
     @property
     def width(self) -> float:
-        return max(map(len, self.lines)) * LETTER + 2 * MARGIN
+        return max(map(len, self.lines)) * LETTER + 2 * MARGIN if self.lines else 0
 
     @property
     def top(self) -> float:
@@ -51,6 +52,17 @@ def outline(name: str, inputs: Iterable[str], outputs: Iterable[str]) -> list[Bo
     return [*whole.sources, whole, *ends]
 
 
+def with_lanes(boxes: list[Box]) -> list[Box]:
+    """An edge that skips rows goes through an empty box in each, and so beside the others."""
+    lanes: dict[tuple[Box, int], Box] = {}
+    for box in boxes:
+        for place, source in enumerate(box.sources):
+            for row in range(source.row + 1, box.row):
+                lane = Box([], [box.sources[place]], row=row)
+                box.sources[place] = lanes.setdefault((source, row), lane)
+    return [*boxes, *lanes.values()]
+
+
 def spread(boxes: list[Box]) -> None:
     """Puts each box below the middle of its sources, or as near to that as there is room."""
     for row in sorted({box.row for box in boxes}):
@@ -58,22 +70,30 @@ def spread(boxes: list[Box]) -> None:
         for box in own:
             box.middle = sum(source.middle for source in box.sources) / (len(box.sources) or 1)
         own.sort(key=lambda box: (not box.sources, box.middle))
-        edge = 0.0
+        edge, pushed = -math.inf, []
         for box in own:
-            box.middle = max(box.middle, edge + GAP + box.width / 2)
-            edge = box.middle + box.width / 2
+            middle = max(box.middle, edge + GAP + box.width / 2)
+            pushed += [middle - box.middle] if box.sources else []
+            box.middle, edge = middle, middle + box.width / 2
+        for box in own:
+            box.middle -= sum(pushed) / (len(pushed) or 1)
+    left = min((box.middle - box.width / 2 for box in boxes), default=0)
+    for box in boxes:
+        box.middle += GAP - left
 
 
 def draw(boxes: list[Box]) -> str:
+    boxes = with_lanes(boxes)
     spread(boxes)
     parts = []
     for box in boxes:
         for source in box.sources:
             start, end = source.top + HEIGHT, box.top
             curve = f"{source.middle:.0f},{start + DROP} {box.middle:.0f},{end - DROP}"
-            path = f"M{source.middle:.0f},{start} C{curve} {box.middle:.0f},{end} m-3,-6 l3,6 3,-6"
+            path = f"M{source.middle:.0f},{start} C{curve} {box.middle:.0f},{end}"
+            path += " m-3,-6 l3,6 3,-6" if box.lines else f" v{HEIGHT}"
             parts.append(f'<path d="{path}" fill="none" stroke="#7a8794"/>')
-    for box in boxes:
+    for box in (box for box in boxes if box.lines):
         parts.append(
             f'<rect x="{box.middle - box.width / 2:.0f}" y="{box.top}" width="{box.width:.0f}" '
             f'height="{HEIGHT}" rx="6" fill="#dbe9f6" stroke="#7a8794"/>'

@@ -186,7 +186,7 @@ def drawn(workflow):
         assert 0 <= x and x + width <= float(picture.get("width"))
         assert sum(y == row and x <= left < x + width for left, row, _ in places) == 1
     names = sorted((float(at.get("y")), at.text) for at in picture if at.get("font-weight"))
-    return [name for _, name in names], sum(at.tag.endswith("path") for at in picture)
+    return [name for _, name in names], sum(" m" in at.get("d", "") for at in picture)
 
 
 def test_shown_as_its_graph():
