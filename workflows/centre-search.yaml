@@ -14,6 +14,7 @@ params:
   angle_unit: auto     # The stored angles' unit: degrees, radians, or auto for what the file says.
   row: 0               # The detector row to reconstruct.
   centre: auto         # The middle of the search, or auto to estimate it.
+  tilt: auto           # The degrees by which the axis leans, or auto to find them.
   step: 1              # The columns from one trial to the next.
   count: 21            # The number of trials.
   output: trials.tif   # The slices, a page for each trial.
@@ -21,12 +22,12 @@ params:
   preview: preview.png # A picture of the first, middle and last trials, side by side.
 units:
   scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
-                  rows=$row, centre=$centre)
+                  rows=$row, centre=$centre, tilt=$tilt)
   sinogram:  -log(scan.transmission)[:, 0]
   middle:    select($centre, auto=find_centre(sinogram, scan.angles), otherwise=$centre)
   pages:     arange(1, $count + 1, dtype=f32)
   trials:    middle + (pages - 1 - $count // 2) * $step
-  slices:    fbp(sinogram, scan.angles, centre=trials, size=scan.size)
+  slices:    fbp(sinogram, scan.angles, centre=trials, size=scan.size, method=auto)
   save:      write(slices, $output)
   centres:   print(trials)
   save_list: write([pages, trials].T, $table, columns=[page, centre])

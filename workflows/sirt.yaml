@@ -15,6 +15,7 @@ params:
   angle_unit: auto     # The stored angles' unit: degrees, radians, or auto for what the file says.
   rows: ":"            # The detector rows to reconstruct, such as 100:200.
   centre: auto         # The column on which the rotation axis falls, or auto to find it.
+  tilt: auto           # The degrees by which that axis leans, or auto to find them.
   size: 256            # The phantom's side, in pixels.
   angles: 30           # The number of the phantom's projections, over half a turn.
   method: sirt         # sirt, cgls for conjugate gradients, or tv for least total variation.
@@ -25,7 +26,7 @@ params:
   preview: preview.png # A picture of the middle slice: filtered backprojection left, the result right.
 units:
   scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
-                  $rows, $centre)
+                  $rows, $centre, tilt=$tilt)
   measured:  swapaxes(-log(scan.transmission), 0, 1)
   phantom:   phantom([1, $size, $size])
   theta:     select($scan, ''=linspace(0, pi, $angles, endpoint=false), otherwise=scan.angles)

@@ -4,6 +4,20 @@
 
 enum { MAX_DEPTH = 64 };
 
+/* Where a view looks along an axis whose places it takes from an array. Those likely rise along
+ * that array's own last axis. */
+static const index_sum *likely_place(index_table *table, const node *view, int axis,
+                                     const coordinates *at)
+{
+    const int operand = view->kind == NODE_VIEW ? view->places[axis].operand : 0;
+    const mr_shape index = operand ? view->operands[operand]->shape : MR_SCALAR;
+    for (int own = index.rank - 1; own >= 0; own--) {
+        if (index.extent[own] > 1)
+            return at->at[own + view->shape.rank - index.rank];
+    }
+    return index_constant(table, 0);
+}
+
 /* Follows the largest operands down to an array, and gives the index into it of each element. */
 static const index_sum *trace(index_table *table, node **value, bool (*passes)(const node *))
 {
@@ -17,10 +31,11 @@ static const index_sum *trace(index_table *table, node **value, bool (*passes)(c
         }
         *value = outer->operands[largest];
         /* Padding moves an array, and leaves its strides alone. */
+        const coordinates own = at;
         if (outer->kind != NODE_PAD)
             at = index_operand(table, outer, largest, &at);
         for (int axis = 0; axis < (*value)->shape.rank; axis++)
-            at.at[axis] = at.at[axis] ? at.at[axis] : index_constant(table, 0);
+            at.at[axis] = at.at[axis] ? at.at[axis] : likely_place(table, outer, axis, &own);
     }
     return index_flatten(table, (*value)->shape, &at);
 }

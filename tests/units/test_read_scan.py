@@ -141,7 +141,7 @@ def test_chosen_rows_are_those_of_the_whole_scan(rng):
     data = rng.uniform(0.5, 0.7, (6, 70, 64)).astype("f4")
     data[:, 40, 9] = 1.9
     scan = f"path: {exchange(data=data, theta=DEGREES[::10])}, flats: none"
-    phase = scan + ", delta_beta: 2"
+    phase = scan + ", delta_beta: 2, pixel_size: 1e-6, distance: 0.1, energy: 20"
     settings = [
         scan,
         scan + ", rows: 40",

@@ -7,27 +7,24 @@
 
 enum { BANDS = 6 }; /* in a row. A narrower one follows the sample's grain, and a wider its core */
 
-/* What lies `beyond` one end of the rows, where that is above zero. Lengths are in half rows. */
-static mr_value *continuation(mr_unit *unit, mr_value *rows, bool at_start, mr_value *beyond,
-                              int64_t margin)
+/* The share of an end's square that is lost for each unit of distance² - 1, where distances are in
+ * half rows from the row's middle. */
+static mr_value *loss_beyond(mr_unit *unit, mr_value *rows, bool at_start, int64_t margin)
 {
     const int last = mr_value_shape(rows).rank - 1;
     const int64_t columns = mr_value_shape(rows).extent[last], count = divide_up(columns, BANDS);
     const double half = (double)MAX(columns - 1, 1) / 2, band = (double)MAX(count - 1, 1) / half;
-    /* The band's mean of 1 - distance², where distances are from the row's middle. */
+    /* The band's mean of 1 - distance². */
     const double depth = band - band * (2 * band + 1 / half) / 6;
     mr_value *end = mr_slice(unit, rows, last, at_start ? 0 : columns - 1, 1, 1);
     mr_value *near = mr_slice(unit, rows, last, at_start ? 0 : columns - count, 1, count);
     mr_value *squares = mr_fold(unit, MR_FOLD_SUM, 1U << last, MR_EXPR(unit, "a * a", near));
     mr_value *curvature = MR_EXPR(unit, "(a / c - b * b) / d", squares, end,
                                   mr_literal(unit, (double)count), mr_literal(unit, depth));
-    /* The share of the last square that is lost for each unit of distance² - 1. At the least, all
-     * is lost within the margin. */
+    /* At the least, all is lost within the margin. */
     const double reach = (double)(margin + 1) / half;
-    mr_value *loss = MR_EXPR(unit, "max(a / (b * b + 1e-30), c)", curvature, end,
-                             mr_literal(unit, 1 / (reach * (2 + reach))));
-    mr_value *distance = MR_EXPR(unit, "f32(max(a, 1)) / b", beyond, mr_literal(unit, half));
-    return MR_EXPR(unit, "a * sqrt(max(1 - b * (c * (2 + c)), 0))", end, loss, distance);
+    return MR_EXPR(unit, "max(a / (b * b + 1e-30), c)", curvature, end,
+                   mr_literal(unit, 1 / (reach * (2 + reach))));
 }
 
 mr_value *extend_rows(mr_unit *unit, mr_value *rows, int64_t margin)
@@ -41,12 +38,16 @@ mr_value *extend_rows(mr_unit *unit, mr_value *rows, int64_t margin)
         return NULL;
     }
     mr_value *place = mr_coordinate(unit, MR_SHAPE(columns + 2 * margin), 0);
-    mr_value *before = MR_EXPR(unit, "b - a", place, mr_literal_integer(unit, margin));
-    mr_value *after = MR_EXPR(unit, "a - b", place, mr_literal_integer(unit, margin + columns - 1));
-    return MR_EXPR(unit, "where(a > 0, b, where(c > 0, d, e))", before,
-                   continuation(unit, rows, true, before, margin), after,
-                   continuation(unit, rows, false, after, margin),
-                   mr_pad(unit, rows, last, margin, margin, MR_NEAREST));
+    mr_value *beyond =
+        MR_EXPR(unit, "f32(max(max(b - a, a - c), 0)) / d", place, mr_literal_integer(unit, margin),
+                mr_literal_integer(unit, margin + columns - 1),
+                mr_literal(unit, (double)MAX(columns - 1, 1) / 2));
+    mr_value *loss =
+        MR_EXPR(unit, "where(a < b, c, d)", place, mr_literal_integer(unit, margin),
+                loss_beyond(unit, rows, true, margin), loss_beyond(unit, rows, false, margin));
+    return MR_EXPR(unit, "a * where(b > 0, sqrt(max(1 - c * b, 0)), 1)",
+                   mr_pad(unit, rows, last, margin, margin, MR_NEAREST),
+                   MR_EXPR(unit, "a * (2 + a)", beyond), loss);
 }
 
 static void define_extend_rows(mr_unit *unit)

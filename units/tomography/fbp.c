@@ -1,7 +1,10 @@
 /* The unit `fbp`: filtered backprojection of a scan as it was really taken. */
+#include "units/tomography/gridding.h"
 #include "units/tomography/rays.h"
 
 #include <math.h>
+
+enum { BACKPROJECTION, FOURIER, AUTO };
 
 /* The columns to add at each end of the rows. Filtered rows are not zero beyond the detector, so
  * they must reach the slice's corners. What else the transform's length leaves is for the sample.
@@ -12,6 +15,17 @@ static int64_t margin_for(int64_t columns, int64_t size)
     const int64_t corners = (int64_t)ceil((double)size / G_SQRT2 - nearest_edge);
     const int64_t least = MAX(corners, columns / 2);
     return MAX(least, MIN(columns, power_of_two(columns + least) - columns));
+}
+
+/* A slice's pixels are as wide as the detector's. */
+static void name_axes(mr_unit *unit, mr_value *slices, const mr_value *sinograms)
+{
+    const int rank = mr_value_shape(slices).rank;
+    mr_axis side = mr_value_axis(unit, sinograms, mr_value_shape(sinograms).rank - 1);
+    for (int axis = 0; axis < 2 && side.spacing > 0; axis++) {
+        g_strlcpy(side.name, axis ? "x" : "y", sizeof side.name);
+        mr_name_axis(unit, slices, rank - 2 + axis, side);
+    }
 }
 
 static void define_fbp(mr_unit *unit)
@@ -34,7 +48,16 @@ static void define_fbp(mr_unit *unit)
     rows = weigh_rays(unit, rows, angles, centre, columns, margin);
     rows = ramp_filter(unit, rows, MAX(power_of_two(2 * (columns + margin)), 64));
     centre = MR_EXPR(unit, "a + b", centre, mr_literal_integer(unit, margin));
-    mr_output(unit, "out", backproject(unit, rows, angles, centre, size));
+    const int method = mr_choice(unit, "method");
+    const bool grids = method == AUTO ? mr_value_type(sinograms) != MR_F64 &&
+                                            gridding_is_faster(shape.extent[shape.rank - 2], size)
+                                      : method == FOURIER;
+    mr_value *slices =
+        (grids ? backproject_by_gridding : backproject)(unit, rows, angles, centre, size);
+    if (slices)
+        name_axes(unit, slices, sinograms);
+    mr_output(unit, "out", slices);
+    mr_output(unit, "fourier", mr_cast(unit, mr_literal_integer(unit, grids), MR_BOOL));
 }
 
 const mr_unit_type fbp_unit = {
@@ -55,7 +78,12 @@ const mr_unit_type fbp_unit = {
              "offset axis fills twice the distance from the axis to the detector's far edge.",
              .optional = true, .range = "1..262144"},
             RAMP_WINDOW_ATTRIBUTE,
+            {"method", MR_CHOICE,
+             "`fourier` backprojects by gridding, in N² log N steps a slice and in single "
+             "precision. `auto` takes the faster for the size, but `backprojection` for `f64`.",
+             .fallback = "backprojection", .choices = "backprojection fourier auto"},
             {"out", MR_OUTPUT, "The slices as floats, with the axis at [size // 2, size // 2]."},
+            {"fourier", MR_OUTPUT, "Whether the method is `fourier`: one `bool`."},
             {NULL},
         },
     .define = define_fbp,

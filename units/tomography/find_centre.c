@@ -18,7 +18,7 @@
 enum {
     BLUR = 2,      /* columns: the deviation of a Gaussian that damps noise */
     REACH = 5,     /* columns: where that Gaussian ends */
-    FINENESS = 16, /* shifts tried to a column */
+    FINENESS = 16, /* shifts tried to a column, around the best of those at every half */
     FADE = 20,     /* columns: at the ends of the part that a refining pass looks at */
     PASSES = 3,
     ROUGH_PAIRS = 64,  /* of views, each the mean of some neighbours, for the rough match */
@@ -184,31 +184,60 @@ static void fill_window(const mr_array *window, double centre)
 
 enum { SPECTRUM, ENERGIES, IS_WHOLE, HINT };
 
-/* The best centre from `least` to `most`, unless it is at one of those. In a whole turn the axis
- * may lie near an edge, so a shift's score is its share of the energy that overlaps there. */
+typedef struct {
+    bool is_whole;
+    int64_t columns;
+    const double *sums; /* of the energies, up to each column */
+    double scale, least, most;
+} scoring;
+
+/* In a whole turn the axis may lie near an edge, so a shift's score is its share of the energy that
+ * overlaps there. */
+static void try_shift(const scoring *how, double shift, double correlation, mirror_match *best)
+{
+    const int64_t columns = how->columns;
+    const double centre = shift / 2 + REACH + 0.5;
+    const double overlap = sum_up_to(how->sums, columns, shift + 1) -
+                           sum_up_to(how->sums, columns, shift + 1 - (double)columns);
+    const double score =
+        correlation * how->scale / (how->is_whole ? overlap + 0.003 * how->sums[columns] : 1);
+    if (score > best->likeness && centre >= how->least && centre <= how->most && shift >= 0 &&
+        shift <= 2 * (double)(columns - 1))
+        *best = (mirror_match){score, centre};
+}
+
+/* The best centre from `least` to `most`, unless it is at one of those. */
 static mirror_match best_between(const mr_call *call, int64_t steps, double least, double most)
 {
     const mr_array *spectrum = &call->inputs[SPECTRUM], *energies = &call->inputs[ENERGIES];
-    const bool whole = mr_array_real(&call->inputs[IS_WHOLE], 0) > 0;
-    const int64_t known = mr_shape_count(spectrum->shape), shifts = 4 * known * FINENESS;
+    const int64_t known = mr_shape_count(spectrum->shape), period = 4 * known;
     const int64_t columns = mr_shape_count(energies->shape);
-    g_autofree double complex *scores = g_new0(double complex, shifts);
+    g_autofree double complex *terms = g_new0(double complex, 2 * period);
     for (int64_t k = 0; k < known; k++)
-        scores[k] = mr_array_real(spectrum, k) - I * mr_array_imaginary(spectrum, k);
-    fourier_transform_table(scores, shifts);
+        terms[k] = mr_array_real(spectrum, k) - I * mr_array_imaginary(spectrum, k);
+    g_autofree double complex *halves = g_memdup2(terms, 2 * period * sizeof *terms);
+    fourier_transform_table(halves, 2 * period);
     g_autofree double *sums = g_new0(double, columns + 1);
     for (int64_t i = 0; i < columns; i++)
         sums[i + 1] = sums[i] + mr_array_real(energies, i);
 
+    const scoring how = {mr_array_real(&call->inputs[IS_WHOLE], 0) > 0,
+                         columns,
+                         sums,
+                         1 / (double)(2 * steps * known),
+                         least,
+                         most};
     mirror_match best = {0};
-    for (int64_t i = 0; i <= 2 * (columns - 1) * FINENESS; i++) {
-        const double shift = (double)i / FINENESS, centre = shift / 2 + REACH + 0.5;
-        const double overlap = sum_up_to(sums, columns, shift + 1) -
-                               sum_up_to(sums, columns, shift + 1 - (double)columns);
-        const double score = creal(scores[i]) / (double)(2 * steps * known) /
-                             (whole ? overlap + 0.003 * sums[columns] : 1);
-        if (score > best.likeness && centre >= least && centre <= most)
-            best = (mirror_match){score, centre};
+    for (int64_t i = 0; i <= 4 * (columns - 1); i++)
+        try_shift(&how, (double)i / 2, creal(halves[i]), &best);
+    const double rough = 2 * (best.centre - REACH - 0.5);
+    for (int i = 1 - FINENESS / 2; best.likeness > 0 && i < FINENESS / 2; i++) {
+        const double shift = rough + (double)i / FINENESS;
+        const double complex turn = cexp(-2 * G_PI * I * shift / (double)period);
+        double complex sum = 0;
+        for (int64_t k = known - 1; k >= 0; k--)
+            sum = sum * turn + terms[k];
+        try_shift(&how, shift, creal(sum), &best);
     }
     return fmin(best.centre - least, most - best.centre) > 0.1 ? best : (mirror_match){0};
 }

@@ -9,26 +9,24 @@
 
 #define KEV_METRES 1.239841984e-9 /* a photon's energy times its wavelength */
 
-/* The filter is 1 / (1 + (length k)^2), where k is in radians a pixel. */
-static double decay_length(mr_unit *unit)
+double paganin_decay(mr_unit *unit, double pixel_size, double distance, double energy)
 {
-    const char *const positive[] = {"pixel_size", "energy"};
-    for (size_t i = 0; i < G_N_ELEMENTS(positive); i++)
-        if (!(mr_real(unit, positive[i]) > 0))
-            mr_fail_at(unit, positive[i], "'%s' must be above zero", positive[i]);
-    const double wavelength = KEV_METRES / mr_real(unit, "energy");
-    const double area = wavelength * mr_real(unit, "distance") * mr_real(unit, "delta_beta");
-    return sqrt(area / (4 * G_PI)) / mr_real(unit, "pixel_size");
+    if (!(pixel_size > 0 && energy > 0)) {
+        const char *name = pixel_size > 0 ? "energy" : "pixel_size";
+        mr_fail_at(unit, name, "'%s' must be above zero", name);
+        return 0;
+    }
+    const double area = KEV_METRES / energy * distance * mr_real(unit, "delta_beta");
+    return sqrt(area / (4 * G_PI)) / pixel_size;
 }
 
-int64_t paganin_reach(mr_unit *unit, int64_t most)
+int64_t paganin_reach(double decay, int64_t most)
 {
-    return (int64_t)fmin(8 * decay_length(unit) + 8, (double)most);
+    return (int64_t)fmin(8 * decay + 8, (double)most);
 }
 
-mr_value *paganin(mr_unit *unit, mr_value *value)
+mr_value *paganin(mr_unit *unit, mr_value *value, double decay)
 {
-    const double decay = decay_length(unit);
     if (mr_failed(unit))
         return NULL;
     const mr_shape shape = mr_value_shape(value);
@@ -40,7 +38,7 @@ mr_value *paganin(mr_unit *unit, mr_value *value)
     for (int axis = shape.rank - 1; axis >= shape.rank - 2; axis--) {
         /* The margins keep opposite edges from blurring into each other. */
         const int64_t length = shape.extent[axis];
-        const int64_t period = fourier_fast_length(length + 2 * paganin_reach(unit, length));
+        const int64_t period = fourier_fast_length(length + 2 * paganin_reach(decay, length));
         before[axis] = (period - length) / 2;
         value = mr_pad(unit, value, axis, before[axis], period - length - before[axis], MR_NEAREST);
         value = fourier_transform(unit, value, axis, false);
@@ -61,7 +59,10 @@ mr_value *paganin(mr_unit *unit, mr_value *value)
 
 static void define_paganin(mr_unit *unit)
 {
-    mr_output(unit, "out", paganin(unit, real_input(unit, "in", 2, "[..., rows, columns]")));
+    mr_value *value = real_input(unit, "in", 2, "[..., rows, columns]");
+    const double decay = paganin_decay(unit, mr_real(unit, "pixel_size"), mr_real(unit, "distance"),
+                                       mr_real(unit, "energy"));
+    mr_output(unit, "out", paganin(unit, value, decay));
 }
 
 const mr_unit_type paganin_unit = {

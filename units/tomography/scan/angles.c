@@ -8,6 +8,31 @@ enum { UNSAID, DEGREES, RADIANS };
 
 #define WAY_ON "set `span` to the degrees that even steps cover"
 
+double *scan_numbers(mr_unit *unit, file_series *series)
+{
+    g_autoptr(GError) error = NULL;
+    mr_array stored = {series->type, series->shape};
+    g_autofree void *memory = stored.data = file_allocate((int64_t)mr_array_bytes(&stored), &error);
+    const bool is_read =
+        memory && series_read(series, (const int64_t[MR_MAX_RANK]){0}, &stored, &error);
+    series_rest(series);
+    if (!is_read) {
+        mr_fail_at(unit, "path", "%s", error->message);
+        return NULL;
+    }
+    double *numbers = g_new0(double, mr_shape_count(series->shape));
+    for (int64_t i = 0; i < mr_shape_count(series->shape); i++)
+        numbers[i] = mr_array_real(&stored, i);
+    return numbers;
+}
+
+char *scan_unit_of(const file_series *series)
+{
+    const char *path = series->paths->pdata[0], *dataset = series->options.file.dataset;
+    char *label = series->format->label(path, dataset, "units");
+    return label ? label : series->format->label(path, dataset, "unit");
+}
+
 static double *read_angles(mr_unit *unit, const scan_files *scan)
 {
     file_series *series = scan->angles;
@@ -17,15 +42,8 @@ static double *read_angles(mr_unit *unit, const scan_files *scan)
                    WAY_ON);
         return NULL;
     }
-    g_autoptr(GError) error = NULL;
-    g_autofree void *memory = g_malloc_n(scan->count, mr_type_size(series->type));
-    const mr_array stored = {series->type, series->shape, memory};
-    if (!series_read(series, (const int64_t[MR_MAX_RANK]){0}, &stored, &error))
-        mr_fail_at(unit, "path", "%s", error->message);
-    series_rest(series);
-    double *angles = g_new0(double, scan->count);
-    for (int64_t i = 0; i < scan->count && !mr_failed(unit); i++) {
-        angles[i] = mr_array_real(&stored, i);
+    double *angles = scan_numbers(unit, series);
+    for (int64_t i = 0; angles && i < scan->count && !mr_failed(unit); i++) {
         if (!isfinite(angles[i]))
             mr_fail_at(unit, "path",
                        "the angle of projection %" PRId64 " is not a finite number: %s", i, WAY_ON);
@@ -37,10 +55,7 @@ static int stored_unit(mr_unit *unit, const file_series *angles)
 {
     static const char *const degrees[] = {"deg", "degs", "degree", "degrees", "°", NULL};
     static const char *const radians[] = {"rad", "rads", "radian", "radians", NULL};
-    const char *path = angles->paths->pdata[0], *dataset = angles->options.file.dataset;
-    g_autofree char *label = angles->format->label(path, dataset, "units");
-    if (!label)
-        label = angles->format->label(path, dataset, "unit");
+    g_autofree char *label = scan_unit_of(angles);
     if (!label || !*label)
         return UNSAID;
     g_autofree char *name = g_ascii_strdown(label, -1);
@@ -50,7 +65,7 @@ static int stored_unit(mr_unit *unit, const file_series *angles)
         mr_fail_at(
             unit, "angle_unit",
             "the angles in %s have the unknown units '%s': set `angle_unit` to degrees or radians",
-            dataset, label);
+            angles->options.file.dataset, label);
     return DEGREES;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 
 /* The datasets of a scan. Those that it lacks are NULL. */
 typedef struct {
-    const char *frames[3], *angles, *key;
+    const char *frames[3], *angles, *key, *flat_angles, *figures[FIGURES];
 } layout;
 
 static GPtrArray *members_of(const tree *file, const char *group)
@@ -69,6 +69,27 @@ static const char *field_of_class(const tree *file, const char *group, const cha
     return field;
 }
 
+static const char *either(const char *first, const char *second)
+{
+    return first ? first : second;
+}
+
+/* What is said of the sample allows for magnification, and so comes before the detector's own. */
+static void find_nexus_figures(const tree *file, const char *entry, const char *detector,
+                               layout *found)
+{
+    g_autofree char *instrument = g_path_get_dirname(detector);
+    found->figures[PIXEL_SIZE] = either(field_of_class(file, entry, "NXsample", "x_pixel_size"),
+                                        member_called(file, detector, "x_pixel_size"));
+    found->figures[DISTANCE] =
+        either(field_of_class(file, entry, "NXsample", "propagation_distance"),
+               member_called(file, detector, "distance"));
+    found->figures[ENERGY] =
+        either(either(field_of_class(file, instrument, "NXbeam", "incident_energy"),
+                      field_of_class(file, entry, "NXbeam", "incident_energy")),
+               field_of_class(file, instrument, "NXmonochromator", "energy"));
+}
+
 /* Adds the scan of each detector in an entry that has an image_key. */
 static void add_nexus_scans(const tree *file, const char *entry, GArray *scans)
 {
@@ -86,6 +107,7 @@ static void add_nexus_scans(const tree *file, const char *entry, GArray *scans)
         found.angles = field_of_class(file, entry, "NXsample", "rotation_angle");
         if (!found.angles)
             found.angles = field_of_class(file, entry, "NXdata", "rotation_angle");
+        find_nexus_figures(file, entry, detectors->pdata[place], &found);
         g_array_append_val(scans, found);
     }
 }
@@ -122,6 +144,19 @@ static layout find_nexus(const tree *file)
     return scans->len ? g_array_index(scans, layout, 0) : (layout){0};
 }
 
+/* The first that exists of some datasets in /measurement/instrument, parted by spaces. */
+static const char *instrument_field(const tree *file, const char *names)
+{
+    g_auto(GStrv) fields = g_strsplit(names, " ", -1);
+    const char *found = NULL;
+    for (char **field = fields; *field && !found; field++) {
+        g_autofree char *whole = g_strconcat("/measurement/instrument/", *field, NULL);
+        g_autofree char *group = g_path_get_dirname(whole);
+        found = member_called(file, group, strrchr(whole, '/') + 1);
+    }
+    return found;
+}
+
 static layout find_exchange(const tree *file)
 {
     const char *data = member_called(file, "/exchange", "data");
@@ -129,9 +164,17 @@ static layout find_exchange(const tree *file)
     if (axes && strstr(axes, ":theta"))
         mr_fail_at(file->unit, "path", "%s in '%s' has the axes %s, but the angles must come first",
                    data, file->path, axes);
-    return (layout){{data, member_called(file, "/exchange", "data_white"),
-                     member_called(file, "/exchange", "data_dark")},
-                    member_called(file, "/exchange", "theta")};
+    return (layout){
+        {data, member_called(file, "/exchange", "data_white"),
+         member_called(file, "/exchange", "data_dark")},
+        member_called(file, "/exchange", "theta"),
+        .flat_angles = member_called(file, "/exchange", "theta_white"),
+        .figures = {instrument_field(file, "detection_system/objective/resolution "
+                                           "objective/resolution detector/actual_pixel_size_x"),
+                    instrument_field(
+                        file, "sample_motor_stack/detector_distance detector_motor_stack/setup/z "
+                              "camera_motor_stack/setup/camera_distance"),
+                    instrument_field(file, "monochromator/energy")}};
 }
 
 static layout find_layout(mr_unit *unit)
@@ -184,21 +227,14 @@ static bool has_kind(mr_unit *unit, const layout *found, int kind)
     return !keys || keys->shape.extent[0] > 0;
 }
 
-static bool says_none(mr_unit *unit, const char *attribute)
+static bool says(mr_unit *unit, const char *attribute, const char *word)
 {
-    return mr_has(unit, attribute) && g_ascii_strcasecmp(mr_text(unit, attribute), "none") == 0;
+    return mr_has(unit, attribute) && g_ascii_strcasecmp(mr_text(unit, attribute), word) == 0;
 }
 
-/* The flats or darks, or NULL if there are none. Corrected data has no use for its stored darks. */
-static file_series *open_frames(mr_unit *unit, const scan_files *scan, const layout *found,
-                                int kind)
+static file_series *fitting(mr_unit *unit, const scan_files *scan, const char *attribute,
+                            file_series *frames)
 {
-    const char *attribute = kind == FLAT ? "flats" : "darks";
-    file_series *frames = NULL;
-    if (mr_has(unit, attribute) && !says_none(unit, attribute))
-        frames = open_dataset(unit, attribute, NULL, NULL, kind);
-    else if (!mr_has(unit, attribute) && !says_none(unit, "flats") && has_kind(unit, found, kind))
-        frames = open_dataset(unit, "path", found->frames[kind], found->key, kind);
     if (!frames || mr_shape_count(frames->shape) == 0)
         return NULL;
     const mr_shape shape = frames->shape;
@@ -208,6 +244,45 @@ static file_series *open_frames(mr_unit *unit, const scan_files *scan, const lay
                    attribute, mr_type_name(frames->type), mr_shape_text(shape).text,
                    mr_shape_text(scan->projections->shape).text);
     return frames;
+}
+
+/* The flats or darks, or NULL if there are none. Corrected data has no use for its stored darks. */
+static file_series *open_frames(mr_unit *unit, const scan_files *scan, const layout *found,
+                                int kind)
+{
+    const char *attribute = kind == FLAT ? "flats" : "darks";
+    file_series *frames = NULL;
+    if (mr_has(unit, attribute) && !says(unit, attribute, "none"))
+        frames = open_dataset(unit, attribute, NULL, NULL, kind);
+    else if (!mr_has(unit, attribute) && !says(unit, "flats", "none") &&
+             has_kind(unit, found, kind))
+        frames = open_dataset(unit, "path", found->frames[kind], found->key, kind);
+    return fitting(unit, scan, attribute, frames);
+}
+
+/* A dataset that only adds to what is known, or NULL if it cannot be used. */
+static file_series *open_hint(mr_unit *unit, const char *dataset)
+{
+    const series_options options = options_for(unit, dataset, NULL, PROJECTION);
+    const bool applies = dataset && !mr_has(unit, "flats") && !mr_has(unit, "flats_after");
+    g_autoptr(file_series) hint =
+        applies ? series_open(mr_text(unit, "path"), &options, NULL) : NULL;
+    return hint && hint->shape.rank <= 2 && mr_shape_count(hint->shape) > 0 ? g_steal_pointer(&hint)
+                                                                            : NULL;
+}
+
+static void place_flats(mr_unit *unit, scan_files *scan, const layout *found)
+{
+    g_autoptr(file_series) key = open_hint(unit, found->key);
+    g_autoptr(file_series) angles = open_hint(unit, found->flat_angles);
+    flat_hints hints = {NULL, says(unit, "flats_after", "half"), key, angles};
+    if (mr_has(unit, "flats_after") && !hints.halves && !says(unit, "flats_after", "none"))
+        hints.after =
+            fitting(unit, scan, "flats_after", open_dataset(unit, "flats_after", NULL, NULL, FLAT));
+    if (!scan->flats && (hints.after || hints.halves))
+        mr_fail_at(unit, "flats_after", "`flats_after` needs flats from before the scan too");
+    if (scan->flats && !mr_failed(unit))
+        scan_place_flats(unit, scan, hints);
 }
 
 bool scan_open(mr_unit *unit, scan_files *scan)
@@ -227,17 +302,18 @@ bool scan_open(mr_unit *unit, scan_files *scan)
     *scan = (scan_files){projections, .count = shape.extent[0], .rows = shape.extent[1],
                          .columns = shape.extent[2]};
     scan->flats = open_frames(unit, scan, &found, FLAT);
-    if (!scan->flats && !says_none(unit, "flats"))
+    if (!scan->flats && !says(unit, "flats", "none"))
         mr_fail_at(unit, "flats",
                    "the scan has no flat frames: set `flats` to their files, or to none if the "
                    "projections are corrected already");
     scan->darks = open_frames(unit, scan, &found, DARK);
-    if (mr_has(unit, "span"))
-        return !mr_failed(unit);
-    if (found.angles)
+    if (found.angles && !mr_has(unit, "span"))
         scan->angles = open_dataset(unit, "path", found.angles, found.key, PROJECTION);
-    else if (found.frames[PROJECTION])
+    else if (found.frames[PROJECTION] && !mr_has(unit, "span"))
         mr_fail_at(unit, "span",
                    "the scan has no angles: set `span` to the degrees that it covers");
+    memcpy(scan->figures, found.figures, sizeof found.figures);
+    if (!mr_failed(unit))
+        place_flats(unit, scan, &found);
     return !mr_failed(unit);
 }

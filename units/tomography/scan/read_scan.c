@@ -5,24 +5,62 @@
 
 #include <inttypes.h>
 
-/* The chosen rows come out as they would from the whole scan, so the rows that mending and phase
- * retrieval look at are read too. */
-static mr_value *transmission_of(mr_unit *unit, const scan_files *scan)
+/* The binned rows that hold the chosen ones. Bins start at row 0, whichever are chosen. */
+static index_range chosen_rows(mr_unit *unit, const scan_files *scan, int64_t bin)
 {
     const index_range rows = read_index(unit, "rows", scan->rows);
     if (rows.count == 0)
         mr_fail_at(unit, "rows", "'%s' picks none of the detector's %" PRId64 " rows",
                    mr_text(unit, "rows"), scan->rows);
+    if (mr_failed(unit))
+        return rows;
+    const int64_t most = scan->rows / bin - 1, start = MIN(rows.start / bin, most);
+    const int64_t last = MIN((rows.start + (rows.count - 1) * rows.step) / bin, most);
+    const int64_t step = rows.step / bin ? rows.step / bin : rows.step > 0 ? 1 : -1;
+    return (index_range){start, step, (last - start) / step + 1};
+}
+
+/* Paganin's, in binned pixels. */
+static double decay_of(mr_unit *unit, const scan_files *scan, int64_t bin)
+{
+    double figures[FIGURES];
+    for (int figure = 0; figure < FIGURES; figure++)
+        figures[figure] = scan_figure(unit, scan, figure, true);
+    return paganin_decay(unit, figures[PIXEL_SIZE] * (double)bin, figures[DISTANCE],
+                         figures[ENERGY]);
+}
+
+/* The binned rows from `first` up to `end`. Mending looks one row further. */
+static mr_value *binned_rows(mr_unit *unit, const scan_files *scan, int64_t first, int64_t end,
+                             int64_t bin)
+{
+    const int64_t top = MAX(first * bin - 1, 0), bottom = MIN(end * bin + 1, scan->rows);
+    mr_value *value = scan_correct(unit, scan, top, bottom - top);
+    if (bottom - top > (end - first) * bin)
+        value = mr_slice(unit, value, 1, first * bin - top, 1, (end - first) * bin);
+    return bin == 1 ? value : MR_EXPR(unit, "bin(a, [b, b])", value, mr_literal_integer(unit, bin));
+}
+
+/* The chosen rows come out as they would from the whole scan, so the rows that turning and phase
+ * retrieval look at are read too. */
+static mr_value *transmission_of(mr_unit *unit, const scan_files *scan, index_range rows,
+                                 scan_axis axis)
+{
+    const int64_t bin = mr_integer(unit, "bin"), all = scan->rows / bin;
     const bool retrieves = mr_real(unit, "delta_beta") > 0;
-    const int64_t margin = 1 + (retrieves ? paganin_reach(unit, scan->rows) : 0);
+    const double decay = retrieves ? decay_of(unit, scan, bin) : 0;
     if (mr_failed(unit))
         return NULL;
+    axis.column = (axis.column + 0.5) / (double)bin - 0.5;
+    const int64_t margin = upright_reach(axis, all, scan->columns / bin) +
+                           (retrieves ? 1 + paganin_reach(decay, all) : 0);
     const int64_t last = rows.start + (rows.count - 1) * rows.step;
     const int64_t first = MAX(MIN(rows.start, last) - margin, 0);
-    const int64_t end = MIN(MAX(rows.start, last) + margin + 1, scan->rows);
-    mr_value *value = scan_correct(unit, scan, first, end - first);
+    const int64_t end = MIN(MAX(rows.start, last) + margin + 1, all);
+    mr_value *value = binned_rows(unit, scan, first, end, bin);
     if (retrieves)
-        value = MR_EXPR(unit, "max(a, 1e-6)", paganin(unit, value));
+        value = MR_EXPR(unit, "max(a, 1e-6)", paganin(unit, value, decay));
+    value = scan_upright(unit, value, axis, first, all);
     return rows.count == end - first && rows.step == 1
                ? value
                : mr_slice(unit, value, 1, rows.start - first, rows.step, rows.count);
@@ -37,6 +75,9 @@ static void check_detector(mr_unit *unit, const scan_files *scan)
     else if (!(centre >= 0 && centre <= (double)scan->columns - 1))
         mr_fail_at(unit, "centre", "the centre %g is not among the detector's %" PRId64 " columns",
                    centre, scan->columns);
+    else if (mr_integer(unit, "bin") > MIN(scan->rows, scan->columns))
+        mr_fail_at(unit, "bin", "the bins are larger than the projections, which are %s",
+                   mr_shape_text(scan->projections->shape).text);
 }
 
 static void define_read_scan(mr_unit *unit)
@@ -52,16 +93,30 @@ static void define_read_scan(mr_unit *unit)
     g_autofree float *narrow = g_new(float, scan.count);
     for (int64_t i = 0; i < scan.count; i++)
         narrow[i] = (float)angles[i];
-    mr_output(unit, "transmission", transmission_of(unit, &scan));
+    const int64_t bin = mr_integer(unit, "bin");
+    const index_range rows = chosen_rows(unit, &scan, bin);
+    const scan_axis axis = scan_find_axis(unit, &scan, angles);
+    const double pixel = scan_figure(unit, &scan, PIXEL_SIZE, false) * (double)bin;
+    mr_value *transmission = transmission_of(unit, &scan, rows, axis);
+    if (transmission && pixel > 0) {
+        /* Rounding drops what the change of units added to a stored figure. */
+        const double microns = round(pixel * 1e15) / 1e9;
+        mr_name_axis(unit, transmission, 1, (mr_axis){"z", "um", microns * (double)ABS(rows.step)});
+        mr_name_axis(unit, transmission, 2, (mr_axis){"x", "um", microns});
+    }
+    mr_output(unit, "transmission", transmission);
+    mr_output(unit, "turned", mr_literal(unit, axis.tilt * 180 / G_PI));
+    mr_output(unit, "pixel", mr_literal(unit, pixel));
     mr_output(unit, "angles", mr_constant(unit, &(mr_array){MR_F32, MR_SHAPE(scan.count), narrow}));
-    mr_output(unit, "size", mr_literal_integer(unit, field.size));
-    mr_output(unit, "beyond", mr_literal_integer(unit, field.is_cut ? scan.columns / 2 : 0));
+    mr_output(unit, "size", mr_literal_integer(unit, field.size / bin));
+    mr_output(unit, "beyond", mr_literal_integer(unit, field.is_cut ? scan.columns / bin / 2 : 0));
 }
 
 const mr_unit_type read_scan_unit = {
     .name = "read_scan",
     .help = "Reads a CT scan from Data Exchange, NXtomo or TIFF files, and corrects it. It divides "
-            "by the flat frames, mends dead and hot pixels, and can retrieve the phase. A few rows "
+            "by the flat frames, mends dead and hot pixels, and can bin, retrieve the phase and "
+            "put the axis upright. A few rows "
             "of a few projections are read when the workflow loads, to check the flats and to find "
             "the size of the slices.",
     .attributes =
@@ -95,9 +150,22 @@ const mr_unit_type read_scan_unit = {
              .fallback = "0.5", .range = "0.."},
             {"delta_beta", MR_REAL, "As for `paganin`. 0 leaves phase retrieval out.",
              .fallback = "0", .range = "0.."},
-            {"pixel_size", MR_REAL, "As for `paganin`.", .fallback = "1e-6", .range = "0.."},
-            {"distance", MR_REAL, "As for `paganin`.", .fallback = "0.1", .range = "0.."},
-            {"energy", MR_REAL, "As for `paganin`.", .fallback = "20", .range = "0.."},
+            {"pixel_size", MR_REAL, "As for `paganin`. By default the file's.", .optional = true,
+             .choices = "auto", .range = "0.."},
+            {"distance", MR_REAL, "Likewise.", .optional = true, .choices = "auto", .range = "0.."},
+            {"energy", MR_REAL, "Likewise.", .optional = true, .choices = "auto", .range = "0.."},
+            {"tilt", MR_TEXT,
+             "The degrees by which the axis leans, above zero if its column grows with the row. "
+             "The projections are turned to put it upright. `auto` finds it in a parallel beam.",
+             .fallback = "0"},
+            {"bin", MR_INTEGER,
+             "Averages squares of this many pixels a side. The other settings still count the "
+             "detector's own.",
+             .fallback = "1", .range = "1.."},
+            {"flats_after", MR_TEXT,
+             "Flat frames from after the scan: their files, or `half` for the second half of the "
+             "flats. `none` averages all flats, even if the file says when they were taken.",
+             .optional = true},
             {"transmission", MR_OUTPUT,
              "[angles, rows, columns] as `f32`, always finite and above zero."},
             {"angles", MR_OUTPUT, "Each projection's angle in radians."},
@@ -106,6 +174,8 @@ const mr_unit_type read_scan_unit = {
             {"beyond", MR_OUTPUT,
              "A margin for `extend_rows`: half the columns if the sample goes on beyond the "
              "slices, and else 0."},
+            {"turned", MR_OUTPUT, "The degrees by which the projections were turned."},
+            {"pixel", MR_OUTPUT, "A binned pixel's side in metres, or 0 if that is not known."},
             {NULL},
         },
     .define = define_read_scan,
