@@ -146,7 +146,7 @@ static node *add_binding(mr_kernel *kernel, const char *name, binding_kind kind,
     kernel_info *info = &task->info->kernel;
     if (find_binding(kernel, name))
         mr_fail(task->unit, "its kernel has two arrays called '%s'", name);
-    if (info->binding_count == KERNEL_MAX_BINDINGS)
+    if (info->binding_count == KERNEL_MAX_BINDINGS && !info->tiles)
         mr_fail(task->unit, "a kernel has at most %d arrays", KERNEL_MAX_BINDINGS);
     const bool reads = kind == BIND_LOAD || kind == BIND_UPDATE;
     const int place = reads ? task_add_operand(task, operand) : -1;

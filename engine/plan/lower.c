@@ -6,6 +6,7 @@
 #include "engine/plan/forms/forms.h"
 #include "engine/plan/fourier/fourier.h"
 #include "engine/plan/plan.h"
+#include "engine/plan/tile/thin.h"
 
 /* A device task may be made of device tasks, but not without end. */
 enum { MAX_ROUNDS = 32 };
@@ -219,6 +220,14 @@ static GPtrArray *prune_transforms(lowerer *self, const graph *from, const GPtrA
     return copies;
 }
 
+static GPtrArray *thin_windows(lowerer *self, const graph *from, const GPtrArray *roots)
+{
+    mr_unit unit = context_of(self);
+    GPtrArray *copies = windows_thin(&unit, from, roots);
+    self->error = unit.error;
+    return copies;
+}
+
 static GPtrArray *add_strides(lowerer *self, const graph *from, const GPtrArray *roots)
 {
     return run_round(self, from, roots, ROUND_STRIDES);
@@ -275,6 +284,7 @@ static const struct {
     {"simplifying", simplify, node_may_be_simplified, .fuses = true},
     {"halving transforms", halve_transforms, node_is_fourier, .fuses = true},
     {"pruning transforms", prune_transforms, node_is_fourier, .fuses = true},
+    {"thinning windows", thin_windows, node_is_thinning, .fuses = true},
     {"adding strides", add_strides, needs_first_copy, .fuses = true},
     {"making tiles", make_tiles, node_may_be_tiled, .fuses = true},
     {"joining folds", join_folds, is_fold, .fuses = true},

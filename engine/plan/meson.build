@@ -71,6 +71,7 @@ sources += files(
   'tile/search.c',
   'tile/stride.c',
   'tile/tally.c',
+  'tile/thin.c',
   'tile/tiling.c',
   'tile/unroll.c',
   'tile/window.c',

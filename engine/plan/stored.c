@@ -96,7 +96,9 @@ static bool fits_in_kernels(const estimate *table, const node *value)
     const estimate *own = &table[value->id];
     for (int place = 0; place < own->use_count; place++) {
         const estimate *kernel = &table[own->uses[place].anchor->id];
-        if (kernel->size >= FUSION_MAX_NODES || kernel->frontier >= FUSION_MAX_BUFFERS / 2)
+        /* To store a node with one operand would spare no buffer. */
+        if (kernel->size >= FUSION_MAX_NODES ||
+            (kernel->frontier >= FUSION_MAX_BUFFERS / 2 && value->operand_count > 1))
             return false;
     }
     return !own->too_many_uses;

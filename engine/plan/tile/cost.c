@@ -4,6 +4,7 @@
 
 #include "engine/plan/tile/lanes.h"
 #include "engine/plan/tile/tally.h"
+#include "engine/plan/tile/thin.h"
 
 #include <math.h>
 
@@ -223,8 +224,11 @@ static double untiled_clocks(const cell_program *program, const mr_target *targe
         const double moved = step_bytes_moved(program, step);
         const int source = step->kind == CELL_EXTEND ? step->reads->step : number;
         const bool is_loaded = cells_step(program, source)->kind == CELL_LOAD;
+        /* A map's neighbouring lanes share their loads, but not those of a slice with steps. */
+        const bool is_thinned = is_loaded && node_is_thinning(cells_step(program, source)->value);
         const double tests =
-            (2 * has_edges(program, step) + 5 * (in_loads && is_loaded)) * taps[number];
+            (2 * has_edges(program, step) + 5 * (in_loads && is_loaded) + 16 * is_thinned) *
+            taps[number];
         work += cells * (target->is_cpu ? cpu_work(step) + 2 * tests / cpu.vector
                                         : step_work(step) + tests);
         bytes += step->kind == CELL_LOAD ? moved

@@ -29,9 +29,15 @@ static const tile_kernel *schedule(mr_unit *unit, const cell_program *program,
 bool tile_has_room(const cell_program *program)
 {
     int count = 2; /* for its repeats and its counter */
+    /* Weights are loaded one by one, but come in one argument. */
+    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
     for (int number = 0; number < cells_count(program); number++) {
-        const cell_kind kind = cells_step(program, number)->kind;
-        count += kind == CELL_LOAD || kind == CELL_LOOKUP;
+        const cell_step *step = cells_step(program, number);
+        if (step->kind == CELL_LOAD && node_count(step->value) == 1 &&
+            node_is_strided_view(step->value))
+            count += g_hash_table_add(tables, node_base(step->value->operands[0]));
+        else
+            count += step->kind == CELL_LOAD || step->kind == CELL_LOOKUP;
     }
     for (guint place = 0; place < program->outputs->len; place++)
         count += cells_output(program, place)->layer.index

@@ -130,7 +130,8 @@ static void add_edges(const tile_kernel *self, int number, tally *into)
     const double size = step_block_cells(self, number) * step_words(step);
     const int across = self->tiling.axis[WAY_ACROSS], lanes = step_block(self, number, WAY_ACROSS);
     const bool is_ragged =
-        !step_is_aligned(self, number) || (step->end[across] - step->first[across]) % lanes;
+        step_goes(self, number, WAY_ACROSS) &&
+        (!step_is_aligned(self, number) || (step->end[across] - step->first[across]) % lanes);
     bool has_zeros = false;
     for (int axis = 0; axis < self->program->rank; axis++)
         has_zeros |= step->edge[axis] == MR_CONSTANT;

@@ -5,6 +5,14 @@
 /* Larger windows are faster in the loops of their own kernels. */
 enum { MAX_TAPS = 128 };
 
+static const char unknown_tap[] = "return b == 0 ? a : mr_fma(b, c, a);";
+
+bool node_is_unknown_tap(const node *value)
+{
+    return value->kind == NODE_FORMULA && value->formula.is_plain &&
+           g_str_equal(value->formula.body, unknown_tap);
+}
+
 /* False if it is known only while running. A constant may have been reshaped, or repeated. */
 static bool known_weight(const node *task, int64_t tap, double *weight)
 {
@@ -59,16 +67,6 @@ bool node_is_window(const node *value)
     return taps > 0 && taps <= MAX_TAPS;
 }
 
-static node *tap_slice(mr_unit *unit, node *padded, mr_shape shape, mr_shape size, int64_t tap)
-{
-    mr_place places[MR_MAX_RANK] = {{0}};
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        places[axis] = (mr_place){axis, tap % size.extent[axis], 1};
-        tap /= size.extent[axis];
-    }
-    return mr_view(unit, padded, shape, places);
-}
-
 static node *number_in(mr_unit *unit, mr_type type, double number)
 {
     float single = (float)number;
@@ -89,31 +87,51 @@ static node *take_tap(mr_unit *unit, const node *task, int64_t tap, node *total,
     double known = 0;
     if (known_weight(task, tap, &known)) {
         node *weight = number_in(unit, type, known);
-        return formula_plain(unit, type, "return mr_fma(a, b, c);",
-                             MR_VALUES(weight, element, total));
+        return formula_plain(unit, type, "return mr_fma(b, c, a);",
+                             MR_VALUES(total, weight, element));
     }
     node *weights = mr_reshape(unit, task->operands[1], MR_SHAPE(mr_shape_count(window->size)));
     node *weight = mr_view(unit, weights, MR_SCALAR, &(mr_place){.start = tap});
-    return formula_plain(unit, type, "return a == 0 ? c : mr_fma(a, b, c);",
-                         MR_VALUES(weight, element, total));
+    return formula_plain(unit, type, unknown_tap, MR_VALUES(total, weight, element));
+}
+
+node *window_from_taps(mr_unit *unit, const node *task, window_tap *element, void *data)
+{
+    node *total = NULL;
+    for (int64_t tap = 0; tap < mr_shape_count(task->task->device.window->size); tap++) {
+        if (tap_counts(task, tap))
+            total = take_tap(unit, task, tap, total, element(unit, tap, data));
+    }
+    return total;
+}
+
+typedef struct {
+    node *padded;
+    mr_shape shape, size;
+} padded_input;
+
+static node *tap_slice(mr_unit *unit, int64_t tap, void *data)
+{
+    const padded_input *in = data;
+    mr_place places[MR_MAX_RANK] = {{0}};
+    for (int axis = in->shape.rank - 1; axis >= 0; axis--) {
+        places[axis] = (mr_place){axis, tap % in->size.extent[axis], 1};
+        tap /= in->size.extent[axis];
+    }
+    return mr_view(unit, in->padded, in->shape, places);
 }
 
 node *window_as_maps(graph *owner, const node *task)
 {
     const window_info *window = task->task->device.window;
     mr_unit unit = {.instance = task->unit, .graph = owner, .failure = MR_INVALID};
-    node *padded = task->operands[0], *total = NULL;
-    const mr_shape shape = padded->shape;
-    for (int axis = 0; axis < shape.rank; axis++) {
+    padded_input in = {task->operands[0], task->operands[0]->shape, window->size};
+    for (int axis = 0; axis < in.shape.rank; axis++) {
         const int64_t extent = window->size.extent[axis];
-        padded = pad_new(&unit, padded, (pad_info){axis, window->edge, extent / 2},
-                         extent - 1 - extent / 2);
+        in.padded = pad_new(&unit, in.padded, (pad_info){axis, window->edge, extent / 2},
+                            extent - 1 - extent / 2);
     }
-    for (int64_t tap = 0; tap < mr_shape_count(window->size); tap++) {
-        if (tap_counts(task, tap))
-            total = take_tap(&unit, task, tap, total,
-                             tap_slice(&unit, padded, shape, window->size, tap));
-    }
+    node *total = window_from_taps(&unit, task, tap_slice, &in);
     if (mr_failed(&unit))
         total = NULL;
     mr_error_free(unit.error);

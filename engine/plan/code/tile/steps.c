@@ -1,6 +1,7 @@
 /* Prints how a thread computes a held step, and the steps inside it. */
 #include "engine/plan/code/operations.h"
 #include "engine/plan/code/tile/printer.h"
+#include "engine/plan/tile/extract.h"
 #include "engine/plan/tile/lanes.h"
 
 #include <inttypes.h>
@@ -122,6 +123,27 @@ static const char *looked_up(tile_printer *self, int number, const char *const *
     return TEXT("load_in%d(%s)", number, places->str);
 }
 
+static bool is_unknown_tap(const cell_step *step)
+{
+    return step->kind == CELL_COMPUTE && node_is_unknown_tap(step->value);
+}
+
+/* To skip a weight of 0 matters only if the sum would be NaN, which its last term shows. */
+static const char *quick_tap(tile_printer *self, int number, const char *const *operands)
+{
+    const char *sum = TEXT("mr_fma(%s, %s, %s)", operands[1], operands[2], operands[0]);
+    const int holder = self->kernel->held[number].holder;
+    for (int later = number + 1; later <= holder; later++) {
+        const cell_step *step = cells_step(self->program, later);
+        if (self->kernel->held[later].holder == holder && is_unknown_tap(step) &&
+            step->reads->step == number)
+            return sum;
+    }
+    print_line(self, "const %s sum%d = %s;", printer_type(self, number), number, sum);
+    print_line(self, "is_plain &= sum%d == sum%d;", number, number);
+    return TEXT("sum%d", number);
+}
+
 const char *printer_step(tile_printer *self, int number)
 {
     const cell_step *step = cells_step(self->program, number);
@@ -142,6 +164,8 @@ const char *printer_step(tile_printer *self, int number)
         print_line(self, "%s", emit_check_text(self->out, value, operands[1]));
         return operands[0];
     }
+    if (self->is_quick && is_unknown_tap(step))
+        return quick_tap(self, number, operands);
     if (value->kind == NODE_FORMULA) {
         const char *call = emit_formula_call(self->out, value, operands);
         return value->formula.is_plain ? call : only_where_right(self, number, call);
@@ -187,7 +211,7 @@ static bool gains_by_quick_forms(const tile_printer *self, int number)
         if (value->kind == NODE_OPERATION && value->operation != OP_DIVIDE &&
             !operation_is_inlined(value))
             return false;
-        count += operation_has_quick_form(self->target, value);
+        count += operation_has_quick_form(self->target, value) || is_unknown_tap(step);
     }
     return count * step_block(self->kernel, number, WAY_DOWN) *
                step_block(self->kernel, number, WAY_ACROSS) >=
