@@ -2,12 +2,22 @@
 #include "engine/execute/executor.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 
 bool executor_check(const executor *self, bool done, GError **cause, mr_error **error)
 {
     if (!done)
         error_set(error, MR_FAILED, "%s: %s", self->device->id, (*cause)->message);
     return done;
+}
+
+/* The first touch of small pages is what slows a read or a download into fresh memory. */
+static void ask_for_large_pages(uint8_t *memory, uint64_t bytes)
+{
+    enum { LARGE_PAGE = 2 << 20 };
+    const size_t skipped = -(uintptr_t)memory % LARGE_PAGE;
+    if (memory && bytes >= 2 * LARGE_PAGE)
+        madvise(memory + skipped, (bytes - skipped) / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
 }
 
 executor *executor_new(session *shared, device *target, int number, uint64_t host_bytes,
@@ -17,6 +27,7 @@ executor *executor_new(session *shared, device *target, int number, uint64_t hos
     g_autoptr(GError) cause = NULL;
     self->session = shared;
     self->device = target;
+    self->host_bytes = host_bytes;
     self->track = g_strdup_printf("%s queue %d", target->id, number);
     self->kernels = g_hash_table_new(NULL, NULL);
     self->recordings =
@@ -31,12 +42,13 @@ executor *executor_new(session *shared, device *target, int number, uint64_t hos
         return executor_check(self, self->pinned, &cause, error) ? g_steal_pointer(&self) : NULL;
     }
     self->host = g_try_malloc(host_bytes + 1);
+    ask_for_large_pages(self->host, host_bytes);
     if (!self->host)
         error_set(error, MR_FAILED, "the host has no %" PRIu64 " bytes of memory free", host_bytes);
     return self->host ? g_steal_pointer(&self) : NULL;
 }
 
-static void unload(executor *self)
+void executor_unload(executor *self)
 {
     if (!self->plan)
         return;
@@ -60,7 +72,7 @@ void executor_free(executor *self)
 {
     if (!self)
         return;
-    unload(self);
+    executor_unload(self);
     if (self->pinned)
         self->device->call->pinned_free(self->device, self->pinned);
     else
@@ -119,14 +131,14 @@ bool executor_load(executor *self, const plan *next, mr_error **error)
 {
     if (self->plan == next)
         return true;
-    unload(self);
+    executor_unload(self);
     self->plan = next;
     self->buffers = g_new0(device_buffer *, next->slots->len);
     self->spares = g_new0(device_buffer *, next->slots->len);
     g_autoptr(GError) cause = NULL;
     if (executor_check(self, fill(self, &cause), &cause, error))
         return true;
-    unload(self);
+    executor_unload(self);
     return false;
 }
 
@@ -234,6 +246,6 @@ bool executor_run(executor *self, const chunk *work, int64_t chunk_number, run_p
     if (lent_begin(self, error) && executor_run_steps(self, self->plan->steps, error))
         return true;
     /* Copies may be in flight, and the fault word may be set. */
-    unload(self);
+    executor_unload(self);
     return false;
 }

@@ -22,6 +22,7 @@ struct executor {
     char *track; /* in the timeline */
     device_pinned *pinned;
     uint8_t *host;          /* the block in which a plan places its host values */
+    uint64_t host_bytes;
     device_buffer *control; /* of resident kernels, from the first on */
     /* Follows the outermost loops, or is NULL. */
     const struct loop_keeping *loop_keeping;
@@ -49,6 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(executor, executor_free)
 
 /* Allocates a plan's memory in place of the last one's. Its kernels must have been built. */
 bool executor_load(executor *self, const plan *next, mr_error **error);
+void executor_unload(executor *self);
 /* Runs the loaded plan. Device work may still be under way when it returns. */
 bool executor_run(executor *self, const chunk *work, int64_t chunk_number, run_part part,
                   mr_error **error);

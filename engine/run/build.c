@@ -1,5 +1,5 @@
 /* Builds the kernels of a run's stages. */
-#include "engine/run/team.h"
+#include "engine/run/peers.h"
 
 static bool build_for(mr_run *self, const staging *stages, int place, device *target,
                       mr_target *limits, mr_error **error)
@@ -8,7 +8,7 @@ static bool build_for(mr_run *self, const staging *stages, int place, device *ta
     for (guint number = 0; number < stages->stages->len; number++) {
         const stage *work = stages->stages->pdata[number];
         for (guint each = place; each < work->plans->len; each += stages->device_count) {
-            if (work->plans->pdata[each] && (work->chunks->len > 1 || !run_follows(self)))
+            if (work->plans->pdata[each] && (work->chunks->len > 1 || self->peers->leads))
                 g_ptr_array_add(plans, work->plans->pdata[each]);
         }
     }

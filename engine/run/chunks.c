@@ -2,7 +2,7 @@
  * own, and takes a chunk from reading to writing, so one's transfers overlap the others' kernels.
  */
 #include "engine/snapshot/chunks.h"
-#include "engine/run/team.h"
+#include "engine/run/peers.h"
 #include "engine/snapshot/loops.h"
 
 bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t number, mr_error **error)
@@ -11,7 +11,7 @@ bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t numbe
     if (chunk_keeper_has(self->keeper, number))
         return chunk_keeper_replay(self->keeper, number, error);
     g_autoptr(JsonArray) journal = chunk_keeper_begin(self->keeper);
-    if (!run_follows(self->run))
+    if (self->run->peers->leads)
         runner->detour = journal_detour(journal);
     self->run->chunks_here++;
     return executor_load(runner, stage_plan(self->run->staging, self->stage, work->variant, place),
@@ -20,11 +20,41 @@ bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t numbe
            chunk_keeper_reach(self->keeper, number, journal, error);
 }
 
+static void **idle_place(const worker *self)
+{
+    const mr_run *run = self->crew->run;
+    return &run->idle->pdata[self->number * run->staging->device_count + self->device];
+}
+
 executor *worker_executor(const worker *self, mr_error **error)
 {
     mr_run *run = self->crew->run;
-    return executor_new(&run->session, run->devices->pdata[self->device], self->number,
-                        self->crew->stage->host_bytes, true, error);
+    const uint64_t bytes = self->crew->stage->host_bytes;
+    executor *idle = g_steal_pointer(idle_place(self));
+    if (idle && idle->host_bytes >= bytes)
+        return idle;
+    executor_free(idle);
+    return executor_new(&run->session, run->devices->pdata[self->device], self->number, bytes, true,
+                        error);
+}
+
+void worker_rest(const worker *self, executor *runner)
+{
+    if (runner)
+        executor_unload(runner);
+    *idle_place(self) = runner;
+}
+
+/* Idle memory must not add much to what a stage may take. */
+static void ready_idle(mr_run *self, const stage *work)
+{
+    const guint count = self->staging->device_count * work->workers;
+    const executor *first = self->idle->len ? self->idle->pdata[0] : NULL;
+    if (work->chunks->len > 1 ? self->idle->len != count
+                              : !first || work->host_bytes > first->host_bytes / 4)
+        g_ptr_array_set_size(self->idle, 0);
+    if (work->chunks->len > 1)
+        g_ptr_array_set_size(self->idle, (int)count);
 }
 
 void crew_fail(crew *self, mr_error *error)
@@ -45,13 +75,14 @@ static void *work_on_chunks(void *user)
     session *shared = &all->run->session;
     const int64_t count = all->stage->chunks->len;
     mr_error *error = NULL;
-    g_autoptr(executor) runner = worker_executor(self, &error);
+    executor *runner = worker_executor(self, &error);
     for (int64_t number = runner ? all->next++ : count; number < count; number = all->next++) {
         if (!crew_run_chunk(all, runner, self->device, number, &error))
             break;
         session_progress(shared, all->stage->split, ++all->done, count);
     }
     crew_fail(all, error);
+    worker_rest(self, runner);
     return NULL;
 }
 
@@ -93,8 +124,9 @@ bool run_chunks(mr_run *self, const stage *work, bool repeats, mr_error **error)
     crew all = {self, work};
     self->chunks += work->chunks->len;
     self->peak_device_bytes = MAX(self->peak_device_bytes, work->device_bytes * work->workers);
+    ready_idle(self, work);
     if (work->chunks->len == 1)
-        return run_follows(self) || run_whole(&all, error);
+        return !self->peers->leads || run_whole(&all, error);
 
     all.keeper = repeats ? NULL : chunk_keeper_new(&self->session, self->staging, work);
     const int device_count = self->staging->device_count;
@@ -107,10 +139,7 @@ bool run_chunks(mr_run *self, const stage *work, bool repeats, mr_error **error)
                 workers[count++] = (worker){&all, place, number};
         }
     }
-    if (self->team)
-        team_run_stage(&all, workers, count);
-    else
-        workers_run(workers, count);
+    self->peers->run_stage(&all, workers, count);
     /* A failure to save is told in place of an interruption, but not of another failure. */
     const bool has_failed = all.error && all.error->status != MR_CANCELLED;
     const bool saved = chunk_keeper_end(all.keeper, has_failed ? NULL : error);

@@ -18,6 +18,8 @@ typedef struct {
 } worker;
 
 executor *worker_executor(const worker *self, mr_error **error);
+/* Takes it back once the worker has no more chunks. Accepts NULL. */
+void worker_rest(const worker *self, executor *runner);
 bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t number,
                     mr_error **error);
 /* Takes over an error, if there is one, and stops the other workers. */

@@ -5,6 +5,7 @@ sources += files(
   'finite.c',
   'keep.c',
   'ports.c',
+  'peers.c',
   'probes.c',
   'report.c',
   'run.c',

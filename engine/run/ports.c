@@ -1,5 +1,5 @@
 /* Binding a run's inputs and outputs to the host program's memory. */
-#include "engine/run/run.h"
+#include "engine/run/peers.h"
 
 #include <millrace/buffers.h>
 
@@ -17,7 +17,7 @@ static bool check_ports(const mr_run *self, const GPtrArray *ports, mr_error **e
 {
     for (guint place = 0; place < ports->len; place++) {
         const workflow_port *port = ports->pdata[place];
-        if (port->on_device && (self->devices->len > 1 || self->team))
+        if (port->on_device && (self->devices->len > 1 || self->peers->is_shared))
             return error_set(error, MR_INVALID,
                              "'%s' is in one device's memory, so others cannot share the run",
                              port->name);

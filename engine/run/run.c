@@ -1,7 +1,7 @@
 /* The life of a run: planning, building, and executing its stages. */
 #include "engine/run/run.h"
 
-#include "engine/run/team.h"
+#include "engine/run/peers.h"
 #include "engine/snapshot/snapshot.h"
 
 #include <unistd.h>
@@ -28,7 +28,7 @@ static staging *stage_for_running(mr_run *self, const mr_listener *listener, mr_
         traits[place] = &self->traits[place];
     staging_options limits = limits_of(self, traits, (int)self->devices->len);
     limits.plan.listener = listener;
-    return team_limit(self, &limits, error) ? staging_new(self->graph, self->sinks, &limits, error)
+    return self->peers->limit(self, &limits, error) ? staging_new(self->graph, self->sinks, &limits, error)
                                             : NULL;
 }
 
@@ -64,7 +64,9 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
     mr_run *self = g_new0(mr_run, 1);
     self->workflow = workflow;
     session_init(&self->session, options);
-    self->team = team_new(&self->session.options);
+    self->peers = &no_peers;
+    if (self->session.options.cluster)
+        team_join(self);
     mr_error *failure = NULL;
     const bool is_probed = probes_wanted(&self->session.options);
     self->probes = is_probed ? probes_new(workflow, &self->session.options, &failure) : NULL;
@@ -72,14 +74,15 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
     self->places = g_array_new(FALSE, TRUE, sizeof(int));
     self->ratings = g_array_new(FALSE, TRUE, sizeof(double));
     self->devices = g_ptr_array_new();
+    self->idle = g_ptr_array_new_with_free_func((GDestroyNotify)executor_free);
     const bool is_ready = (self->probes || !is_probed) && choose(self, devices, &failure) &&
                           run_check_ports(self, &failure);
     self->traits = g_new(device_traits, self->devices->len);
     for (guint place = 0; place < self->devices->len; place++)
         self->traits[place] = ((device *)self->devices->pdata[place])->traits;
-    if (team_agree(self, is_ready, &failure))
+    if (self->peers->agree(self, is_ready, &failure))
         self->staging = stage_for_running(self, &self->session.listener, &failure);
-    if (team_agree(self, self->staging, &failure) && team_check_division(self, &failure))
+    if (self->peers->agree(self, self->staging, &failure) && self->peers->check_division(self, &failure))
         return self;
     error_move(error, failure);
     mr_run_free(self);
@@ -91,11 +94,13 @@ void mr_run_free(mr_run *run)
     if (!run)
         return;
     executor_free(run->kept);
+    g_ptr_array_unref(run->idle);
     staging_free(run->staging);
     session_clear(&run->session);
     shared_graph_free(run->shared);
     probes_free(run->probes);
-    team_free(run->team);
+    if (run->peers->free)
+        run->peers->free(run);
     g_ptr_array_unref(run->sinks);
     g_array_unref(run->places);
     g_array_unref(run->ratings);
@@ -125,8 +130,8 @@ static bool open_snapshot(mr_run *self, mr_error **error)
 
 static bool start_hosts(mr_run *self, mr_error **error)
 {
-    if (run_follows(self))
-        return follower_start_hosts(self, error);
+    if (!self->peers->leads)
+        return self->peers->start_hosts(self, error);
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->sinks);
     return open_snapshot(self, error) && hosts_start(&self->session, order, error) &&
            staging_open_stores(self->staging, error);
@@ -134,6 +139,7 @@ static bool start_hosts(mr_run *self, mr_error **error)
 
 static void stop_hosts(mr_run *self)
 {
+    g_ptr_array_set_size(self->idle, 0);
     hosts_stop(&self->session);
     staging_close_stores(self->staging);
     g_clear_pointer(&self->session.snapshot, snapshot_close);
@@ -142,12 +148,12 @@ static void stop_hosts(mr_run *self)
 /* One rank of each machine builds first, so that the others find its kernels in the cache. */
 static bool build_once(mr_run *self, bool *is_tightened, mr_error **error)
 {
-    const bool is_first = !self->team || self->team->cluster->place.local_rank == 0;
+    const bool is_first = self->peers->builds_first;
     self->is_built =
         self->is_built ||
-        (team_agree(self, !is_first || run_build(self, self->staging, is_tightened, error),
+        (self->peers->agree(self, !is_first || run_build(self, self->staging, is_tightened, error),
                     error) &&
-         team_agree(self, is_first || run_build(self, self->staging, is_tightened, error), error));
+         self->peers->agree(self, is_first || run_build(self, self->staging, is_tightened, error), error));
     return self->is_built;
 }
 
@@ -156,21 +162,21 @@ static bool plan_again(mr_run *self, mr_error **error)
 {
     stop_hosts(self);
     g_autoptr(staging) smaller = stage_for_running(self, NULL, error);
-    if (!team_agree(self, smaller, error))
+    if (!self->peers->agree(self, smaller, error))
         return false;
     staging_free(self->staging);
     self->staging = g_steal_pointer(&smaller);
-    return team_check_division(self, error);
+    return self->peers->check_division(self, error);
 }
 
 /* Host tasks start first, so that a file that cannot be written costs no compiling. */
 static bool prepare(mr_run *self, mr_error **error)
 {
-    while (team_agree(self, start_hosts(self, error), error)) {
+    while (self->peers->agree(self, start_hosts(self, error), error)) {
         bool is_tightened = false;
         if (build_once(self, &is_tightened, error))
             return true;
-        if (!team_any(self, is_tightened))
+        if (!self->peers->any(self, is_tightened))
             return false;
         g_clear_pointer(error, mr_error_free);
         if (!plan_again(self, error))
@@ -183,8 +189,8 @@ static bool execute(mr_run *self, mr_error **error)
 {
     session *shared = &self->session;
     return prepare(self, error) && run_stages(self, error) &&
-           team_agree(self, session_goes_on(shared, error), error) &&
-           team_agree(self,
+           self->peers->agree(self, session_goes_on(shared, error), error) &&
+           self->peers->agree(self,
                       hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
                       error);
 }
@@ -195,8 +201,7 @@ bool mr_run_execute(mr_run *run, mr_error **error)
     run->chunks = 0;
     run->chunks_here = 0;
     mr_error *failure = NULL;
-    team_begin(run);
-    const bool done = team_end(run, execute(run, &failure), &failure) || error_move(error, failure);
+    const bool done = run->peers->execute(run, execute, &failure) || error_move(error, failure);
     stop_hosts(run);
     run->seconds = session_seconds(&run->session);
     if (!done)

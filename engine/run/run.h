@@ -18,7 +18,10 @@ struct mr_run {
     GArray *ratings;       /* double: 0 where there is none */
     device_traits *traits; /* of each, under the limits that its kernels have turned out to need */
     staging *staging;
-    struct team *team; /* or NULL, if no other rank shares it */
+    const struct peers *peers;
+    /* By worker and device: executors without a plan, or NULL. They serve the next stage too, since
+     * pinning their memory again would take longer than many a sweep. */
+    GPtrArray *idle;
     bool is_built;
     executor *kept; /* of a run that is one chunk: its memory and recordings serve the next time */
 

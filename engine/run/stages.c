@@ -1,6 +1,6 @@
 /* Runs the stages in their order, and those of a swept loop once for each sweep. Only the leader
  * has the stores, so it tells the other ranks what comes next. */
-#include "engine/run/team.h"
+#include "engine/run/peers.h"
 #include "engine/snapshot/loops.h"
 
 static bool run_range(mr_run *run, guint first, guint end, const swept_loop *around,
@@ -21,7 +21,7 @@ typedef struct {
 
 static void show_counter(const sweeper *self)
 {
-    if (!run_follows(self->run))
+    if (self->run->peers->leads)
         store_fill(self->loop->carried[self->frame->carried_count - 1], &self->progress.passes,
                    NULL);
 }
@@ -48,17 +48,17 @@ static bool run_sweeps(sweeper *self, mr_error **error)
 {
     mr_run *run = self->run;
     const swept_loop *loop = self->loop;
-    const bool leads = !run_follows(run);
+    const bool leads = run->peers->leads;
     for (;;) {
         const loop_progress *progress = &self->progress;
         const int64_t left = progress->has_ended ? 0 : progress->count - progress->passes;
         show_counter(self);
-        if (!team_any(run, leads && left > 0))
+        if (!run->peers->any(run, leads && left > 0))
             return true;
-        const bool is_full = team_any(run, leads && left >= loop->passes);
+        const bool is_full = run->peers->any(run, leads && left >= loop->passes);
         if (!run_range(run, is_full ? loop->first : loop->rest, is_full ? loop->rest : loop->end,
                        loop, error) ||
-            !team_agree(run, !leads || end_sweep(self, MIN(left, loop->passes), error), error))
+            !run->peers->agree(run, !leads || end_sweep(self, MIN(left, loop->passes), error), error))
             return false;
     }
 }
@@ -66,7 +66,7 @@ static bool run_sweeps(sweeper *self, mr_error **error)
 static bool resume(sweeper *self, mr_error **error)
 {
     session *shared = &self->run->session;
-    if (run_follows(self->run) || !shared->snapshot || self->frame->is_internal)
+    if (!self->run->peers->leads || !shared->snapshot || self->frame->is_internal)
         return true;
     self->keeper =
         loop_keeper_of_stores(shared, self->loop->task, self->loop->carried, self->loop->passes);
@@ -78,11 +78,11 @@ static bool run_loop(mr_run *run, const swept_loop *loop, mr_error **error)
     const loop_frame *frame = loop->task->task->loop.frame;
     sweeper self = {run, loop, frame, {.count = loop->task->task->loop.count}};
     show_counter(&self);
-    if (loop->gate && !team_any(run, !run_follows(run) && holds(loop->gate)))
+    if (loop->gate && !run->peers->any(run, run->peers->leads && holds(loop->gate)))
         return true;
     mr_error *stop = NULL;
     /* A failure to save is told in place of the interruption that led to it. */
-    const bool may_save = team_agree(run, resume(&self, error), error) &&
+    const bool may_save = run->peers->agree(run, resume(&self, error), error) &&
                           (run_sweeps(&self, &stop) || stop->status == MR_CANCELLED);
     const bool saved = may_save && (!self.keeper || loop_snapshots.leave(self.keeper, error));
     if (self.keeper)
@@ -91,16 +91,16 @@ static bool run_loop(mr_run *run, const swept_loop *loop, mr_error **error)
         return error_move(error, stop);
     if (self.progress.passes && frame->has_until && !self.progress.has_ended)
         session_note_unconverged(&run->session, frame);
-    return team_agree(run, saved, error);
+    return run->peers->agree(run, saved, error);
 }
 
 static bool run_stage(mr_run *run, const stage *work, bool repeats, mr_error **error)
 {
-    if (work->gate && !team_any(run, !run_follows(run) && holds(work->gate)))
+    if (work->gate && !run->peers->any(run, run->peers->leads && holds(work->gate)))
         return true;
     for (guint place = 0; place < run->staging->stores->len; place++)
         ((store *)run->staging->stores->pdata[place])->turn = 0;
-    return team_agree(run, run_chunks(run, work, repeats, error), error);
+    return run->peers->agree(run, run_chunks(run, work, repeats, error), error);
 }
 
 static bool run_range(mr_run *run, guint first, guint end, const swept_loop *around,

@@ -6,37 +6,24 @@
 
 enum { WATCH_MICROSECONDS = 20000 };
 
-team *team_new(const mr_run_options *options)
+static void team_free(mr_run *run)
 {
-    if (!options->cluster || options->alone)
-        return NULL;
-    team *self = g_new0(team, 1);
-    self->cluster = options->cluster;
-    self->ending = g_async_queue_new();
-    return self;
-}
-
-void team_free(team *self)
-{
-    if (!self)
-        return;
+    team *self = team_of(run);
     g_async_queue_unref(self->ending);
     g_free(self->members);
     g_free(self);
 }
 
-bool team_agree(mr_run *run, bool done, mr_error **error)
+static bool team_agree(mr_run *run, bool done, mr_error **error)
 {
-    if (!run->team)
-        return done;
     g_autoptr(mr_error) own = g_steal_pointer(error);
-    return mr_cluster_agree(run->team->cluster, own, error) && done;
+    return mr_cluster_agree(team_of(run)->cluster, own, error) && done;
 }
 
-bool team_any(mr_run *run, bool holds)
+static bool team_any(mr_run *run, bool holds)
 {
     uint64_t values[VOTE_VALUES] = {holds};
-    return (!run->team || cluster_vote(run->team->cluster, ON_NEEDS, values, NULL, NULL)) &&
+    return cluster_vote(team_of(run)->cluster, ON_NEEDS, values, NULL, NULL) &&
            values[0];
 }
 
@@ -49,7 +36,7 @@ static uint64_t digest(const char *text)
 
 static bool meet(mr_run *run, mr_error **error)
 {
-    team *self = run->team;
+    team *self = team_of(run);
     g_autofree char *card =
         g_strjoin(" ", g_get_host_name(), device_card(run->devices->pdata[0]), NULL);
     g_autofree char *ids = run_device_ids(run);
@@ -73,19 +60,17 @@ static void take_largest(void *cluster, bool are_limits, uint64_t values[3], mr_
     cluster_vote(cluster, are_limits ? ON_LIMITS : ON_NEEDS, values, own, error);
 }
 
-bool team_limit(mr_run *run, staging_options *options, mr_error **error)
+static bool team_limit(mr_run *run, staging_options *options, mr_error **error)
 {
     const mr_cluster *cluster = run->session.options.cluster;
-    if (!cluster)
-        return true;
     options->host_memory /= cluster->place.local_size;
     if (options->devices[0]->shares_host_memory)
         options->device_rivals = cluster->place.local_size - 1;
-    if (!run->team)
+    if (!run->peers->is_shared)
         return true;
     if (!meet(run, error))
         return false;
-    const member *members = run->team->members;
+    const member *members = team_of(run)->members;
     int same_card = -1;
     for (int rank = 0; rank < cluster->place.size; rank++) {
         same_card += members[rank].card == members[cluster->place.rank].card;
@@ -93,7 +78,7 @@ bool team_limit(mr_run *run, staging_options *options, mr_error **error)
     }
     options->device_rivals = MAX(options->device_rivals, same_card);
     options->take_largest = take_largest;
-    options->others = run->team->cluster;
+    options->others = team_of(run)->cluster;
     return true;
 }
 
@@ -119,9 +104,9 @@ static uint64_t fingerprint(const mr_run *run)
     return digest(text->str);
 }
 
-bool team_check_division(mr_run *run, mr_error **error)
+static bool team_check_division(mr_run *run, mr_error **error)
 {
-    return !run->team || cluster_check_same(run->team->cluster, fingerprint(run),
+    return cluster_check_same(team_of(run)->cluster, fingerprint(run),
                                             "their workflows, settings or inputs", error);
 }
 
@@ -131,11 +116,11 @@ bool team_check_division(mr_run *run, mr_error **error)
 static void *watch(void *user)
 {
     mr_run *run = user;
-    team *self = run->team;
+    team *self = team_of(run);
     bool has_ended = false;
     while (!has_ended && !run->session.cancelled)
         has_ended = g_async_queue_timeout_pop(self->ending, WATCH_MICROSECONDS);
-    if (run_follows(run))
+    if (!run->peers->leads)
         channel_send((channel){self->cluster, 0, TAG_ALARM}, &has_ended, sizeof has_ended);
     else
         self->cluster->hurries = !has_ended;
@@ -147,7 +132,7 @@ static void *watch(void *user)
 static void *hear_alarms(void *user)
 {
     mr_run *run = user;
-    const channel alarms = {run->team->cluster, ANY_RANK, TAG_ALARM};
+    const channel alarms = {team_of(run)->cluster, ANY_RANK, TAG_ALARM};
     bool has_ended = true;
     for (int left = alarms.cluster->place.size - 1;
          left > 0 && channel_receive(alarms, &has_ended, sizeof has_ended); left--) {
@@ -157,21 +142,12 @@ static void *hear_alarms(void *user)
     return NULL;
 }
 
-void team_begin(mr_run *run)
+static bool team_execute(mr_run *run, bool (*work)(mr_run *run, mr_error **error), mr_error **error)
 {
-    team *self = run->team;
-    if (!self)
-        return;
+    team *self = team_of(run);
     self->watcher = g_thread_new("watcher", watch, run);
-    self->hearer = run_follows(run) ? NULL : g_thread_new("alarms", hear_alarms, run);
-}
-
-bool team_end(mr_run *run, bool done, mr_error **error)
-{
-    team *self = run->team;
-    if (!self)
-        return done;
-    done = done && meet(run, error);
+    self->hearer = run->peers->leads ? g_thread_new("alarms", hear_alarms, run) : NULL;
+    const bool done = work(run, error) && meet(run, error);
     g_async_queue_push(self->ending, self);
     g_thread_join(self->watcher);
     if (self->hearer)
@@ -180,15 +156,15 @@ bool team_end(mr_run *run, bool done, mr_error **error)
     return done;
 }
 
-void team_put_report(const mr_run *run, JsonObject *report)
+static void team_put_report(const mr_run *run, JsonObject *report)
 {
-    if (!run->team || !run->team->members)
+    if (!team_of(run)->members)
         return;
     JsonArray *ranks = json_put_array(report, "ranks");
     int64_t launches = 0;
     int64_t compiled = 0;
-    for (int rank = 0; rank < run->team->cluster->place.size; rank++) {
-        const member *each = &run->team->members[rank];
+    for (int rank = 0; rank < team_of(run)->cluster->place.size; rank++) {
+        const member *each = &team_of(run)->members[rank];
         JsonObject *entry = json_add_object(ranks);
         json_put_text(entry, "host", each->host);
         json_put_text(entry, "device", each->device);
@@ -198,4 +174,28 @@ void team_put_report(const mr_run *run, JsonObject *report)
     }
     json_object_set_int_member(report, "launches", launches);
     json_object_set_int_member(report, "compiled", compiled);
+}
+
+void team_join(mr_run *run)
+{
+    const mr_run_options *options = &run->session.options;
+    team *self = g_new(team, 1);
+    *self = (team){no_peers, options->cluster, .ending = g_async_queue_new()};
+    if (!options->alone)
+        self->table = (peers){
+            .is_shared = true,
+            .leads = self->cluster->place.rank == 0,
+            .builds_first = self->cluster->place.local_rank == 0,
+            .agree = team_agree,
+            .any = team_any,
+            .check_division = team_check_division,
+            .execute = team_execute,
+            .run_stage = team_run_stage,
+            .start_hosts = follower_start_hosts,
+            .put_report = team_put_report,
+        };
+    /* A rank that works alone still shares its machine. */
+    self->table.limit = team_limit;
+    self->table.free = team_free;
+    run->peers = &self->table;
 }

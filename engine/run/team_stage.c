@@ -23,7 +23,7 @@ bool follower_start_hosts(mr_run *run, mr_error **error)
 
 static lane lane_to(const crew *all, int peer, int number)
 {
-    return (lane){{all->run->team->cluster, peer, TAG_FIRST_LANE + number}, all->run->staging};
+    return (lane){{team_of(all->run)->cluster, peer, TAG_FIRST_LANE + number}, all->run->staging};
 }
 
 /* ---- A follower */
@@ -38,7 +38,7 @@ static void *work_for_leader(void *user)
 {
     hand *self = user;
     const worker *own = self->worker;
-    g_autoptr(executor) runner = NULL;
+    executor *runner = NULL;
     for (int64_t number; (number = lane_next_chunk(&self->lane)) >= 0;) {
         mr_error *error = NULL;
         runner = runner ? runner : worker_executor(own, &error);
@@ -49,12 +49,13 @@ static void *work_for_leader(void *user)
         crew_fail(own->crew, error);
         lane_end_chunk(&self->lane, done);
     }
+    worker_rest(own, runner);
     return NULL;
 }
 
 static void follow(const crew *all, const worker *workers, int count)
 {
-    channel_send((channel){all->run->team->cluster, 0, TAG_AGREE}, &count, sizeof count);
+    channel_send((channel){team_of(all->run)->cluster, 0, TAG_AGREE}, &count, sizeof count);
     g_autofree hand *hands = g_new(hand, count);
     for (int place = 0; place < count; place++) {
         hands[place] = (hand){&workers[place], lane_to(all, 0, place)};
@@ -109,7 +110,7 @@ static void *serve_worker(void *user)
  * leader's own workers are only left over for them. */
 static GArray *deal(crew *all, int own_workers)
 {
-    mr_cluster *cluster = all->run->team->cluster;
+    mr_cluster *cluster = team_of(all->run)->cluster;
     const int64_t count = all->stage->chunks->len;
     g_autofree int *workers = g_new0(int, cluster->place.size);
     int most = workers[0] = own_workers;
@@ -147,7 +148,7 @@ static void lead(crew *all, worker *workers, int count)
 
 void team_run_stage(crew *all, worker *workers, int count)
 {
-    if (run_follows(all->run))
+    if (!all->run->peers->leads)
         follow(all, workers, count);
     else
         lead(all, workers, count);
