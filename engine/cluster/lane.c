@@ -9,9 +9,12 @@ enum { STOP = -1, GO_ON = -2 };
 enum { CHUNK_DONE = -1, CHUNK_FAILED = -2 };
 enum { ROOMS = 3, ALIGNMENT = 64 };
 
+/* A follower may first ask whether it can write a sink's block itself, and then say that it has. */
+typedef enum { ASK_CALL, ASK_INVITATION, ASK_WRITTEN } request_kind;
+
 /* The task's inputs and outputs follow as mr_arrays, whose pointers mean nothing. */
 typedef struct {
-    int64_t task;
+    int64_t task, kind;
     int64_t origin[MR_MAX_RANK];
 } request;
 
@@ -58,29 +61,55 @@ int64_t lane_next_chunk(lane *self)
     return hear(self);
 }
 
-static bool ask_leader(lane *self, const node *task, const mr_call *call, mr_error **error)
+static bool ask(lane *self, const node *task, const mr_call *call, request_kind kind)
 {
     const GPtrArray *nodes = self->staging->graph->nodes;
-    const int inputs = task->task->host.input_count;
-    const int outputs = task->result_count;
-    request asked = {0};
+    request asked = {0, kind};
     while (asked.task < nodes->len && !stands_for(nodes->pdata[asked.task], task))
         asked.task++;
     memcpy(asked.origin, call->origin, sizeof asked.origin);
-    return (asked.task < nodes->len && channel_send(self->channel, &asked, sizeof asked) &&
-            channel_send(self->channel, call->inputs, inputs * sizeof(mr_array)) &&
-            channel_send(self->channel, call->outputs, outputs * sizeof(mr_array)) &&
-            (!inputs || hear(self) == GO_ON) && move_arrays(self, true, call->inputs, inputs) &&
-            hear(self) == GO_ON && move_arrays(self, false, call->outputs, outputs)) ||
+    return asked.task < nodes->len && channel_send(self->channel, &asked, sizeof asked) &&
+           channel_send(self->channel, call->inputs,
+                        task->task->host.input_count * sizeof(mr_array)) &&
+           channel_send(self->channel, call->outputs, task->result_count * sizeof(mr_array));
+}
+
+static bool ask_leader(lane *self, const node *task, const mr_call *call, mr_error **error)
+{
+    const int inputs = task->task->host.input_count;
+    return (ask(self, task, call, ASK_CALL) && (!inputs || hear(self) == GO_ON) &&
+            move_arrays(self, true, call->inputs, inputs) && hear(self) == GO_ON &&
+            move_arrays(self, false, call->outputs, task->result_count)) ||
            cut_short(error);
+}
+
+/* The leader answers with the invitation's length, or 0. */
+static bool write_own_block(lane *self, session *shared, const node *task, const mr_call *call,
+                            mr_error **error)
+{
+    const int64_t length = ask(self, task, call, ASK_INVITATION) ? hear(self) : STOP;
+    g_autofree char *invitation = g_malloc0(MAX(length, 0) + 1);
+    if (length < 0 || (length && !channel_receive(self->channel, invitation, length)))
+        return cut_short(error);
+    mr_error *failure = NULL;
+    if (!length || !hosts_deliver(shared, task, call, invitation, &failure))
+        return failure ? error_move(error, failure) : ask_leader(self, task, call, error);
+    *self->bytes_written += (int64_t)mr_array_bytes(call->inputs);
+    return (ask(self, task, call, ASK_WRITTEN) && hear(self) == GO_ON) || cut_short(error);
 }
 
 static bool call_by_lane(void *self, const executor *runner, const step *work, const mr_call *call,
                          mr_error **error)
 {
-    return task_is_leaders(work->root)
-               ? ask_leader(self, work->root, call, error)
-               : hosts_run(runner->session, work->root, call, runner->chunk_number, error);
+    const node *task = work->root;
+    const host_info *info = &task->task->host;
+    if (!task_is_leaders(task))
+        return hosts_run(runner->session, task, call, runner->chunk_number, error);
+    /* A snapshot needs the block itself. */
+    return info->functions.invite && info->functions.deliver && node_is_sink(task) &&
+                   task->operand_count == 1 && !runner->session->options.snapshot
+               ? write_own_block(self, runner->session, task, call, error)
+               : ask_leader(self, task, call, error);
 }
 
 host_detour lane_detour(lane *self)
@@ -171,6 +200,22 @@ static bool call_for(const lane *self, const executor *stand_in, const step *wor
             cut_short(error));
 }
 
+static bool serve_guest(const lane *self, const executor *stand_in, const step *work,
+                        const mr_call *call, request_kind kind, mr_error **error)
+{
+    if (kind == ASK_WRITTEN)
+        return executor_call_host(stand_in, work, call, error) &&
+               (say(self, GO_ON) || cut_short(error));
+    mr_error *failure = NULL;
+    g_autofree char *invitation = hosts_invite(stand_in->session, work->root, call, &failure);
+    if (failure)
+        return error_move(error, failure);
+    const size_t length = invitation ? strlen(invitation) : 0;
+    return (say(self, (int64_t)length) &&
+            (!length || channel_send(self->channel, invitation, length))) ||
+           cut_short(error);
+}
+
 static bool serve_request(lane *self, const executor *stand_in, const request *asked,
                           mr_error **error)
 {
@@ -188,6 +233,12 @@ static bool serve_request(lane *self, const executor *stand_in, const request *a
     if (!channel_receive(self->channel, arrays, info->input_count * sizeof(mr_array)) ||
         !channel_receive(self->channel, outputs, work->root->result_count * sizeof(mr_array)))
         return cut_short(error);
+    if (asked->kind != ASK_CALL) {
+        arrays->data = NULL;
+        return serve_guest(self, stand_in, work,
+                           &(mr_call){info->data, arrays, outputs, asked->origin},
+                           (request_kind)asked->kind, error);
+    }
     /* A block stays with its follower until its turn, so whoever has a room can finish. */
     if (!hosts_await_turn(stand_in->session, work->root, stand_in->chunk_number, error))
         return false;

@@ -11,6 +11,7 @@
 typedef struct {
     channel channel;
     const staging *staging;
+    atomic_llong *bytes_written; /* counts what a follower writes itself */
     bool has_stopped;
     GAsyncQueue *rooms; /* the leader's: see rooms_new() */
 } lane;

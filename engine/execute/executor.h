@@ -21,7 +21,7 @@ struct executor {
     device_queue *queue;
     char *track; /* in the timeline */
     device_pinned *pinned;
-    uint8_t *host;          /* the block in which a plan places its host values */
+    uint8_t *host; /* the block in which a plan places its host values */
     uint64_t host_bytes;
     device_buffer *control; /* of resident kernels, from the first on */
     /* Follows the outermost loops, or is NULL. */

@@ -91,6 +91,26 @@ bool hosts_run(session *self, const node *task, const mr_call *arguments, int64_
     return true;
 }
 
+char *hosts_invite(session *self, const node *task, const mr_call *arguments, mr_error **error)
+{
+    mr_unit unit = context_for(self, task, MR_FAILED);
+    host_state *state = g_hash_table_lookup(self->hosts, task->task->host.original);
+    g_mutex_lock(&state->running);
+    char *invitation = task->task->host.functions.invite(&unit, arguments);
+    g_mutex_unlock(&state->running);
+    if (unit.error)
+        error_move(error, unit.error);
+    return invitation;
+}
+
+bool hosts_deliver(session *self, const node *task, const mr_call *arguments,
+                   const char *invitation, mr_error **error)
+{
+    mr_unit unit = context_for(self, task, MR_FAILED);
+    const bool is_done = task->task->host.functions.deliver(&unit, arguments, invitation);
+    return unit.error ? error_move(error, unit.error) : is_done;
+}
+
 /* A loop that is cut has copies of its frame. */
 static bool is_same_loop(const loop_frame *first, const loop_frame *second)
 {

@@ -51,7 +51,12 @@ bool hosts_start(session *self, const GPtrArray *nodes, mr_error **error);
 /* Runs one. A sink that takes blocks waits until those of all earlier chunks have been taken. */
 bool hosts_run(session *self, const node *task, const mr_call *call, int64_t chunk_number,
                mr_error **error);
-/* Only that wait. */
+/* Both sides of a sink's invitation: see mr_host_functions. The first gives NULL, and the second
+ * false, also without an error. */
+char *hosts_invite(session *self, const node *task, const mr_call *call, mr_error **error);
+bool hosts_deliver(session *self, const node *task, const mr_call *call, const char *invitation,
+                   mr_error **error);
+/* Only the wait of hosts_run(). */
 bool hosts_await_turn(session *self, const node *task, int64_t chunk_number, mr_error **error);
 /* Finishes, and then commits, the sinks that have run in `loop`, or outside all loops. */
 bool hosts_commit(session *self, const loop_frame *loop, mr_error **error);

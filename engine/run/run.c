@@ -28,8 +28,9 @@ static staging *stage_for_running(mr_run *self, const mr_listener *listener, mr_
         traits[place] = &self->traits[place];
     staging_options limits = limits_of(self, traits, (int)self->devices->len);
     limits.plan.listener = listener;
-    return self->peers->limit(self, &limits, error) ? staging_new(self->graph, self->sinks, &limits, error)
-                                            : NULL;
+    return self->peers->limit(self, &limits, error)
+               ? staging_new(self->graph, self->sinks, &limits, error)
+               : NULL;
 }
 
 staging *run_stage_alone(mr_run *self, const device_traits *traits, bool for_benchmark,
@@ -82,7 +83,8 @@ mr_run *run_new(mr_workflow *workflow, mr_devices *devices, device_chooser *choo
         self->traits[place] = ((device *)self->devices->pdata[place])->traits;
     if (self->peers->agree(self, is_ready, &failure))
         self->staging = stage_for_running(self, &self->session.listener, &failure);
-    if (self->peers->agree(self, self->staging, &failure) && self->peers->check_division(self, &failure))
+    if (self->peers->agree(self, self->staging, &failure) &&
+        self->peers->check_division(self, &failure))
         return self;
     error_move(error, failure);
     mr_run_free(self);
@@ -152,8 +154,9 @@ static bool build_once(mr_run *self, bool *is_tightened, mr_error **error)
     self->is_built =
         self->is_built ||
         (self->peers->agree(self, !is_first || run_build(self, self->staging, is_tightened, error),
-                    error) &&
-         self->peers->agree(self, is_first || run_build(self, self->staging, is_tightened, error), error));
+                            error) &&
+         self->peers->agree(self, is_first || run_build(self, self->staging, is_tightened, error),
+                            error));
     return self->is_built;
 }
 
@@ -190,9 +193,9 @@ static bool execute(mr_run *self, mr_error **error)
     session *shared = &self->session;
     return prepare(self, error) && run_stages(self, error) &&
            self->peers->agree(self, session_goes_on(shared, error), error) &&
-           self->peers->agree(self,
-                      hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
-                      error);
+           self->peers->agree(
+               self, hosts_commit(shared, NULL, error) && snapshot_finish(shared->snapshot, error),
+               error);
 }
 
 bool mr_run_execute(mr_run *run, mr_error **error)
@@ -200,6 +203,7 @@ bool mr_run_execute(mr_run *run, mr_error **error)
     session_reset(&run->session);
     run->chunks = 0;
     run->chunks_here = 0;
+    run->bytes_written = 0;
     mr_error *failure = NULL;
     const bool done = run->peers->execute(run, execute, &failure) || error_move(error, failure);
     stop_hosts(run);

@@ -28,7 +28,8 @@ struct mr_run {
     /* Of the last execution. */
     double seconds;
     int64_t chunks;
-    atomic_llong chunks_here; /* those that this process computed */
+    atomic_llong chunks_here;   /* those that this process computed */
+    atomic_llong bytes_written; /* of outputs, that it wrote though it does not lead */
     uint64_t peak_device_bytes;
 };
 

@@ -58,7 +58,8 @@ static bool run_sweeps(sweeper *self, mr_error **error)
         const bool is_full = run->peers->any(run, leads && left >= loop->passes);
         if (!run_range(run, is_full ? loop->first : loop->rest, is_full ? loop->rest : loop->end,
                        loop, error) ||
-            !run->peers->agree(run, !leads || end_sweep(self, MIN(left, loop->passes), error), error))
+            !run->peers->agree(run, !leads || end_sweep(self, MIN(left, loop->passes), error),
+                               error))
             return false;
     }
 }

@@ -23,8 +23,7 @@ static bool team_agree(mr_run *run, bool done, mr_error **error)
 static bool team_any(mr_run *run, bool holds)
 {
     uint64_t values[VOTE_VALUES] = {holds};
-    return cluster_vote(team_of(run)->cluster, ON_NEEDS, values, NULL, NULL) &&
-           values[0];
+    return cluster_vote(team_of(run)->cluster, ON_NEEDS, values, NULL, NULL) && values[0];
 }
 
 static uint64_t digest(const char *text)
@@ -43,6 +42,7 @@ static bool meet(mr_run *run, mr_error **error)
     member own = {.card = digest(card),
                   .device_count = run->devices->len,
                   .chunks = run->chunks_here,
+                  .bytes_written = run->bytes_written,
                   .launches = run->session.launches,
                   .compiled = run->session.compiled};
     g_strlcpy(own.host, g_get_host_name(), sizeof own.host);
@@ -107,7 +107,7 @@ static uint64_t fingerprint(const mr_run *run)
 static bool team_check_division(mr_run *run, mr_error **error)
 {
     return cluster_check_same(team_of(run)->cluster, fingerprint(run),
-                                            "their workflows, settings or inputs", error);
+                              "their workflows, settings or inputs", error);
 }
 
 /* ---- Executing. Each follower sends one alarm: when it is cancelled, or else at the end. So the
@@ -169,6 +169,8 @@ static void team_put_report(const mr_run *run, JsonObject *report)
         json_put_text(entry, "host", each->host);
         json_put_text(entry, "device", each->device);
         json_object_set_int_member(entry, "chunks", each->chunks);
+        if (rank > 0)
+            json_object_set_int_member(entry, "bytes_written", each->bytes_written);
         launches += each->launches;
         compiled += each->compiled;
     }

@@ -10,7 +10,7 @@ typedef struct {
     char host[64], device[128];
     uint64_t card; /* equal for ranks that use the same one */
     int64_t device_count;
-    int64_t chunks, launches, compiled; /* of the last execution */
+    int64_t chunks, launches, compiled, bytes_written; /* of the last execution */
 } member;
 
 typedef struct {

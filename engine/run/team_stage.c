@@ -23,7 +23,9 @@ bool follower_start_hosts(mr_run *run, mr_error **error)
 
 static lane lane_to(const crew *all, int peer, int number)
 {
-    return (lane){{team_of(all->run)->cluster, peer, TAG_FIRST_LANE + number}, all->run->staging};
+    return (lane){{team_of(all->run)->cluster, peer, TAG_FIRST_LANE + number},
+                  all->run->staging,
+                  &all->run->bytes_written};
 }
 
 /* ---- A follower */

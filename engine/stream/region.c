@@ -54,7 +54,7 @@ static bool moves_blocks(const piece *self)
 {
     const node *task = self->value;
     const host_info *info = &task->task->host;
-    return info->has_grain && !info->state && (node_is_sink(task) || task->result_count == 1) &&
+    return info->has_grain && (node_is_sink(task) || (!info->state && task->result_count == 1)) &&
            !(self->period && (info->round_axis || info->picked_axis));
 }
 

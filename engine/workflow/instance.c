@@ -75,6 +75,11 @@ bool mr_repeats(const mr_unit *unit)
     return repeats && !unit->gate;
 }
 
+bool mr_in_loop(const mr_unit *unit)
+{
+    return unit->loop;
+}
+
 const char *mr_name(const mr_unit *unit)
 {
     return unit_instance_name(unit->instance);

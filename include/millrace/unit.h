@@ -134,6 +134,8 @@ MR_API const mr_plugin *mr_plugin_entry(void);
 MR_API const char *mr_name(const mr_unit *unit);
 /* In `define`: whether it is in a loop of several passes, with no `when` that may skip some. */
 MR_API bool mr_repeats(const mr_unit *unit);
+/* In `define`: whether it is in any loop. */
+MR_API bool mr_in_loop(const mr_unit *unit);
 /* Whether it has a value, from the workflow or from its fallback. */
 MR_API bool mr_has(const mr_unit *unit, const char *attribute);
 /* Whether it was written as a list, which tells [2] from 2. */
@@ -573,6 +575,12 @@ typedef struct {
     void (*commit)(mr_unit *unit, void *data);
     /* The run is over, well or badly: drop all that is not committed. */
     void (*stop)(mr_unit *unit, void *data);
+    /* Let other MPI ranks write their own blocks of a sink with one input. On the first rank,
+     * `invite` gets a block without data, and gives a text from malloc(), or NULL to decline. The
+     * block's rank passes that to `deliver`, on any thread and with no `start`. If it gives true,
+     * the block comes to `run` without data, and else as usual. */
+    char *(*invite)(mr_unit *unit, const mr_call *call);
+    bool (*deliver)(mr_unit *unit, const mr_call *call, const char *invitation);
 } mr_host_functions;
 
 /* The functions are copied. `data` must last as long as the values: see mr_allocate(). */

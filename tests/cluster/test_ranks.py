@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import harness
 import numpy as np
 import pytest
 from harness import BUILD, close, millrace, workflow
@@ -136,3 +137,20 @@ def test_loops_are_shared_in_slices_and_by_sweeps():
         u = np.floor((u + top) / 3)
     close(out["y"], u[np.arange(3000) * 7 % 3000], 0)
     assert all(rank["chunks"] for rank in out.report["ranks"])
+
+
+def test_ranks_write_their_own_chunks():
+    x = np.arange(240_000, dtype="f4").reshape(-1, 100)
+    text = """
+        y: x + 1
+        _h: write(y, 'y.h5')
+        _z: write(y, 'y.zarr', chunks=[10, 50])
+        _t: write(y, 'y.tif')
+        """
+    out = run(text, "--memory", "320K", ranks=2, x=x)
+    close(out["y"], x + 1, 0)
+    back = harness.run("h: read('y.h5')\nz: read('y.zarr')\nt: read('y.tif')")
+    for name in "hzt":
+        close(back[name], x + 1, 0, name)
+    share = out.report["ranks"][1]["chunks"] / out.report["chunks"]
+    assert 2.5 < out.report["ranks"][1]["bytes_written"] / (share * x.nbytes) < 3.5

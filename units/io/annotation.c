@@ -98,9 +98,8 @@ static void settle(const annotation *self, const mr_array *computed, file_writer
     json_object_remove_member(writer->attributes, "voxel_unit");
 }
 
-void annotation_define(mr_unit *unit, annotation *self, file_writer *writer)
+void annotation_define(mr_unit *unit, annotation *self, mr_value *in, file_writer *writer)
 {
-    mr_value *in = mr_input(unit, "in");
     const int room = mr_count(unit, "attributes") + 1;
     *self =
         (annotation){json_object_new(), 0, mr_allocate(unit, room * sizeof(char *), NULL),

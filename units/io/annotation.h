@@ -13,7 +13,7 @@ typedef struct {
 } annotation;
 
 /* Both give the writer its attributes and axes, as far as they are known by then. */
-void annotation_define(mr_unit *unit, annotation *self, file_writer *writer);
+void annotation_define(mr_unit *unit, annotation *self, mr_value *in, file_writer *writer);
 void annotation_complete(mr_unit *unit, const annotation *self, const mr_array *computed,
                          file_writer *writer);
 void annotation_clear(annotation *self, file_writer *writer);

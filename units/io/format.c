@@ -79,6 +79,11 @@ const char *const *column_names(mr_unit *unit)
     return names;
 }
 
+bool file_always(G_GNUC_UNUSED const file_writer *writer)
+{
+    return true;
+}
+
 void file_entry_free(void *entry)
 {
     g_free(((file_entry *)entry)->name);

@@ -65,6 +65,7 @@ typedef struct {
     int level;
     mr_shape chunks, shards;
     int version, levels; /* of Zarr, and of its pyramid */
+    bool grows;          /* later passes of a loop lengthen the first axis */
 } write_options;
 
 /* One array on its way into a file. */
@@ -117,6 +118,11 @@ struct file_format {
     /* NULL if the format is only read. */
     bool (*write)(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
     bool (*end)(file_writer *writer, GError **error); /* optional; follows a failure too */
+    /* Optional. In place of `begin`, for a file that grows: keeps the rows that it has, and gives
+     * it the writer's shape. The writer's offset starts as the bytes that those rows ended at. */
+    bool (*reopen)(file_writer *writer, GError **error);
+    /* Optional. Whether other processes can `write` a slab of an open file, knowing its offset. */
+    bool (*can_share)(const file_writer *writer);
     /* Optional. Gives a file_entry for each array that `dataset` must choose from, or none. */
     GPtrArray *(*list_series)(const char *path, GError **error);
     /* Optional. Adds those of a dataset or group, or with NULL those of the only array. */
@@ -177,6 +183,9 @@ int64_t file_least_size(const file_writer *writer, mr_shape shape);
 bool file_begin(file_writer *writer, const char *path, GError **error);
 /* Closes the file if it is open. `error` is NULL if the run has failed, and the file will go. */
 bool file_end(file_writer *writer, GError **error);
+
+/* A `can_share` for formats that always can. */
+bool file_always(const file_writer *writer);
 
 void file_entry_free(void *entry);
 

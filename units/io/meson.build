@@ -18,6 +18,8 @@ sources += files(
   'flat.c',
   'format.c',
   'earlier.c',
+  'growing.c',
+  'guest.c',
   'hidden.c',
   'idx.c',
   'listing.c',

@@ -174,9 +174,22 @@ GString *npy_header(mr_type type, mr_shape shape)
     return header;
 }
 
+/* For the longest first axis, so that the elements never move. */
+static void leave_room(GString *header, const file_writer *writer)
+{
+    mr_shape longest = writer->shape;
+    longest.extent[0] = MR_MAX_ELEMENTS;
+    g_autoptr(GString) widest = npy_header(writer->type, longest);
+    while (header->len < widest->len)
+        g_string_insert_c(header, (gssize)header->len - 1, ' ');
+    memcpy(header->str + 8, widest->str + 8, sizeof(uint16_t));
+}
+
 static bool npy_begin(file_writer *writer, GError **error)
 {
     g_autoptr(GString) header = npy_header(writer->type, writer->shape);
+    if (writer->options.grows)
+        leave_room(header, writer);
     writer->offset = (int64_t)header->len;
     return write_bytes(&writer->descriptor, header->str, writer->offset, 0, error) &&
            flat_reserve(writer, error);
@@ -189,5 +202,7 @@ const file_format npy_format = {
     .read = npy_read,
     .close = npy_close,
     .begin = npy_begin,
+    .reopen = npy_begin,
+    .can_share = file_always,
     .write = flat_write,
 };

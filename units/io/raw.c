@@ -39,11 +39,19 @@ static bool raw_open(file_reader *reader, GError **error)
                                       used, bytes, reader->options.trailer + bytes - used);
 }
 
+static bool raw_reopen(file_writer *writer, GError **error)
+{
+    writer->offset = 0;
+    return flat_reserve(writer, error);
+}
+
 const file_format raw_format = {
     .name = "raw",
     .endings = ".raw .bin",
     .open = raw_open,
     .read = flat_read,
     .begin = flat_reserve,
+    .reopen = raw_reopen,
+    .can_share = file_always,
     .write = flat_write,
 };

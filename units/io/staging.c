@@ -246,3 +246,11 @@ bool staging_commit(file_staging *staging, const char *target, GError **error)
     g_hash_table_remove(staging->files, target);
     return true;
 }
+
+void staging_forget(file_staging *staging, const char *target, const file_writer *writer)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&staging->mutex);
+    const staged_file *file = g_hash_table_lookup(staging->files, target);
+    if (file)
+        g_ptr_array_remove(file->datasets, (void *)writer->dataset);
+}

@@ -28,3 +28,5 @@ int staging_finish(file_staging *staging, const GPtrArray *targets, const file_w
                    GError **error);
 /* Makes all that is finished of a target visible. */
 bool staging_commit(file_staging *staging, const char *target, GError **error);
+/* The writer goes on in its target, so what other writers commit there must not bring its part. */
+void staging_forget(file_staging *staging, const char *target, const file_writer *writer);

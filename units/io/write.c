@@ -1,8 +1,12 @@
 /* The write unit. */
 #include "units/io/annotation.h"
 #include "units/io/earlier.h"
+#include "units/io/growing.h"
+#include "units/io/guest.h"
 #include "units/io/options.h"
 #include "units/io/staging.h"
+
+#include <glib/gstdio.h>
 
 enum { MOST_FRAMES = 10000000 };
 
@@ -17,6 +21,7 @@ typedef struct {
     file_staging *staging;
     annotation notes;
 
+    growth grown; /* if it appends */
     bool entered;
     bool has_committed;
     GHashTable *existing; /* the files of a numbered series when the run started, if known */
@@ -55,6 +60,8 @@ static void start(mr_unit *unit, void *data)
     staging_enter(self->staging);
     self->entered = true;
     self->has_committed = false;
+    if (self->writer.options.grows && !self->writer.format->has_columns)
+        self->writer.shape.extent[0] = 1;
     if (!staging_prepare(self->staging, folder, self->by_frame || mr_has(unit, "number"),
                          self->bytes, &error))
         report(unit, self, NULL, error);
@@ -87,6 +94,8 @@ static bool begin_file(mr_unit *unit, output *self, const char *path, GError **e
 {
     if (!mr_claim_output(unit, path, self->writer.dataset))
         return file_fail(error, "it is claimed");
+    if (self->grown.passes)
+        return growing_begin(&self->writer, self->target.head, &self->grown, error);
     if (self->by_number && !check_numbered(unit, self, path, error))
         return false;
     const char *staged = staging_take(self->staging, path, &self->writer, error);
@@ -136,7 +145,9 @@ static void run(mr_unit *unit, const mr_call *call)
     output *self = call->data;
     file_writer *writer = &self->writer;
     const mr_array *slab = &call->inputs[0];
-    const int64_t *origin = self->is_bounded ? no_origin : call->origin;
+    int64_t origin[MR_MAX_RANK];
+    memcpy(origin, self->is_bounded ? no_origin : call->origin, sizeof origin);
+    origin[0] += self->grown.passes;
     if (!writer->path)
         annotation_complete(unit, &self->notes, call->inputs + 1 + self->by_number, writer);
     if (self->by_frame) {
@@ -149,8 +160,35 @@ static void run(mr_unit *unit, const mr_call *call)
     const bool is_open =
         writer->path || ((!self->is_bounded || take_shape(self, slab->shape, &error)) &&
                          begin_file(unit, self, path, &error));
-    if (!is_open || !writer->format->write(writer, origin, slab, &error))
+    /* Another rank has written a slab without data, which a store still counts. */
+    if (!is_open || ((slab->data || writer->format->is_folder) &&
+                     !writer->format->write(writer, origin, slab, &error)))
         report(unit, self, path, error);
+}
+
+static char *invite(mr_unit *unit, const mr_call *call)
+{
+    output *self = call->data;
+    file_writer *writer = &self->writer;
+    if (self->target.tail || writer->options.grows || !guest_can_write(writer, &call->inputs[0]))
+        return NULL;
+    g_autoptr(GError) error = NULL;
+    if (!writer->path)
+        annotation_complete(unit, &self->notes, call->inputs + 1, writer);
+    if (!writer->path && !begin_file(unit, self, self->target.head, &error))
+        report(unit, self, NULL, error);
+    return error ? NULL : guest_invitation(writer, self->target.head);
+}
+
+static bool deliver(mr_unit *unit, const mr_call *call, const char *invitation)
+{
+    const output *self = call->data;
+    g_autoptr(GError) error = NULL;
+    const bool is_written =
+        guest_write(self->writer, invitation, call->origin, call->inputs, &error);
+    if (error)
+        report(unit, self, NULL, error);
+    return is_written;
 }
 
 static void finish(mr_unit *unit, void *data)
@@ -173,6 +211,11 @@ static void commit(mr_unit *unit, void *data)
     for (guint place = 0; place < self->staged->len && !error; place++)
         if (!staging_commit(self->staging, self->staged->pdata[place], &error))
             report(unit, self, self->staged->pdata[place], error);
+    GStatBuf status;
+    if (self->writer.options.grows && !error && g_stat(self->target.head, &status) == 0) {
+        self->grown = (growth){self->grown.passes + 1, status.st_size};
+        staging_forget(self->staging, self->target.head, &self->writer);
+    }
     self->has_committed |= self->staged->len > 0;
     g_ptr_array_set_size(self->staged, 0);
 }
@@ -180,7 +223,7 @@ static void commit(mr_unit *unit, void *data)
 static void stop(G_GNUC_UNUSED mr_unit *unit, void *data)
 {
     output *self = data;
-    file_end(&self->writer, NULL);
+    growing_abandon(&self->writer, &self->grown);
     g_ptr_array_set_size(self->staged, 0);
     g_clear_pointer(&self->existing, g_hash_table_unref);
     if (self->entered)
@@ -264,9 +307,10 @@ static void claim_known_files(mr_unit *unit, const output *self)
 
 static void define(mr_unit *unit)
 {
-    static const mr_host_functions functions = {sizeof functions, start, run, finish, commit, stop};
+    static const mr_host_functions functions = {sizeof functions, start, run,    finish,
+                                                commit,           stop,  invite, deliver};
     mr_value *in = mr_input(unit, "in");
-    const mr_array whole = {mr_value_type(in), mr_value_shape(in)};
+    mr_array whole = {mr_value_type(in), mr_value_shape(in)};
     output *self = mr_allocate(unit, sizeof *self, release);
     self->staged = g_ptr_array_new_with_free_func(g_free);
     self->known_files = 1;
@@ -277,8 +321,14 @@ static void define(mr_unit *unit)
     g_autofree char *warning = NULL;
     mr_shape grain = {0};
     mr_value *number = take_file(unit, self, &error) ? take_numbering(unit, self) : NULL;
+    if (!error && mr_flag(unit, "append")) {
+        if (self->target.tail)
+            mr_fail_at(unit, "append", "`append` makes one file, so its name takes no number");
+        in = growing_define(unit, &self->writer, in);
+        whole.shape = self->writer.shape;
+    }
     if (!error && !mr_failed(unit))
-        annotation_define(unit, &self->notes, &self->writer);
+        annotation_define(unit, &self->notes, in, &self->writer);
     if (error || (!mr_failed(unit) && !check_array(&self->writer, &grain, &warning, &error)))
         report(unit, self, NULL, error);
     if (error || mr_failed(unit))
@@ -305,6 +355,8 @@ static void define(mr_unit *unit)
         grain.extent[axis] = MAX(1, MIN(grain.extent[axis], whole.shape.extent[axis]));
     if (!self->is_bounded)
         mr_task_grain(task, grain);
+    if (self->writer.options.grows)
+        mr_task_state(task, &self->grown, sizeof self->grown);
 }
 
 static const mr_attribute attributes[] = {
@@ -340,6 +392,8 @@ static const mr_attribute attributes[] = {
      .optional = true, .range = "1..32"},
     {"provenance", MR_FLAG,
      "Records the workflow, its parameters and the version, where the format has room.", "true"},
+    {"append", MR_FLAG,
+     "In a loop: each pass adds a row along a new first axis, or its rows to a table.", "false"},
     {0},
 };
 

@@ -4,6 +4,7 @@
 
 #include <csv.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { FLUSH_BYTES = 1 << 18, MOST_GIB = 4 };
 
@@ -137,9 +138,15 @@ static bool write_rows(file_writer *writer, G_GNUC_UNUSED const int64_t *origin,
     return flush(writer, text, error);
 }
 
+static bool reopen_table(file_writer *writer, GError **error)
+{
+    return ftruncate(writer->descriptor, writer->offset) == 0 || file_fail_errno(error);
+}
+
 #define TABLE_FUNCTIONS                                                                            \
     .open = open_table, .read = read_table, .close = close_table, .accept = accept_table,          \
-    .begin = write_header, .write = write_rows, .size_varies = true, .has_columns = true
+    .begin = write_header, .reopen = reopen_table, .write = write_rows, .size_varies = true,       \
+    .has_columns = true
 
 const file_format csv_format = {.name = "CSV", .endings = ".csv", TABLE_FUNCTIONS};
 const file_format tsv_format = {.name = "TSV", .endings = ".tsv", TABLE_FUNCTIONS};

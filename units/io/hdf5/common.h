@@ -84,6 +84,8 @@ bool hdf5_attributes(const char *path, const char *dataset, JsonObject *notes, G
 GPtrArray *hdf5_members(const char *path, const char *group, GError **error);
 char *hdf5_label(const char *path, const char *member, const char *attribute);
 bool hdf5_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
+bool hdf5_reopen(file_writer *writer, GError **error);
+bool hdf5_can_share(const file_writer *writer);
 bool hdf5_begin(file_writer *writer, GError **error);
 bool hdf5_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
 bool hdf5_end(file_writer *writer, GError **error);

@@ -42,10 +42,12 @@ hid_t hdf5_create_dataset(hid_t file, const char *name, hid_t type, hid_t space,
 
 static bool add_dataset(hid_t file, file_writer *writer, GError **error)
 {
-    hsize_t extents[MR_MAX_RANK];
+    hsize_t extents[MR_MAX_RANK], most[MR_MAX_RANK];
     for (int axis = 0; axis < writer->shape.rank; axis++)
-        extents[axis] = writer->shape.extent[axis];
-    g_auto(hdf5_handle) space = H5Screate_simple(writer->shape.rank, extents, NULL);
+        most[axis] = extents[axis] = writer->shape.extent[axis];
+    if (writer->options.grows)
+        most[0] = H5S_UNLIMITED;
+    g_auto(hdf5_handle) space = H5Screate_simple(writer->shape.rank, extents, most);
     g_auto(hdf5_handle) type = hdf5_type(writer->type);
     g_auto(hdf5_handle) creation = H5Pcreate(H5P_DATASET_CREATE);
     if (writer->state)
@@ -74,6 +76,35 @@ bool hdf5_begin(file_writer *writer, GError **error)
         return false;
     const bool added = add_dataset(file, writer, error);
     return hdf5_close_output(file, error) && added;
+}
+
+static bool resize(hid_t file, const file_writer *writer, GError **error)
+{
+    g_auto(hdf5_handle) dataset = H5Dopen2(file, writer->dataset, H5P_DEFAULT);
+    g_auto(hdf5_handle) space = dataset < 0 ? dataset : H5Dget_space(dataset);
+    hsize_t extents[H5S_MAX_RANK];
+    if (space < 0 || H5Sget_simple_extent_dims(space, extents, NULL) != writer->shape.rank ||
+        (int64_t)extents[0] < writer->shape.extent[0] - 1)
+        return file_fail(error, "it has lost rows that earlier passes wrote");
+    extents[0] = writer->shape.extent[0];
+    return H5Dset_extent(dataset, extents) >= 0 || hdf5_fail(error);
+}
+
+bool hdf5_reopen(file_writer *writer, GError **error)
+{
+    if (!hdf5_choose_chunks(writer, writer->state = g_new(chunked_array, 1), error))
+        return false;
+    HDF5_LOCKED;
+    const hid_t file = hdf5_open_output(writer->descriptor, error);
+    if (file < 0)
+        return false;
+    const bool is_resized = resize(file, writer, error);
+    return hdf5_close_output(file, error) && is_resized;
+}
+
+bool hdf5_can_share(const file_writer *writer)
+{
+    return !is_chunked(writer);
 }
 
 static bool add_chunks(hid_t file, const file_writer *writer, const int64_t *origin, mr_shape slab,

@@ -179,10 +179,22 @@ bool zarr_begin(file_writer *writer, GError **error)
     return (self->first = level_new(writer, 0, error)) != NULL;
 }
 
+bool zarr_reopen(file_writer *writer, GError **error)
+{
+    if (!zarr_is_node(writer->path))
+        return file_fail(error, "it has lost rows that earlier passes wrote");
+    const bool is_begun = zarr_begin(writer, error);
+    ((zarr_writer *)writer->state)->written =
+        (writer->shape.extent[0] - 1) * mr_shape_span(writer->shape, 1, writer->shape.rank);
+    return is_begun;
+}
+
+/* A slab without data has been stored by another process. */
 bool zarr_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error)
 {
     zarr_writer *self = writer->state;
-    if (mr_shape_count(slab->shape) > 0 && !zarr_store(&self->first->array, origin, slab, error))
+    if (slab->data && mr_shape_count(slab->shape) > 0 &&
+        !zarr_store(&self->first->array, origin, slab, error))
         return false;
     self->written += mr_shape_count(slab->shape);
     return true;
@@ -256,6 +268,8 @@ static bool save_image(const file_writer *writer, zarr_writer *self, GError **er
 bool zarr_end(file_writer *writer, GError **error)
 {
     g_autofree zarr_writer *self = writer->state;
+    if (!self)
+        return false;
     g_autoptr(JsonObject) notes = file_notes(writer);
     /* Without `error`, the run has failed or was stopped. */
     const bool is_saved =

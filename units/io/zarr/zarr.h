@@ -73,6 +73,7 @@ bool pyramid_halve(zarr_array *larger, zarr_array *smaller, GError **error);
 /* ---- Parts of the format's table */
 
 bool zarr_accept(const file_writer *writer, mr_shape *grain, char **warning, GError **error);
+bool zarr_reopen(file_writer *writer, GError **error);
 bool zarr_begin(file_writer *writer, GError **error);
 bool zarr_write(file_writer *writer, const int64_t *origin, const mr_array *slab, GError **error);
 bool zarr_end(file_writer *writer, GError **error);
