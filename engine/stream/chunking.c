@@ -73,7 +73,7 @@ stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host)
     g_array_set_size(work->chunks, 1);
     if (!add_plans(self, work, sinks, 1))
         return NULL;
-    self->needed = MIN(self->needed, work->device_bytes);
+    self->needed = MIN(self->needed, MAX(work->device_bytes, work->buffer_bytes));
     const bool fits = work->device_bytes <= self->device_bytes && buffer_excess(self, work) <= 1 &&
                       (!bounds_host || work->host_bytes <= self->host_bytes);
     return fits ? g_steal_pointer(&work) : NULL;

@@ -76,5 +76,7 @@ def test_what_cannot_work_is_refused():
         function("x", y="x", options={"snapshot": "kept"})(millrace.to_device(X))
     with pytest.raises(millrace.WorkflowError, match="C order"):
         function("x", y="x", options={"snapshot": "kept"})(X.T)
+    with pytest.raises(millrace.WorkflowError, match="'x': it needs 64.0.KiB"):
+        function("x", y="x", options={"memory": 60000})(millrace.to_device(np.zeros(8192)))
     with pytest.raises(ValueError, match="copy"):
         millrace.to_device(X).__array__(copy=False)
