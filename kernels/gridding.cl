@@ -30,11 +30,14 @@ MR_KERNEL
         {
             const f32 weight = weight_at(mr_fma((f32)k, own.x, -cell.x)) *
                                weight_at(mr_fma((f32)k, own.y, -cell.y));
+            c64 samples[SLICES];
+            MR_UNROLL
+            for (int s = 0; s < SLICES; s++)
+                samples[s] = sample_of(MR_PASS, first_slice + s, own.view, k);
             MR_UNROLL
             for (int s = 0; s < SLICES; s++) {
-                const c64 sample = sample_of(MR_PASS, first_slice + s, own.view, k);
-                sums[s][0] = mr_fma(sample.x, weight, sums[s][0]);
-                sums[s][1] = mr_fma(sample.y, k < 0 ? -weight : weight, sums[s][1]);
+                sums[s][0] = mr_fma(samples[s].x, weight, sums[s][0]);
+                sums[s][1] = mr_fma(samples[s].y, k < 0 ? -weight : weight, sums[s][1]);
             }
         }
     }

@@ -41,8 +41,7 @@ def check_random_scan(rng, env, count, views, columns, size):
     x = np.float32(blobs(rng, count, angles, columns, centres))
     units = f"y: fbp(x, angles, centres, {size}, method=fourier)"
     slices = run(units, env=env, x=x, angles=angles, centres=centres)["y"]
-    for image, sinogram, centre in zip(slices, x, centres):
-        close(image, summed_waves(sinogram, angles, centre, size), 0.004)
+    close(slices, [summed_waves(rows, angles, at, size) for rows, at in zip(x, centres)], 0.004)
 
 
 @pytest.mark.optimised

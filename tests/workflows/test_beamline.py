@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 from batches import GPU
-from harness import close, refused, run
+from harness import ROOT, close, millrace, refused, run
 from scans import balls_scan, balls_volume, discs_sinogram, random_balls, save_exchange
 from test_ct_workflows import CENTRE, COLUMNS, DEGREES, INSIDE, RADIUS, TRUTH, ship
 
@@ -210,5 +210,9 @@ def test_refusals():
         "flats=none, flats_after='after.npy'": "from before the scan too",
     }.items():
         refused(f"y: read_scan('scan.h5', {setting})", cause)
+    said = millrace(
+        "check", ROOT / "workflows/reconstruct.yaml", "--set=scan=scan.h5", "--set=output=y.npy"
+    )
+    assert "warning" not in said.stderr
     with pytest.raises(AssertionError, match="no pixel size"):
         ship("reconstruct", scan="scan.h5", unit="1/cm")

@@ -33,7 +33,7 @@ static void take_attributes(mr_unit *unit, annotation *self)
             mr_fail_at(unit, "attributes", "`%s` is given twice", name);
         else if (value)
             add_value(unit, self, "attributes", name, value);
-        else
+        else if (*mr_text_at(unit, "attributes", place))
             json_object_set_member(self->known, name,
                                    note_of_text(mr_text_at(unit, "attributes", place)));
     }
@@ -109,8 +109,10 @@ void annotation_define(mr_unit *unit, annotation *self, mr_value *in, file_write
     if (mr_has(unit, "axes"))
         take_names(unit, self);
     take_sizes(unit, self);
+    const guint before = self->count + json_object_get_size(self->known);
     take_attributes(unit, self);
-    if (!writer->format->keeps_attributes && mr_count(unit, "attributes"))
+    if (!writer->format->keeps_attributes &&
+        self->count + json_object_get_size(self->known) > before)
         mr_warn(unit, "'%s': its format holds no attributes, so they are left out",
                 mr_text(unit, "path"));
     settle(self, NULL, writer);

@@ -103,8 +103,12 @@ static mr_kernel *kernel_for_gpu(mr_unit *unit, const mr_target *target, int64_t
 {
     const int threads = target->max_threads >= 128 ? 128 : 64;
     *together = (int)MIN(power_of_two(slices), 8);
-    return mr_kernel_new(unit, "gridding", gridding_source,
-                         divide_up(slices, *together) * (period * period / 2 / threads), threads);
+    mr_kernel *kernel =
+        mr_kernel_new(unit, "gridding", gridding_source,
+                      divide_up(slices, *together) * (period * period / 2 / threads), threads);
+    /* That leaves the registers to load all the slices' samples at once. */
+    mr_kernel_define(kernel, "MR_RESIDENT_GROUPS", 8);
+    return kernel;
 }
 
 /* For each sum of a cell's row and column, the phase that moves the axis to [size // 2, size // 2].
