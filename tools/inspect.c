@@ -67,7 +67,11 @@ static void show_attributes(JsonObject *owner, const char *title)
 static int inspect_main(char **arguments)
 {
     g_autoptr(mr_error) error = NULL;
-    char *text = mr_file_describe(arguments[0], &error);
+    /* This loads the plugins, which may add formats. */
+    const mr_load_options options = load_options();
+    char *types = mr_units_describe(&options, &error);
+    char *text = types ? mr_file_describe(arguments[0], &error) : NULL;
+    mr_free(types);
     if (!text)
         return show_error(error);
     g_autoptr(JsonNode) root = take_json(text);
@@ -106,6 +110,6 @@ const command inspect_command = {
     .summary = "Show the datasets, shapes and types in a data file, folder or glob",
     .least = 1,
     .most = 1,
-    .options = {json_options},
+    .options = {plugin_options, json_options},
     .main = inspect_main,
 };

@@ -72,6 +72,49 @@ def npy_seeds():
             yield file.getvalue()
 
 
+def npz_seeds():
+    block = np.arange(24, dtype="u2").reshape(2, 3, 4)
+    for save in np.savez, np.savez_compressed:
+        for arrays in [block], [block.T], [block, block[0]]:
+            file = io.BytesIO()
+            save(file, *arrays)
+            yield file.getvalue()
+
+
+def mrc_seeds():
+    for order, mode, group in ("<", 0, 0), (">", 1, 1), ("<", 2, 401):
+        words = np.zeros(256, order + "i4")
+        words[:4], words[7:10], words[16:19], words[22] = (4, 3, 2, mode), 2, (1, 2, 3), group
+        yield words.tobytes() + bytes(24 << mode)
+
+
+def codec_seeds():
+    plain = bytes(range(64)) * 4
+    block = b"\xf0\xf1" + plain  # of LZ4, with nothing but literals
+    framed = (256).to_bytes(8, "big") + b"\0\0\1\0" + len(block).to_bytes(4, "big") + block
+    for kind in range(11):
+        for data in plain, framed, b"\0\1\0\0" + block, gzip.compress(plain, mtime=0):
+            yield bytes([kind, 1, 255, 0]) + data
+
+
+def zarr_seeds():
+    plain = [{"name": "transpose", "configuration": {"order": [1, 0]}}, {"name": "bytes"}]
+    shards = {"chunk_shape": [2, 2], "codecs": plain, "index_codecs": plain[1:]}
+    grid = {"name": "regular", "configuration": {"chunk_shape": [2, 4]}}
+    new = dict(zarr_format=3, shape=[3, 4], data_type="float16", fill_value="NaN", chunk_grid=grid)
+    new |= dict(chunk_key_encoding="default", dimension_names=["y", None])
+    new["attributes"] = {"voxel_size": [1.5, 2e-3], "voxel_unit": "\u00b5m"}
+    index = np.array([0, 8, 8, 8], "<u8").tobytes()
+    for codecs, data in [
+        (plain, bytes(16)),
+        ([*plain, {"name": "gzip"}], gzip.compress(bytes(16), mtime=0)),
+        ([{"name": "sharding_indexed", "configuration": shards}], bytes(16) + index),
+    ]:
+        yield json.dumps({**new, "codecs": codecs}).encode() + b"\0" + data
+    old = dict(zarr_format=2, shape=[3], chunks=[2], dtype=">c8", fill_value=[1, 2], order="F")
+    yield json.dumps({**old, "compressor": None, "filters": [{"id": "shuffle", "elementsize": 8}]})
+
+
 def idx_seeds():
     for code, size in ((8, 1), (9, 1), (11, 2), (12, 4), (13, 4), (14, 8)):
         plain = bytes([0, 0, code, 2, 0, 0, 0, 2, 0, 0, 0, 3, *range(6 * size)])
@@ -115,6 +158,10 @@ TARGETS = {
     "expression": (expression_seeds, "engine/expr/*.c", "units/functions.c", "units/basic/*.c"),
     "slice": (slice_seeds, "units/basic/slice.c"),
     "npy": (npy_seeds, "units/io/npy.c"),
+    "npz": (npz_seeds, "units/io/npy.c"),
+    "mrc": (mrc_seeds, "units/io/mrc.c"),
+    "zarr": (zarr_seeds, "units/io/zarr/*.c", "units/io/notes.c"),
+    "codec": (codec_seeds, "units/io/codecs/*.c"),
     "idx": (idx_seeds, "units/io/idx.c"),
     "csv": (csv_seeds, "units/io/csv/*.c"),
     "tuning": (tuning_seeds, "devices/stores/*.c", "base/types.c"),

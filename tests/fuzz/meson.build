@@ -1,5 +1,6 @@
 # The script fuzz.py builds and runs these. Other builds only compile them, so that they stay whole.
-fuzzers = ['csv', 'expression', 'idx', 'npy', 'slice', 'snapshot', 'tuning', 'workflow']
+fuzzers = ['codec', 'csv', 'expression', 'idx', 'mrc', 'npy', 'npz', 'slice', 'snapshot', 'tuning',
+  'workflow', 'zarr']
 without_files = ['-Wl,--wrap=builtin_units,--wrap=document_read']
 wrapped = {'expression': without_files, 'workflow': without_files}
 sample = meson.project_source_root() / 'tests/snapshot/format-1/case.yaml'

@@ -83,8 +83,8 @@ def test_the_rules_lead_one_way():
 
 def test_units_see_only_the_unit_header():
     public = {name for _, name in includes("units") if name.startswith("millrace/")}
-    # files.h is the part of the API that the file formats implement.
-    assert public <= {"millrace/unit.h", "millrace/types.h", "millrace/files.h"}
+    # The last two are the parts of the API that the file formats implement.
+    assert public <= {f"millrace/{name}.h" for name in ("unit", "types", "files", "format")}
 
 
 def test_public_headers_need_only_the_c_library():

@@ -15,7 +15,9 @@ def require_disabled(name):
         pytest.skip(f"needs a build with -D{name}=disabled")
 
 
-@pytest.mark.parametrize("name, file", [("hdf5", "a.nxs"), ("tiff", "a.TIF"), ("png", "a.png")])
+@pytest.mark.parametrize(
+    "name, file", [("hdf5", "a.nxs"), ("tiff", "a.TIF"), ("png", "a.png"), ("sound", "a.wav")]
+)
 def test_a_format(name, file):
     require_disabled(name)
     Path("folder").mkdir()

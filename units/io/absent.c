@@ -3,7 +3,7 @@
 #include "units/io/format.h"
 #include "units/io/has_format.h"
 
-#if !HAS_HDF5 || !HAS_TIFF || !HAS_PNG
+#if !HAS_HDF5 || !HAS_TIFF || !HAS_PNG || !HAS_SOUND
 static bool refuse(const file_format *format, GError **error)
 {
     g_autofree char *option = g_ascii_strdown(format->name, -1);
@@ -39,4 +39,9 @@ const file_format tiff_format = {.name = "TIFF", .endings = ".tif .tiff", ABSENT
 #endif
 #if !HAS_PNG
 const file_format png_format = {.name = "PNG", .endings = ".png", ABSENT};
+#endif
+#if !HAS_SOUND
+const file_format wav_format = {.name = "sound", .endings = ".wav", ABSENT, .may_be_raw = true};
+const file_format flac_format = {.name = "sound", .endings = ".flac", ABSENT};
+const file_format sound_format = {.name = "sound", .endings = SOUND_ENDINGS, ABSENT};
 #endif

@@ -150,3 +150,9 @@ bool letters_follow(const char *letters, const char *order)
         order = strchr(order, *letters);
     return order != NULL;
 }
+
+double single_digits(double number)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    return g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6g", number), NULL);
+}

@@ -1,15 +1,10 @@
-/* The table of file formats, and the steps that opening any of them takes. */
+/* The steps that opening a file of any format takes. */
 #include "units/io/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-const file_format *const file_formats[] = {
-    &tiff_format, &png_format, &hdf5_format, &npy_format, &raw_format,
-    &zarr_format, &idx_format, &csv_format,  &tsv_format, NULL,
-};
 
 static GQuark file_error_quark(void)
 {
@@ -103,12 +98,14 @@ const file_format *file_format_of(const char *path, GError **error)
 {
     g_autofree char *name = without_slashes(path), *lower = g_ascii_strdown(name, -1);
     g_autoptr(GString) known = g_string_new(NULL);
-    for (const file_format *const *format = file_formats; *format; format++) {
-        g_auto(GStrv) endings = g_strsplit((*format)->endings, " ", -1);
+    g_autoptr(GPtrArray) formats = file_formats();
+    for (guint place = 0; place < formats->len; place++) {
+        const file_format *format = formats->pdata[place];
+        g_auto(GStrv) endings = g_strsplit(format->endings, " ", -1);
         for (char **ending = endings; *ending; ending++)
             if (g_str_has_suffix(lower, *ending))
-                return *format;
-        g_string_append_printf(known, " %s", (*format)->endings);
+                return format;
+        g_string_append_printf(known, " %s", format->endings);
     }
     file_fail(error, "the ending of the name picks the format, and must be one of%s", known->str);
     return NULL;

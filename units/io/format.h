@@ -46,7 +46,7 @@ typedef struct {
     void *state;
 } file_reader;
 
-typedef enum { FLAVOUR_PLAIN, FLAVOUR_OME, FLAVOUR_IMAGEJ } file_flavour;
+typedef enum { FLAVOUR_PLAIN, FLAVOUR_OME, FLAVOUR_IMAGEJ, FLAVOUR_STACK } file_flavour;
 
 #define COMPRESSION_CHOICES "auto none gzip zstd blosc bitshuffle"
 typedef enum {
@@ -66,6 +66,7 @@ typedef struct {
     mr_shape chunks, shards;
     int version, levels; /* of Zarr, and of its pyramid */
     bool grows;          /* later passes of a loop lengthen the first axis */
+    int rate;            /* of sound */
 } write_options;
 
 /* One array on its way into a file. */
@@ -130,6 +131,7 @@ struct file_format {
     bool keeps_attributes; /* on writing */
     const char *settings;  /* those of write_options that it heeds, by their names in `write` */
     bool size_varies;      /* the file may be much smaller than the array */
+    bool may_be_raw;       /* other files have such endings too, so a `dtype` says that it is raw */
     bool has_columns;      /* with names */
 
     /* For formats whose file is a folder. Its readers get no descriptor. */
@@ -152,11 +154,13 @@ struct file_format {
     char *(*label)(const char *path, const char *member, const char *attribute);
 };
 
-extern const file_format csv_format, hdf5_format, idx_format, npy_format, png_format, raw_format,
-    tiff_format, tsv_format, zarr_format;
+extern const file_format csv_format, flac_format, hdf5_format, idx_format, mrc_format, npy_format,
+    npz_format, png_format, raw_format, sound_format, tiff_format, tsv_format, wav_format,
+    zarr_format;
+#define SOUND_ENDINGS ".aif .aiff .ogg .oga .opus .mp3" /* that are only read */
 
-/* Ends with NULL. Formats that make up a folder of frames come before those of its side files. */
-extern const file_format *const file_formats[];
+/* Plugins' come first. Formats that make up a folder of frames come before those of side files. */
+GPtrArray *file_formats(void);
 
 /* A copy without those at its end, which a shell adds to the name of a folder. */
 char *without_slashes(const char *path);

@@ -58,13 +58,14 @@ static const file_format *commonest_format(const GPtrArray *formats)
 {
     const file_format *best = NULL;
     guint most = 0;
-    for (const file_format *const *format = file_formats; *format; format++) {
+    g_autoptr(GPtrArray) known = file_formats();
+    for (guint each = 0; each < known->len; each++) {
         guint count = 0;
         for (guint place = 0; place < formats->len; place++)
-            count += formats->pdata[place] == *format;
+            count += formats->pdata[place] == known->pdata[each];
         if (count > most) {
             most = count;
-            best = *format;
+            best = known->pdata[each];
         }
     }
     return best;
@@ -101,13 +102,20 @@ static void find_foreign_frames(const GPtrArray *frames, const GPtrArray *found,
     }
 }
 
+static const file_format *format_named(const char *path, const file_format *fallback,
+                                       GError **error)
+{
+    const file_format *format = file_format_of(path, fallback ? NULL : error);
+    return format && format->may_be_raw && fallback == &raw_format ? NULL : format;
+}
+
 /* Keeps the files of the one format. Logs and the like, of no known format, are left out. */
 static bool keep_frames(file_listing *listing, const GPtrArray *found, const file_format *fallback,
                         GError **error)
 {
     g_autoptr(GPtrArray) formats = g_ptr_array_new();
     for (guint place = 0; place < found->len; place++)
-        g_ptr_array_add(formats, (void *)file_format_of(found->pdata[place], NULL));
+        g_ptr_array_add(formats, (void *)format_named(found->pdata[place], fallback, NULL));
     const bool guess = fallback && !g_ptr_array_find(formats, fallback, NULL);
     listing->format = fallback ? fallback : commonest_format(formats);
 
@@ -152,9 +160,12 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
 static const file_format *store_format(const char *folder)
 {
     const file_format *named = file_format_of(folder, NULL);
-    for (const file_format *const *format = file_formats; *format; format++)
-        if ((*format)->is_folder && (*format == named || (*format)->is_folder(folder)))
-            return *format;
+    g_autoptr(GPtrArray) known = file_formats();
+    for (guint place = 0; place < known->len; place++) {
+        const file_format *format = known->pdata[place];
+        if (format->is_folder && (format == named || format->is_folder(folder)))
+            return format;
+    }
     return NULL;
 }
 
@@ -174,7 +185,7 @@ static bool list_path(file_listing *listing, const char *path, const file_format
         return strpbrk(path, WILDCARDS) ? list_series(listing, path, fallback, error)
                                         : file_fail_errno(error);
     g_ptr_array_add(listing->paths, g_strdup(path));
-    listing->format = file_format_of(path, fallback ? NULL : error);
+    listing->format = format_named(path, fallback, error);
     listing->format = listing->format ? listing->format : fallback;
     return listing->format != NULL;
 }

@@ -47,6 +47,8 @@ void axes_to_notes(JsonObject *notes, int rank, const mr_axis *axes);
 mr_axis axis_of(const char *name, double spacing, const char *unit);
 /* "micrometer" for "um". */
 const char *unit_in_full(const char *unit);
+/* Without the noise of a spacing that follows from numbers of single precision. */
+double single_digits(double number);
 /* Its spacing, or 0 if that is no known length. */
 double axis_micrometres(const mr_axis *axis);
 /* Gives each axis of an image one of the letters t, c, z, y and x. Unnamed ones are z, y and x. */

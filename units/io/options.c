@@ -27,6 +27,8 @@ write_options write_options_of(mr_unit *unit, const file_format *format)
     g_autofree char *lower = g_ascii_strdown(name, -1);
     const compression_kind compression = (compression_kind)mr_choice(unit, "compression");
     write_options options = {strstr(lower, ".ome.") ? FLAVOUR_OME : FLAVOUR_PLAIN};
+    if (g_str_has_suffix(lower, ".mrcs"))
+        options.flavour = FLAVOUR_STACK;
     if (heeds(unit, format, "imagej", mr_flag(unit, "imagej")))
         options.flavour = FLAVOUR_IMAGEJ;
     if (heeds(unit, format, "compression", compression > COMPRESS_NONE) ||
@@ -37,5 +39,6 @@ write_options write_options_of(mr_unit *unit, const file_format *format)
     options.shards = shape_of(unit, format, "shards");
     options.version = number_of(unit, format, "zarr");
     options.levels = number_of(unit, format, "levels");
+    options.rate = number_of(unit, format, "rate");
     return options;
 }

@@ -102,7 +102,8 @@ static const mr_attribute attributes[] = {
     {"irregular", MR_FLAG,
      "Stacks the files of a folder or glob even if their names are no unbroken series.", "false"},
     {"dataset", MR_TEXT,
-     "The dataset of an HDF5 file or Zarr group, or a TIFF file's series, by its name or its "
+     "The dataset of an HDF5 or .npz file or a Zarr group, or a TIFF file's series, by its name or "
+     "its "
      "number from 0. It "
      "may be left out if there is just one.",
      .optional = true},
@@ -135,7 +136,8 @@ static const mr_attribute attributes[] = {
 const mr_unit_type read_unit = {
     .name = "read",
     .help = "Reads an array from a file, or from a folder or glob of files. The ending of the name "
-            "picks the format: NumPy, TIFF, HDF5, Zarr, PNG, CSV, raw or IDX. Several files are "
+            "picks the format: NumPy, TIFF, HDF5, Zarr, MRC, PNG, sound, CSV, raw or IDX. Several "
+            "files are "
             "stacked "
             "on a new first axis in the order of their numbers, and files that are stacks "
             "themselves are joined on theirs. Only the region that the workflow uses is read.",

@@ -363,7 +363,8 @@ static const mr_attribute attributes[] = {
     {"in", MR_INPUT, "The array to write."},
     {"path", MR_OUTPUT_PATH,
      "The file. A %d or %05d in its name takes `number`, or else makes a file for each frame."},
-    {"dataset", MR_TEXT, "The dataset in an HDF5 file. Several units may share a file.", "/data"},
+    {"dataset", MR_TEXT, "The dataset in an HDF5 or .npz file. Several units may share a file.",
+     "/data"},
     {"number", MR_INPUT, "An integer for the file's name, such as a loop's counter.",
      .optional = true},
     {"columns", MR_TEXTS, "The header of a CSV file: a name for each column.", .optional = true},
@@ -390,6 +391,8 @@ static const mr_attribute attributes[] = {
     {"levels", MR_INTEGER,
      "The sizes in an OME-Zarr pyramid. Left out, it is halved until its sides are at most 512.",
      .optional = true, .range = "1..32"},
+    {"rate", MR_INTEGER, "The samples a second of a sound file. Left out, it is the input's.",
+     .optional = true, .range = "1..2147483647"},
     {"provenance", MR_FLAG,
      "Records the workflow, its parameters and the version, where the format has room.", "true"},
     {"append", MR_FLAG,
@@ -400,7 +403,8 @@ static const mr_attribute attributes[] = {
 const mr_unit_type write_unit = {
     .name = "write",
     .help = "Writes an array to a file. The ending of the name picks the format: NumPy, TIFF, "
-            "HDF5, Zarr, PNG, CSV or raw. Values stay as they are, but a PNG of another type than "
+            "HDF5, Zarr, MRC, PNG, sound, CSV or raw. Values stay as they are, but a PNG of "
+            "another type than "
             "u8 or "
             "u16 is scaled to its own range. The file appears whole or not at all, and replaces "
             "any earlier one. An HDF5 file keeps its groups and attributes. The unit refuses a "

@@ -3,16 +3,11 @@
 
 #include <math.h>
 
-/* libtiff keeps a resolution in single precision, so the last digits are noise. */
 static double spacing_of(TIFF *library, uint32_t tag, double scale)
 {
     float resolution = 0;
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
     TIFFGetField(library, tag, &resolution);
-    return resolution > 0
-               ? g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6g", scale / resolution),
-                                NULL)
-               : 0;
+    return resolution > 0 ? single_digits(scale / resolution) : 0;
 }
 
 static void add_imagej_notes(const char *description, JsonObject *notes)
