@@ -196,38 +196,6 @@ static mr_unit context_of(lowerer *self)
     return (mr_unit){.graph = self->into, .failure = MR_INVALID, .lowering = &self->lowering};
 }
 
-static GPtrArray *simplify(lowerer *self, const graph *from, const GPtrArray *roots)
-{
-    mr_unit unit = context_of(self);
-    GPtrArray *copies = lower_simplify(&unit, from, roots);
-    self->error = unit.error;
-    return copies;
-}
-
-static GPtrArray *halve_transforms(lowerer *self, const graph *from, const GPtrArray *roots)
-{
-    mr_unit unit = context_of(self);
-    GPtrArray *copies = fourier_halve(&unit, from, roots);
-    self->error = unit.error;
-    return copies;
-}
-
-static GPtrArray *prune_transforms(lowerer *self, const graph *from, const GPtrArray *roots)
-{
-    mr_unit unit = context_of(self);
-    GPtrArray *copies = fourier_prune(&unit, from, roots);
-    self->error = unit.error;
-    return copies;
-}
-
-static GPtrArray *thin_windows(lowerer *self, const graph *from, const GPtrArray *roots)
-{
-    mr_unit unit = context_of(self);
-    GPtrArray *copies = windows_thin(&unit, from, roots);
-    self->error = unit.error;
-    return copies;
-}
-
 static GPtrArray *add_strides(lowerer *self, const graph *from, const GPtrArray *roots)
 {
     return run_round(self, from, roots, ROUND_STRIDES);
@@ -237,14 +205,6 @@ static GPtrArray *make_tiles(lowerer *self, G_GNUC_UNUSED const graph *from, con
 {
     const mr_unit context = context_of(self);
     return tile_regions(&context, roots, &self->error);
-}
-
-static GPtrArray *join_folds(lowerer *self, const graph *from, const GPtrArray *roots)
-{
-    mr_unit unit = context_of(self);
-    GPtrArray *copies = lower_folds_together(&unit, from, roots);
-    self->error = unit.error;
-    return copies;
 }
 
 /* Lowering may make transforms of its own, so they pair up before every round. */
@@ -280,14 +240,15 @@ static const struct {
     GPtrArray *(*run)(lowerer *self, const graph *from, const GPtrArray *roots);
     bool (*is_for)(const node *value); /* it runs only if there is such a node. Or NULL */
     bool fuses;
+    GPtrArray *(*rewrite)(mr_unit *unit, const graph *from, const GPtrArray *roots); /* or `run` */
 } passes[] = {
-    {"simplifying", simplify, node_may_be_simplified, .fuses = true},
-    {"halving transforms", halve_transforms, node_is_fourier, .fuses = true},
-    {"pruning transforms", prune_transforms, node_is_fourier, .fuses = true},
-    {"thinning windows", thin_windows, node_is_thinning, .fuses = true},
+    {"simplifying", NULL, node_may_be_simplified, .fuses = true, .rewrite = lower_simplify},
+    {"halving transforms", NULL, node_is_fourier, .fuses = true, .rewrite = fourier_halve},
+    {"pruning transforms", NULL, node_is_fourier, .fuses = true, .rewrite = fourier_prune},
+    {"thinning windows", NULL, node_is_thinning, .fuses = true, .rewrite = windows_thin},
     {"adding strides", add_strides, needs_first_copy, .fuses = true},
     {"making tiles", make_tiles, node_may_be_tiled, .fuses = true},
-    {"joining folds", join_folds, is_fold, .fuses = true},
+    {"joining folds", NULL, is_fold, .fuses = true, .rewrite = lower_folds_together},
     {"lowering tasks", lower_tasks},
     {"readying loops", ready_loops, is_loop},
 };
@@ -307,7 +268,10 @@ GPtrArray *lower_graph(const graph *from, const GPtrArray *roots, graph *into,
             (passes[place].is_for && !find_node(from, current, passes[place].is_for)))
             continue;
         g_autoptr(GPtrArray) originals = current;
-        current = passes[place].run(&self, from, originals);
+        mr_unit unit = context_of(&self);
+        current = passes[place].run ? passes[place].run(&self, from, originals)
+                                    : passes[place].rewrite(&unit, from, originals);
+        self.error = passes[place].run ? self.error : unit.error;
         from = into;
         if (options->verify && !self.error)
             forms_hold(passes[place].name, graph_verify(into, current, &traits->target),
