@@ -168,6 +168,7 @@ def test_phase_retrieval_takes_the_files_figures():
     close(out["nexus"], out["given"])
 
 
+@pytest.mark.slow
 def test_sixteen_bits_of_a_region_in_a_unit():
     ship("reconstruct", scan=save_described())
     plain = tifffile.imread("slices.tif")[:, 20:90, 40:]
@@ -216,3 +217,17 @@ def test_refusals():
     assert "warning" not in said.stderr
     with pytest.raises(AssertionError, match="no pixel size"):
         ship("reconstruct", scan="scan.h5", unit="1/cm")
+
+
+@pytest.mark.slow
+def test_flats_bins_and_a_tilt_in_chunks(rng):
+    keys = np.repeat([1, 0, 1, 0, 1], [2, 20, 1, 20, 2])
+    with h5py.File("scan.nx", "w") as file:
+        frames = rng.uniform(600, 700, (45, 301, 64)) + 300 * keys[:, None, None]
+        file["entry/instrument/detector/data"] = np.float32(frames)
+        file["entry/instrument/detector/image_key"] = keys
+        file["entry/sample/rotation_angle"] = np.arange(45) * 4.0
+    units = "y: sort(read_scan('scan.nx', centre=30, tilt=4, bin=2), axis=0)"  # so rows are cut
+    cut = run(units, "--memory=2M")
+    assert cut.report["chunks"] > 2 and cut["y"].shape == (40, 150, 32)
+    close(cut["y"], run(units)["y"])
