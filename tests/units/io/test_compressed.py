@@ -37,7 +37,7 @@ def test_detectors_filters_are_read(rng):
     reads(cases, env=NO_PLUGINS)
 
 
-@pytest.mark.parametrize("env", [NO_PLUGINS, None])
+@pytest.mark.parametrize("env", [NO_PLUGINS, pytest.param(None, marks=pytest.mark.slow)])
 def test_hdf5_is_compressed(rng, env):
     kinds = ["gzip", "blosc", "bitshuffle", "none"]
     arrays = [sample(rng, dtype, 9, 41, 53) for dtype in TYPES.values()]
@@ -65,7 +65,7 @@ def test_hdf5_is_compressed(rng, env):
         assert sorted(file["2"].attrs) == ["millrace", "note"]
 
 
-@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("name", ["bitshuffle", "lz4", "blosc", "checked"])
 def test_a_damaged_chunk_fails_by_name(rng, name):
     with h5py.File("a.h5", "w") as file:
         x = file.create_dataset(

@@ -89,7 +89,11 @@ def test_what_a_file_cannot_say_is_refused(settings, words):
     refused(f"w: {{type: write, in: 'zeros([2, 2, 5, 6])', {settings}}}", words)
 
 
-@pytest.mark.parametrize("axes", ["YX", "ZYX", "TCYX", "TZCYX", "ZYXS", "CTZYX"])
+@pytest.mark.parametrize(
+    "axes",
+    ["TZCYX", "ZYXS"]
+    + [pytest.param(axes, marks=pytest.mark.slow) for axes in ("YX", "ZYX", "TCYX", "CTZYX")],
+)
 def test_hyperstacks_go_both_ways(axes, rng):
     x = rng.integers(0, 255, [dict(T=2, Z=4, C=5, Y=6, X=7, S=3)[a] for a in axes], "u1")
     sizes = dict(PhysicalSizeX=0.65, PhysicalSizeY=0.5, PhysicalSizeZ=2.0, TimeIncrement=30.0)
@@ -127,7 +131,8 @@ def test_hyperstacks_go_both_ways(axes, rng):
             assert under / over == 0.65
 
 
-def test_axes_reach_the_output_only_where_they_stay_true(rng):
+@pytest.mark.parametrize("part", [slice(3, 9), pytest.param(slice(None), marks=pytest.mark.slow)])
+def test_axes_reach_the_output_only_where_they_stay_true(rng, part):
     with h5py.File("in.h5", "w") as file:
         file["x"] = rng.random((4, 8, 8), "f4")
         file["x"].attrs["element_size_um"] = [3, 0.5, 0.25]
@@ -148,6 +153,7 @@ def test_axes_reach_the_output_only_where_they_stay_true(rng):
         "zoom(x, [1, 1.875])": ("zyx", [3, 0.5, 0.125]),
         "rotate(x, 30)": ("  x", [0.25]),
     }
+    cases = dict(list(cases.items())[part])
     units = [f"w{n}: write({text}, 'out.h5', '/{n}')" for n, text in enumerate(cases)]
     run("\n".join(["x: read('in.h5')", *units]), outputs=[])
     with h5py.File("out.h5") as file:
