@@ -12,7 +12,8 @@
  * `name` is null for a format that holds one array. `grain` is the smallest block that is read
  * without waste. `problem` is null, or says why a dataset cannot be read, and `dtype`, `shape` and
  * `grain` may then be null too. Of several HDF5 files, the first one's datasets are listed.
- * The outer `attributes` are those of a root group. */
+ * The outer `attributes` are those of a root group. Of a TIFF file's series, the first 16 have
+ * theirs. */
 MR_API char *mr_file_describe(const char *path, mr_error **error);
 
 /* An absolute path with no links in it, even if the file at the end of them does not exist. */

@@ -34,7 +34,8 @@ def typed_commands(page):
     """The arguments of every `millrace ...`: in a script, in a block or in a sentence."""
     if page.suffix == ".md":
         lines = re.findall(r"`(millrace [^`]+)`", page.read_text().replace("\n", " "))
-        lines += "".join(blocks(page, "sh") + blocks(page, "console")).splitlines()
+        shown = "".join(blocks(page, "sh") + blocks(page, "console"))
+        lines += shown.replace("\\\n", "").splitlines()
     else:
         lines = page.read_text().replace("\\\n", "").splitlines()
     found = [re.search(r"(?:^|[ /])millrace ([^|&>#]+)", line) for line in lines]

@@ -16,7 +16,7 @@ static JsonObject *attributes_of(const file_listing *listing, const char *datase
 }
 
 static void add_dataset(JsonObject *description, const file_listing *listing,
-                        const file_entry *entry)
+                        const file_entry *entry, bool is_described)
 {
     JsonObject *dataset = json_object_new();
     json_object_set_member(dataset, "name", note_of_text(entry->name));
@@ -25,7 +25,9 @@ static void add_dataset(JsonObject *description, const file_listing *listing,
     json_object_set_member(dataset, "shape", shape_node(entry->is_array ? &entry->shape : NULL));
     json_object_set_member(dataset, "grain", shape_node(entry->is_array ? &entry->grain : NULL));
     json_object_set_member(dataset, "problem", note_of_text(entry->problem));
-    json_object_set_object_member(dataset, "attributes", attributes_of(listing, entry->name));
+    json_object_set_object_member(dataset, "attributes",
+                                  is_described ? attributes_of(listing, entry->name)
+                                               : json_object_new());
     json_array_add_object_element(json_object_get_array_member(description, "datasets"), dataset);
 }
 
@@ -54,9 +56,14 @@ static bool describe(JsonObject *description, const char *path, GError **error)
     if (list && !entries)
         return blame_file(listing->paths->pdata[0], error);
     if (entries && entries->len > 0) {
-        for (guint place = 0; place < entries->len; place++)
-            add_dataset(description, listing, entries->pdata[place]);
-        if (format->list)
+        /* In other formats, looking at one array's attributes surveys the whole file. */
+        enum { MOST_SURVEYS = 16 };
+        for (guint place = 0; place < entries->len; place++) {
+            const file_entry *entry = entries->pdata[place];
+            add_dataset(description, listing, entry,
+                        entry->is_array && (format->attributes || place < MOST_SURVEYS));
+        }
+        if (format->attributes)
             json_object_set_object_member(description, "attributes", attributes_of(listing, "/"));
         json_object_set_array_member(description, "warnings", json_array_new());
         return true;
@@ -64,11 +71,11 @@ static bool describe(JsonObject *description, const char *path, GError **error)
     g_autoptr(file_series) series = series_open(path, &(series_options){0}, error);
     if (!series)
         return false;
-    add_dataset(description, listing,
-                &(file_entry){.is_array = true,
-                              .type = series->type,
-                              .shape = series->shape,
-                              .grain = series->grain});
+    add_dataset(
+        description, listing,
+        &(file_entry){
+            .is_array = true, .type = series->type, .shape = series->shape, .grain = series->grain},
+        true);
     add_warnings(description, series->warnings);
     return true;
 }
