@@ -57,6 +57,13 @@ static void ready_idle(mr_run *self, const stage *work)
         g_ptr_array_set_size(self->idle, (int)count);
 }
 
+void crew_count_chunk(crew *self)
+{
+    if (!self->repeats)
+        session_progress(&self->run->session, self->stage->split, ++self->done,
+                         self->stage->chunks->len);
+}
+
 void crew_fail(crew *self, mr_error *error)
 {
     session *shared = &self->run->session;
@@ -72,14 +79,13 @@ static void *work_on_chunks(void *user)
 {
     const worker *self = user;
     crew *all = self->crew;
-    session *shared = &all->run->session;
     const int64_t count = all->stage->chunks->len;
     mr_error *error = NULL;
     executor *runner = worker_executor(self, &error);
     for (int64_t number = runner ? all->next++ : count; number < count; number = all->next++) {
         if (!crew_run_chunk(all, runner, self->device, number, &error))
             break;
-        session_progress(shared, all->stage->split, ++all->done, count);
+        crew_count_chunk(all);
     }
     crew_fail(all, error);
     worker_rest(self, runner);
@@ -121,7 +127,7 @@ static bool pulls_its_weight(const mr_run *self, const stage *work, int place)
 
 bool run_chunks(mr_run *self, const stage *work, bool repeats, mr_error **error)
 {
-    crew all = {self, work};
+    crew all = {self, work, repeats};
     self->chunks += work->chunks->len;
     self->peak_device_bytes = MAX(self->peak_device_bytes, work->device_bytes * work->workers);
     ready_idle(self, work);

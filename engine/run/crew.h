@@ -6,6 +6,7 @@
 typedef struct {
     mr_run *run;
     const stage *stage;
+    bool repeats; /* in the sweeps of a loop, whose progress is shown in place of its own */
     atomic_llong next, done;
     mr_error *error; /* the first, under the session's lock */
     struct chunk_keeper *keeper;
@@ -22,6 +23,7 @@ executor *worker_executor(const worker *self, mr_error **error);
 void worker_rest(const worker *self, executor *runner);
 bool crew_run_chunk(const crew *self, executor *runner, int place, int64_t number,
                     mr_error **error);
+void crew_count_chunk(crew *self);
 /* Takes over an error, if there is one, and stops the other workers. */
 void crew_fail(crew *self, mr_error *error);
 /* Has workers take chunks until none is left. */

@@ -101,7 +101,7 @@ static void *serve_worker(void *user)
     for (int64_t number = self->first_chunk; number < count; number = all->next++) {
         if (!session_goes_on(shared, &error) || !serve_chunk(self, number, &error))
             break;
-        session_progress(shared, all->stage->split, ++all->done, count);
+        crew_count_chunk(all);
     }
     crew_fail(all, error);
     lane_stop(&self->lane);

@@ -20,3 +20,6 @@ double chunks_for(const divider *self, const region *work);
 /* Whether an earlier stage has to put a piece in a store. */
 bool needs_store(const region *work, const piece *part, double chunks);
 bool sink_takes_slabs(const node *sink, int axis);
+
+/* As produce(), along a candidate's axis. False with no failure if its chunks do not fit. */
+bool produce_in_chunks(divider *self, const candidate *choice);

@@ -18,10 +18,26 @@ static mr_place place_of(const node *view, int axis)
     return (mr_place){place->axis, place->start, place->step, index_of(view, axis)};
 }
 
+/* Without its check, since the host reads rows even where a gate keeps them from being used. */
 static node *held_index(mr_unit *unit, const node *view, int axis)
 {
-    return MR_EXPR(unit, "clip(i64(a), 0, b)", index_of(view, axis),
+    node *index = index_of(view, axis), *base = node_base(index);
+    if (base->kind == NODE_CHECK)
+        index = mr_reshape(unit, mr_broadcast(unit, base->operands[0], base->shape), index->shape);
+    return MR_EXPR(unit, "clip(i64(a), 0, b)", index,
                    mr_literal_integer(unit, view->operands[0]->shape.extent[axis] - 1));
+}
+
+static node *with_checks(mr_unit *unit, const node *view, node *rows)
+{
+    for (int operand = 1; rows && operand < view->operand_count; operand++) {
+        node *index = view->operands[operand], *base = node_base(index);
+        if (base->kind != NODE_CHECK)
+            continue;
+        node *holds = mr_broadcast(unit, base->operands[1], base->shape);
+        rows = mr_checked(unit, rows, mr_reshape(unit, holds, index->shape), base->message);
+    }
+    return rows;
 }
 
 /* The same view, with one index for an axis and the next. */
@@ -167,7 +183,7 @@ void look_up_rows(divider *self, node *view)
     picks = mr_reshape(unit, picks, MR_SHAPE(picks ? node_count(picks) : 0));
     node *rows = picks ? rows_of(self, joined->operands[0], axis, picks) : NULL;
     unit->instance = view->unit;
-    rows = rows ? view_of_rows(unit, joined, axis, rows) : NULL;
+    rows = rows ? with_checks(unit, view, view_of_rows(unit, joined, axis, rows)) : NULL;
     if (rows)
         node_become(self->staging->graph, view, rows);
 }

@@ -2,6 +2,7 @@ sources += files(
   'body.c',
   'candidates.c',
   'carry.c',
+  'chunked.c',
   'chunking.c',
   'content.c',
   'divide.c',

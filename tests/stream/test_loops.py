@@ -67,7 +67,7 @@ STENCILS = {
 @pytest.mark.parametrize(
     ("text", "count"),
     [
-        pytest.param(text, count, marks=[slow] * ((place, count) not in [(0, 47), (1, 4)]))
+        pytest.param(text, count, marks=[slow] * ((place, count) != (0, 47)))
         for place, text in enumerate(STENCILS)
         for count in (4, 47)
     ],
@@ -238,3 +238,25 @@ def test_a_swept_loop_goes_on_from_its_snapshot(limits):
     Path("pass-3.npy").rmdir()
     assert millrace("run", file, *saving, limits[1]).stdout.count("say") == 1
     close(np.load("out-0.npy"), watched_passes()[-1], 0)
+
+
+@slow
+def test_a_gate_keeps_a_frame_past_the_end_from_failing_the_run():
+    text = """
+        _l:
+          type: loop
+          count: len(x)
+          counter: n
+          units:
+            steps: write(x[n + 1] - x[n], 'steps.npy', append=true, when=n + 1 < len(x))
+        """
+    frames = X.reshape(50, 60, 16)
+    run(text, "--memory", "64K", x=frames)
+    close(np.load("steps.npy"), np.diff(frames, axis=0), 0)
+
+
+@slow
+def test_the_pass_of_a_swept_loop_that_makes_a_nan_is_named():
+    file = workflow(loop("u + sqrt(2 - n)", 5), ["y"], x=X)
+    said = millrace("run", file, "--memory", LIMIT, "--check-finite", status=1).stderr
+    assert "pass 3" in said

@@ -16,10 +16,10 @@ def labelled(mask, connectivity):
 @pytest.mark.parametrize(
     ("shape", "connectivity", "share"),
     [
-        ((1000, 60), 2, 0.4),
+        ((400, 12, 13), 2, 0.13),
         pytest.param((997, 61), 1, 0.6, marks=slow),
         pytest.param((400, 1, 12, 13), 1, 0.3, marks=slow),
-        pytest.param((400, 12, 13), 2, 0.13, marks=slow),
+        pytest.param((1000, 60), 2, 0.4, marks=slow),
         pytest.param((400, 12, 13), 3, 0.1, marks=slow),
         pytest.param((70_001,), 1, 0.99, marks=slow),
     ],

@@ -89,8 +89,8 @@ def chain(links):
 
 
 def test_a_chain_of_whole_array_values_takes_linear_work():
-    short, long = (len(steps(planned(chain(links), x=X), "upload")) for links in (20, 60))
-    assert long < 3.3 * short
+    short, long = (len(steps(planned(chain(links), x=X), "upload")) for links in (20, 40))
+    assert long < 2.2 * short
 
 
 @slow

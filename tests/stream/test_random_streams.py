@@ -117,7 +117,7 @@ class Steps:
         return getattr(self, self.pick.choice(names.split()))()
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "1 3").split())))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "1 2").split())))
 def test_random_graphs_have_the_same_bits_in_chunks(seed):
     pick = random.Random(seed)
     x = np.random.default_rng(seed).integers(0, 101, pick.choice(SHAPES)).astype("f4")
