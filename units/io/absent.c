@@ -41,7 +41,9 @@ const file_format tiff_format = {.name = "TIFF", .endings = ".tif .tiff", ABSENT
 const file_format png_format = {.name = "PNG", .endings = ".png", ABSENT};
 #endif
 #if !HAS_SOUND
-const file_format wav_format = {.name = "sound", .endings = ".wav", ABSENT, .may_be_raw = true};
-const file_format flac_format = {.name = "sound", .endings = ".flac", ABSENT};
-const file_format sound_format = {.name = "sound", .endings = SOUND_ENDINGS, ABSENT};
+const file_format wav_format = {
+    .name = "sound", .endings = ".wav", ABSENT, .is_aside = true, .may_be_raw = true};
+const file_format flac_format = {.name = "sound", .endings = ".flac", ABSENT, .is_aside = true};
+const file_format sound_format = {
+    .name = "sound", .endings = SOUND_ENDINGS, ABSENT, .is_aside = true};
 #endif

@@ -132,6 +132,7 @@ struct file_format {
     const char *settings;  /* those of write_options that it heeds, by their names in `write` */
     bool size_varies;      /* the file may be much smaller than the array */
     bool may_be_raw;       /* other files have such endings too, so a `dtype` says that it is raw */
+    bool is_aside;         /* beside frames of another format, it is left out as a log is */
     bool has_columns;      /* with names */
 
     /* For formats whose file is a folder. Its readers get no descriptor. */

@@ -109,13 +109,29 @@ static const file_format *format_named(const char *path, const file_format *fall
     return format && format->may_be_raw && fallback == &raw_format ? NULL : format;
 }
 
+/* NULL stands for a file that is left out. */
+static GPtrArray *formats_of(const GPtrArray *found, const file_format *fallback)
+{
+    GPtrArray *formats = g_ptr_array_new();
+    bool has_frames = false;
+    for (guint place = 0; place < found->len; place++) {
+        const file_format *format = format_named(found->pdata[place], fallback, NULL);
+        has_frames |= format && !format->is_aside;
+        g_ptr_array_add(formats, (void *)format);
+    }
+    for (guint place = 0; has_frames && place < found->len; place++) {
+        const file_format *format = formats->pdata[place];
+        if (format && format->is_aside && format != fallback)
+            formats->pdata[place] = NULL;
+    }
+    return formats;
+}
+
 /* Keeps the files of the one format. Logs and the like, of no known format, are left out. */
 static bool keep_frames(file_listing *listing, const GPtrArray *found, const file_format *fallback,
                         GError **error)
 {
-    g_autoptr(GPtrArray) formats = g_ptr_array_new();
-    for (guint place = 0; place < found->len; place++)
-        g_ptr_array_add(formats, (void *)format_named(found->pdata[place], fallback, NULL));
+    g_autoptr(GPtrArray) formats = formats_of(found, fallback);
     const bool guess = fallback && !g_ptr_array_find(formats, fallback, NULL);
     listing->format = fallback ? fallback : commonest_format(formats);
 

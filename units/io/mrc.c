@@ -229,6 +229,7 @@ static bool mrc_end(file_writer *writer, GError **error)
 const file_format mrc_format = {
     .name = "MRC",
     .endings = ".mrc .mrcs .map .rec .st",
+    .is_aside = true,
     .open = mrc_open,
     .read = flat_read,
     .accept = mrc_accept,

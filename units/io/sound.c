@@ -143,7 +143,7 @@ static bool sound_end(file_writer *writer, GError **error)
     return status == 0 || file_fail(error, "%s", sf_error_number(status));
 }
 
-#define READ .open = sound_open, .read = sound_read, .close = sound_close
+#define READ .open = sound_open, .read = sound_read, .close = sound_close, .is_aside = true
 #define WRITTEN                                                                                    \
     .accept = sound_accept, .begin = sound_begin, .write = sound_write, .end = sound_end,          \
     .settings = "rate"

@@ -141,6 +141,13 @@ def test_a_broken_series_is_refused_unless_asked_for():
     check(cases)
 
 
+def test_files_beside_the_frames_are_left_out(stack):
+    save("scan", ["p_1.tif", "p_2.tif"], stack)
+    for name in "abc":
+        np.savez(f"scan/{name}.npz", gain=1)
+    check({"read('scan')": stack[:2]})
+
+
 def test_mixed_formats_are_refused(stack):
     save("scan", ["p_1.tif", "p_2.tif"], stack)
     Image.fromarray(stack[2]).save("scan/p_3.png")

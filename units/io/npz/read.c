@@ -171,6 +171,7 @@ static GPtrArray *npz_list(const char *path, GError **error)
 const file_format npz_format = {
     .name = "npz",
     .endings = ".npz",
+    .is_aside = true,
     .open = npz_open,
     .read = npz_read,
     .close = npz_close,
