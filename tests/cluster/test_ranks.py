@@ -118,6 +118,7 @@ def test_a_scan_passes_its_state_from_rank_to_rank():
     assert min(shares(out)) > 0
 
 
+@pytest.mark.slow
 def test_loops_are_shared_in_slices_and_by_sweeps():
     x = np.random.default_rng(1).integers(0, 99, (3000, 16)).astype("f4")
     text = """

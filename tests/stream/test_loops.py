@@ -37,6 +37,7 @@ def sweeps(plan):
     return [(each["loop"], each["passes"]) for stage in plan for each in stage["sweeps"]]
 
 
+@slow
 def test_independent_slices_run_the_whole_loop_in_their_chunk():
     text = loop("(u + max(u, axis=1, keepdims=true) + x + n) % 101", 9)
     want = repeat(lambda u, n: (u + u.max(1, keepdims=True) + X + n) % 101, 9)

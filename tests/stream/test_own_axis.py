@@ -61,7 +61,7 @@ STORED = {
 
 @pytest.mark.parametrize(
     "text",
-    [t if n < 5 else pytest.param(t, marks=slow) for n, t in enumerate([*DIRECT, *STORED])],
+    [pytest.param(t, marks=[slow] * (n not in (0, 4))) for n, t in enumerate([*DIRECT, *STORED])],
 )
 def test_a_signal_that_does_not_fit(text):
     close(streamed(f"y: {text}", x=X, i=PICKS)["y"], {**DIRECT, **STORED}[text](), 0)
