@@ -17,6 +17,7 @@ params:
   irregular: false     # Whether to stack files even if their names are no unbroken series.
   entry: ""            # The NXtomo group, where a NeXus file has several.
   flats: ""            # A file, folder or glob of flat frames, or none for corrected projections.
+  flats_after: ""      # Flat frames from after the scan, or half for the second half of the flats.
   darks: ""            # The same for dark frames, or none to do without.
   span: auto           # The degrees that even steps cover, or auto for the stored angles. TIFF files need it.
   endpoint: false      # Whether the last projection is at the very end of the span.
@@ -33,7 +34,7 @@ params:
   preview: preview.png # A picture of the middle slice.
 units:
   scan:     read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
-                      centre=$centre, outliers=$outliers)
+                      centre=$centre, outliers=$outliers, flats_after=$flats_after)
   measured: -log(scan.transmission)
   rows:     size(measured, 1)
   row:      select($middle_row, auto=rows // 2, otherwise=$middle_row)

@@ -133,3 +133,14 @@ def test_a_fan_is_as_good_as_astras():
             assert np.linalg.norm(out[name] - theirs) < 0.03 * np.linalg.norm(theirs)
         else:
             assert np.linalg.norm(out[name] - truth) < 1.05 * np.linalg.norm(theirs - truth), name
+
+
+@pytest.mark.parametrize("call", ["sirt(b, g", "cgls(b, g", "tv_reconstruct(b, g, 0.1"])
+@pytest.mark.parametrize("is_cone", [False, True], ids=["slices", "cone"])
+def test_scans_larger_than_memory(rng, call, is_cone):
+    b, angles = rng.random((256, 16, 32), "f4"), (np.arange(16) * np.pi / 8).tolist()
+    geometry = f"orbit({angles}, 600)" if is_cone else f"f32({angles})"
+    text, b = f"g: {geometry}\nx: {call}, passes=3)", b.swapaxes(0, 1).copy() if is_cone else b
+    whole, cut = (run(text, *limit, outputs="x", b=b) for limit in ([], ["--memory=800K"]))
+    assert cut.report["chunks"] > 2 and cut.report["peak_device_bytes"] < whole["x"].nbytes
+    close(cut["x"], whole["x"], 1e-4)

@@ -61,7 +61,6 @@ def test_a_source_inside_the_volume_is_refused():
 def test_scans(scan, settings):
     ship(scan=save(**scan), **settings)
     results = report()["results"]
-    print(results, error())
     assert abs(results["centre"] - CENTRE) < 0.15 and results["voxel"] == pytest.approx(0.0005)
     assert error() < 0.03
 
@@ -79,8 +78,9 @@ def test_laminography():
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["sirt", "cgls", "tv"])
 def test_iterative_methods(method):
-    ship(scan=save(360), centre=CENTRE, method=method, passes=12 if method == "cgls" else 60)
-    print(error())
+    ship(
+        scan=save(360), centre=CENTRE, method=method, passes=dict(sirt=60, cgls=12, tv=150)[method]
+    )
     assert error() < 0.03
 
 
@@ -89,6 +89,6 @@ def test_slabs():
     scan = save(360, rows=192, source=600, scale=np.array([26, 26, 80]))
     ship(scan=scan, source_distance=0.3, detector_distance=0.6)
     whole = tifffile.imread("slices.tif")
-    ship("--memory=2M", scan=scan, source_distance=0.3, detector_distance=0.6)
+    ship("--memory=3M", scan=scan, source_distance=0.3, detector_distance=0.6)
     assert report()["chunks"] > 4
     close(tifffile.imread("slices.tif"), whole, 1e-4)

@@ -146,7 +146,9 @@ def test_centre_search(scan):
 @pytest.mark.optimised
 def test_sirt_beats_filtered_backprojection_at_30_angles():
     results = ship("sirt", size=128, passes=100)
-    assert 0 < results["sirt_error"] < 0.8 * results["fbp_error"]
+    assert results["sirt_error"] < 0.8 * results["fbp_error"]
+    # What ASTRA 2.5's SIRT reaches, with its `linear` projector and a least value of 0.
+    assert results["sirt_error"] == pytest.approx(0.06863, rel=0.002)
     assert Image.open("preview.png").size == (256, 128)
 
 
