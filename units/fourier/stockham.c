@@ -12,6 +12,8 @@ enum {
     MOST_HELD_BYTES = 200,  /* the same, where that saves a stage or fills the threads */
     GROUP_BYTES = 16 << 10, /* of the lines, in a group */
     SHARED_BYTES = 48 << 10,
+    UNIT_REGISTERS = 1 << 16,
+    PAIR_REGISTERS = 96, /* of a thread, for two transforms with a real map between them */
 };
 
 typedef struct {
@@ -251,6 +253,9 @@ mr_value *stockham_run(mr_unit *unit, const mr_target *target, const line_job *j
     const int held = count_held(&plan, plan.threads, false) * plan.size;
     if (plan.threads > 384 && plan.threads <= 512 && held > HELD_BYTES && held <= MOST_HELD_BYTES)
         mr_kernel_define(kernel, "MR_RESIDENT_GROUPS", 2);
+    /* Two transforms and their mirrors would take so many registers that few groups fit. */
+    if (job->middle && is_real(job->middle) && held <= HELD_BYTES && plan.threads <= 256)
+        mr_kernel_define(kernel, "MR_RESIDENT_GROUPS", UNIT_REGISTERS / PAIR_REGISTERS / plan.threads);
     include_stages(unit, kernel, &plan);
     return bind_arrays(unit, kernel, job);
 }
