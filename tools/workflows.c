@@ -55,9 +55,13 @@ static int show_one(const char *name)
     return 0;
 }
 
+/* Without their endings, so that a name comes before those that extend it. */
 static int compare_paths(const void *a, const void *b)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    const char *first = *(char *const *)a, *second = *(char *const *)b;
+    g_autofree char *left = g_strndup(first, strlen(first) - strlen(".yaml"));
+    g_autofree char *right = g_strndup(second, strlen(second) - strlen(".yaml"));
+    return strcmp(left, right);
 }
 
 static GPtrArray *installed_paths(void)
