@@ -66,7 +66,7 @@ MR_FUNCTION f32 mr_quick_sqrt(f32 a, bool *is_plain)
     f32 inverse;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(a));
     const f32 near = a * inverse, exact = mr_fma(mr_fma(-near, near, a), 0.5f * inverse, near);
-    *is_plain &= (exact > 1e-15f) | (a == 0);
+    *is_plain &= ((a > 1e-30f) & (a < 1e38f)) | (a == 0);
     return a == 0 ? a : exact;
 }
 #endif

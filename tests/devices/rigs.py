@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
-from harness import BUILD, millrace
+from harness import BUILD, ROOT, millrace
 
 STAND_INS = BUILD / "tests/devices/stand_ins"
 POCL = "libpocl.so.2"
 FAULTY_POCL = STAND_INS / "libfaulty.so.1"
 PLATFORMS = STAND_INS / "libplatforms.so.1"
+ON_A_GPU = re.match("cuda|gpu|opencl:", os.environ.get("MILLRACE_DEVICE", ""))
 
 
 def register(*libraries):
@@ -44,6 +46,13 @@ def cold_cache():
     """A kernel cache in the test's folder. PoCL keeps its shared one, to save time."""
     pocl = Path(os.environ["XDG_CACHE_HOME"]) / "pocl/kcache"
     return {"XDG_CACHE_HOME": Path("cache").resolve(), "POCL_CACHE_DIR": pocl}
+
+
+def card(generation):
+    """A CUDA card whose kernels run on the host."""
+    emulator = ROOT / "tests/devices/emulator/compile.py"
+    variables = dict(STAND_IN_MAJOR=generation, STAND_IN_EMULATOR=emulator)
+    return rig(cuda=True, MILLRACE_ALSO_COMPILE=None, **cold_cache(), **variables)
 
 
 def take_log():

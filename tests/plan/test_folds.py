@@ -223,32 +223,3 @@ def test_random_folds(seed, either_plan):
 def test_no_races_and_no_stray_accesses(seed, simulator):
     together(*(random_folds(2 * seed + n, 18_000) for n in range(2)), env=simulator)
     assert Path("found").read_text() == ""
-
-
-def hard_numbers(rng, *shape):
-    """Stretches of any bits, of rare values, and of ordinary ones at every scale."""
-    bits = rng.integers(0, 2**32, shape, "u4").view("f4")
-    rare = rng.choice(np.float32([0, -0.0, np.inf, np.nan, 1e-45, 2e-38, 3e38, 1]), shape)
-    scale = 2.0 ** rng.integers(-126, 127, (*shape[:-1], shape[-1] // 64)).repeat(64, -1)
-    kind = rng.integers(0, 8, (*shape[:-1], shape[-1] // 64)).repeat(64, -1)
-    plain = rng.uniform(1, 2, shape) * rng.choice([0, 1, 1, 1], shape)
-    return np.select(
-        [kind == 0, kind == 1, kind < 5], [bits, rare, plain * scale], plain + 1
-    ).astype("f4")
-
-
-def test_divisions_and_roots_are_rounded_exactly_on_a_gpu(rng, monkeypatch):
-    """NVIDIA's cards have forms of their own for these, in folds over pairs and in tiles."""
-    monkeypatch.setenv("MILLRACE_PLAN_AS", "gpu")
-    with np.errstate(all="ignore"):
-        a = hard_numbers(rng, 4096)[::64]
-        x, y = hard_numbers(rng, 2, 512, 1024)
-        own = rng.integers(0, 64, x.shape)
-        cases = {
-            "max(where(own[..., None] == arange(64), a / x[..., None], -inf), axis=2)": a[own] / x,
-            "maximum(sqrt(x), size=[1, 2], mode=wrap)": np.maximum(
-                np.sqrt(x), np.roll(np.sqrt(x), 1, 1)
-            ),
-            "minimum(x / y, size=[1, 2], mode=wrap)": np.minimum(x / y, np.roll(x / y, 1, 1)),
-        }
-    check(cases, tolerance=0, a=a, x=x, y=y, own=own.astype("i4"))

@@ -1,8 +1,6 @@
 """Products on NVIDIA's tensor cores: on an emulated card, and on a real one where there is one."""
 
 import json
-import os
-import re
 import sys
 from pathlib import Path
 
@@ -12,9 +10,7 @@ from conftest import HAS_NVRTC
 from harness import ROOT, check, millrace, workflow
 
 sys.path.append(str(ROOT / "tests/devices"))
-from rigs import cold_cache, rig
-
-ON_A_GPU = re.match("cuda|gpu|opencl:", os.environ.get("MILLRACE_DEVICE", ""))
+from rigs import ON_A_GPU, card
 
 
 def tuned(use):
@@ -24,12 +20,6 @@ def tuned(use):
     entries = [dict(backend=name, unit="matmul", parameters=values) for name in ("cuda", "opencl")]
     Path("installed/tuning/defaults.json").write_text(json.dumps(dict(version=1, entries=entries)))
     return {"MILLRACE_DATA": Path("installed").resolve()}
-
-
-def card(generation):
-    emulator = ROOT / "tests/devices/emulator/compile.py"
-    variables = dict(STAND_IN_MAJOR=generation, STAND_IN_EMULATOR=emulator)
-    return rig(cuda=True, MILLRACE_ALSO_COMPILE=None, **cold_cache(), **variables)
 
 
 @pytest.fixture(params=[1, 2], ids=["mma", "wgmma"])

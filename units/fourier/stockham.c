@@ -255,7 +255,8 @@ mr_value *stockham_run(mr_unit *unit, const mr_target *target, const line_job *j
         mr_kernel_define(kernel, "MR_RESIDENT_GROUPS", 2);
     /* Two transforms and their mirrors would take so many registers that few groups fit. */
     if (job->middle && is_real(job->middle) && held <= HELD_BYTES && plan.threads <= 256)
-        mr_kernel_define(kernel, "MR_RESIDENT_GROUPS", UNIT_REGISTERS / PAIR_REGISTERS / plan.threads);
+        mr_kernel_define(kernel, "MR_RESIDENT_GROUPS",
+                         UNIT_REGISTERS / PAIR_REGISTERS / plan.threads);
     include_stages(unit, kernel, &plan);
     return bind_arrays(unit, kernel, job);
 }

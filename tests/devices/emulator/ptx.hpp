@@ -20,14 +20,19 @@ static float widen(unsigned short bits)
     return known[bits] ? known[bits] : known[bits] = __builtin_bit_cast(_Float16, bits);
 }
 
+static float flushed(float x)
+{
+    return __builtin_fabsf(x) < 0x1p-126f ? 0 * x : x;
+}
+
 static void rcp_approx_ftz_f32(float &to, float x)
 {
-    to = 1 / x;
+    to = flushed(1 / flushed(x));
 }
 
 static void rsqrt_approx_ftz_f32(float &to, float x)
 {
-    to = 1 / __builtin_sqrtf(x);
+    to = 1 / __builtin_sqrt(flushed(x));
 }
 
 /* Work that a thread has started, in groups that end in order. */
