@@ -56,6 +56,7 @@ def test_a_loop(count, limit, rng):
         close(out[f"by_{name}"], differences(loss, inputs[name]), 1e-6, name)
 
 
+@pytest.mark.slow
 def test_nested_loops_twice_over(rng):
     text = """
     outer:

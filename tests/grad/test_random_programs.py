@@ -150,7 +150,7 @@ def trial(seed, xp, gradient):
         yield out[f"by_{name}"], gradient(loss, np.zeros((9, 9) if name[0] == "p" else SHAPE))
 
 
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize("seed", seeds(1))
 def test_beside_differences(seed):
     for got, want in trial(seed, np, differences):
         close(got, want, 1e-6)

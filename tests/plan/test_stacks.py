@@ -39,6 +39,7 @@ def test_a_system_of_equations(shape, axis, rng, either_plan):
     check(loop("\n".join(units), 101), x, u)
 
 
+@pytest.mark.slow
 def test_a_window_over_the_stack_until_it_settles(rng, either_plan):
     units = f"""spread: {{type: correlate, in: u, weights: {LAPLACIAN}, mode: nearest}}
     a: {{type: slice, in: u, at: "0"}}

@@ -246,7 +246,7 @@ def test_other_types_and_structures_match_single_units(rng, monkeypatch, kind):
     assert fused.report["launches"] < single.report["launches"] / 2
 
 
-@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("dtype", ["c8", pytest.param("c16", marks=pytest.mark.slow)])
 def test_complex_loops_run_in_parts(rng, dtype):
     units = f"""around: {{type: correlate, in: u, weights: {CROSS}, mode: constant}}
         next: where(abs(old) < 5, 0.3 * exp(-u * conj(u)) + 0.4 * around * x - 0.1 * real(u), -u)

@@ -39,6 +39,7 @@ def test_direct(rng):
     together(compared(cases, x=x), case(rng, (4,), (7,), "valid", "direct", ("f4", "c8")))
 
 
+@pytest.mark.slow
 def test_by_transforms_as_on_a_gpu(rng):
     together(
         case(rng, (2, 5, 9), (4, 3), "full", "fft"),
@@ -85,6 +86,7 @@ def test_refusals():
     refused("y: convolve(x, [1, 2])", "is empty", x=np.zeros((3, 0)))
 
 
+@pytest.mark.slow
 def test_deconvolve_follows_scikit_image(rng):
     z, y, x = np.ogrid[-4:4, -5:6, -6:7]
     psf = np.exp(-(z**2) / 6 - (y - 0.4) ** 2 / 3 - (x + z / 3) ** 2 / 2)

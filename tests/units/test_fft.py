@@ -121,6 +121,7 @@ def test_results_as_on_a_gpu(rng):
     )
 
 
+@pytest.mark.slow
 def test_real_lines_that_fit_no_kernel(rng):
     together(long_real_lines(rng), env=GPU)
 

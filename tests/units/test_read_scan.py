@@ -137,6 +137,7 @@ def test_bad_pixels_are_mended_and_real_features_stay(rng, env):
     assert noisy.mean() == pytest.approx(dim.mean(), rel=0.01)
 
 
+@pytest.mark.slow
 def test_chosen_rows_are_those_of_the_whole_scan(rng):
     data = rng.uniform(0.5, 0.7, (6, 70, 64)).astype("f4")
     data[:, 40, 9] = 1.9

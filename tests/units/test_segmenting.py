@@ -69,6 +69,7 @@ def test_label_with_corners_and_frames(rng):
     close(out["edges"], ndimage.label(x, structure(3, 2))[0])
 
 
+@pytest.mark.slow
 def test_a_stack_is_segmented_in_chunks(rng):
     x = hills(rng, (12, 40, 70), (0, 2, 2))
     markers = each(lambda _: scattered(rng, x.shape[1:], 6), x)

@@ -144,6 +144,7 @@ def test_neighbours_fuse_and_stacks_stream(rng):
     assert [step["kind"] for step in plan["stages"][0]["steps"]].count("kernel") == 1
 
 
+@pytest.mark.slow
 def test_rows_past_a_length_do_not_count(rng):
     """`measure` has room for more objects than it finds."""
     image = np.zeros((12, 12), "u1")

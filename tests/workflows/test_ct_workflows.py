@@ -80,6 +80,7 @@ def test_bad_pixels_leave_no_mark(scan):
     assert np.isfinite(slices).all() and error(slices[1]) < 0.06
 
 
+@pytest.mark.slow
 def test_one_row_in_eight_bits_with_a_ring_removed(scan):
     scan[1][:, :, 84] += 6000
     ship("reconstruct", scan=save(*scan), stripes=0)
@@ -110,6 +111,7 @@ def offset_error(image):
     return np.sqrt(np.mean((image - truth)[inside] ** 2)) / truth.max()
 
 
+@pytest.mark.slow
 @pytest.mark.optimised
 def test_an_offset_axis_in_chunks():
     results = ship("reconstruct", "--memory=6M", rows="1:11", **save_offset_scan())
@@ -135,6 +137,7 @@ def test_phase_retrieval_smooths_and_keeps_the_level(scan):
     assert middle[INSIDE].sum() == pytest.approx(TRUTH.sum(), rel=0.05)
 
 
+@pytest.mark.slow
 def test_centre_search(scan):
     ship("centre-search", scan=save(*scan), row=1, centre=CENTRE + 1, count=5)
     trials = np.loadtxt("trials.csv", delimiter=",", skiprows=1)

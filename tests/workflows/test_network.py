@@ -56,6 +56,7 @@ def test_training_and_predicting(rng):
     assert not accuracies(shipped("predict-network", images="test-images.npy"))
 
 
+@pytest.mark.slow
 def test_few_images_are_one_batch_and_odd_labels_are_refused(rng):
     images, labels = save_images(rng, "few", 40)
     np.save("few-images.npy", images.astype("i8"))

@@ -1,12 +1,14 @@
 """The shipped workflows for drift correction and spectra."""
 
 import numpy as np
+import pytest
 import tifffile
 from harness import ROOT, close, millrace
 from PIL import Image
 from scipy import ndimage, signal
 
 
+@pytest.mark.slow
 def test_drift_recovers_known_shifts(rng):
     scene = np.fft.fft2(ndimage.gaussian_filter(rng.normal(size=(160, 160)), 1.5))
     drifts = np.array([[2.5, -1.25], [0, 0], [-7.3, 11.6], [0.4, 0.1], [12, -9]])
