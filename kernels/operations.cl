@@ -137,28 +137,36 @@ MR_FUNCTION i64 mr_modulo_i64(i64 a, i64 b)
 #define MR_GREATER(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
 #if MR_PTX >= 80
 /* For f32 that is one instruction in place of three. */
-#define MR_EXTREME(name, instruction, ANY)                                                         \
-    MR_OVERLOADED f32 name(f32 a, f32 b)                                                           \
-    {                                                                                              \
-        asm(instruction " %0, %0, %1;" : "+f"(a) : "f"(b));                                        \
-        return a;                                                                                  \
-    }                                                                                              \
-    ANY(name, u8)                                                                                  \
-    ANY(name, i8)                                                                                  \
-    ANY(name, u16)                                                                                 \
-    ANY(name, i16) ANY(name, u32) ANY(name, i32) ANY(name, u64) ANY(name, i64) ANY(name, f64)
-#define MR_ANY_LESSER(name, type)                                                                  \
-    MR_OVERLOADED type name(type a, type b)                                                        \
+MR_OVERLOADED f32 mr_lesser(f32 a, f32 b)
+{
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+MR_OVERLOADED f32 mr_greater(f32 a, f32 b)
+{
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+#define MR_EXTREMES(type)                                                                          \
+    MR_OVERLOADED type mr_lesser(type a, type b)                                                   \
     {                                                                                              \
         return MR_LESSER(a, b);                                                                    \
-    }
-#define MR_ANY_GREATER(name, type)                                                                 \
-    MR_OVERLOADED type name(type a, type b)                                                        \
+    }                                                                                              \
+    MR_OVERLOADED type mr_greater(type a, type b)                                                  \
     {                                                                                              \
         return MR_GREATER(a, b);                                                                   \
     }
-MR_EXTREME(mr_lesser, "min.NaN.f32", MR_ANY_LESSER)
-MR_EXTREME(mr_greater, "max.NaN.f32", MR_ANY_GREATER)
+MR_EXTREMES(u8)
+MR_EXTREMES(i8)
+MR_EXTREMES(u16)
+MR_EXTREMES(i16)
+MR_EXTREMES(u32)
+MR_EXTREMES(i32)
+MR_EXTREMES(u64)
+MR_EXTREMES(i64)
+MR_EXTREMES(f64)
 #else
 #define mr_lesser MR_LESSER
 #define mr_greater MR_GREATER
@@ -176,13 +184,13 @@ MR_EXTREME(mr_greater, "max.NaN.f32", MR_ANY_GREATER)
     MR_FUNCTION real mr_modulo_##real(real a, real b)                                              \
     {                                                                                              \
         const real rest = mr_remainder(a, b);                                                      \
-        return rest == 0 ? copysign(rest, b) : (rest < 0) != (b < 0) ? rest + b : rest;            \
+        return copysign(rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest, b);                  \
     }                                                                                              \
     MR_FUNCTION real mr_floor_divide_##real(real a, real b)                                        \
     {                                                                                              \
         const real rest = mr_remainder(a, b);                                                      \
         const real whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));            \
-        return b == 0 ? a / b : whole == 0 ? copysign(whole, a / b) : whole;                       \
+        return b == 0 ? a / b : copysign(whole, a / b);                                            \
     }
 MR_REAL_OPERATIONS(f32)
 MR_REAL_OPERATIONS(f64)

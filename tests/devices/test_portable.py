@@ -53,6 +53,13 @@ def test_f32_work_needs_no_f64(rng):
 
 
 @on_other_drivers
+def test_floats_are_floored():
+    """Mesa gave the whole quotient, where copysign() stood under a test for zero."""
+    x = np.float32([-4, -3, -1, 0, 1, 2, 3, 4])
+    check({"x // 3": x // 3, "x // -3": x // -3, "x % 3": x % 3, "x % -3": x % -3}, x=x)
+
+
+@on_other_drivers
 def test_widened_integers_compare():
     x = np.arange(-5, 9, dtype="i4")
     cases = {
