@@ -166,7 +166,8 @@ static const workaround table[] = {
      .reason = "it tells of at most 32 threads for kernels that can have more"},
     {"Mesa", "MR_PADDED_STRUCTS", ACTION_AVOID, .platform = "rusticl",
      .quirk = QUIRK_PADDED_STRUCTS, .before = 24,
-     .reason = "structs with padding are copied wrongly, so the states of folds are packed"},
+     .reason =
+         "structs with padding or bytes are copied wrongly, so the states of folds have neither"},
     {"Mesa", "MR_LOOP_LIMIT", ACTION_AVOID, .platform = "rusticl", .model = "llvmpipe",
      .quirk = QUIRK_LOOP_LIMIT,
      .reason = "loops end after 65,535 passes, so it gets a GPU's kernels, and they are watched"},

@@ -83,6 +83,14 @@ def test_bytes_are_widened(rng):
 
 
 @on_other_drivers
+def test_states_of_unlike_widths(rng):
+    x = rng.integers(0, 9, (33, 128), "u1")
+    cases = {f"argmax({name}(x), axis=1)": x.argmax(1) for name in ("u8", "i16", "i64")}
+    cases["max(f32(x)) + f32(sum(i64(x)))"] = np.float32(x.max() + x.sum())
+    check(cases, x=x)
+
+
+@on_other_drivers
 def test_folds_with_unlike_parts(rng):
     x = rng.random(70001, "f4") + 1000
     cases = {

@@ -206,6 +206,30 @@ char *operation_quick_text(const node *value, const char *const *operands)
                : g_strdup_printf("mr_quick_divide(%s, %s, &is_plain)", operands[0], operands[1]);
 }
 
+state_layout state_add(state_layout so_far, state_layout member, GString *members)
+{
+    for (; so_far.bytes % member.alignment; so_far.bytes += 4) {
+        if (members)
+            g_string_append_printf(members, " MR_GAP(gap%d)", so_far.bytes);
+    }
+    return (state_layout){so_far.bytes + member.bytes, MAX(so_far.alignment, member.alignment)};
+}
+
+state_layout folding_members(const mr_folding *folding, node *const *values, GString *members)
+{
+    state_layout layout = {0, 1};
+    for (int place = 0; place < folding->count; place++) {
+        const mr_type type = register_type(values[place]->type);
+        const int size = (int)MAX(mr_type_size(type), 4);
+        layout = state_add(layout, (state_layout){size, size}, members);
+        if (members)
+            g_string_append_printf(members,
+                                   mr_type_size(type) < 4 ? " MR_SHORT(%s) s%d;" : " %s s%d;",
+                                   mr_type_name(type), place);
+    }
+    return state_add(layout, (state_layout){0, layout.alignment}, members);
+}
+
 char *folding_source(const char *name, const mr_folding *folding, node *const *values)
 {
     g_autoptr(GString) members = g_string_new(NULL);
@@ -216,17 +240,17 @@ char *folding_source(const char *name, const mr_folding *folding, node *const *v
     for (int place = 0; place < folding->count; place++) {
         const char *type = mr_type_name(register_type(values[place]->type));
         g_autofree char *identity = folding_identity(folding, place, values[place]->type);
-        g_string_append_printf(members, " %s s%d;", type, place);
         g_string_append_printf(empty, " a.s%d = %s;", place, identity);
         g_string_append_printf(unpack, " %1$s a%2$d = a.s%2$d, b%2$d = b.s%2$d;", type, place);
         g_string_append_printf(pack, " a.s%1$d = a%1$d;", place);
         g_string_append_printf(across, " a.s%1$d = mr_shuffle_xor(a.s%1$d, mask);", place);
     }
+    folding_members(folding, values, members);
     g_autofree char *block = g_strdup_printf("    {\n%s\n    }", folding->merge);
     g_autoptr(GString) merge = g_string_new(NULL);
     scope_print(merge, name, block);
     return g_strdup_printf(
-        "typedef struct MR_STATE {%2$s } %1$s_state;\n"
+        "typedef struct {%2$s } %1$s_state;\n"
         "MR_FUNCTION %1$s_state %1$s_empty(void) { %1$s_state a;%3$s return a; }\n"
         "MR_FUNCTION %1$s_state %1$s_merge(%1$s_state a, %1$s_state b)\n"
         "{\n   %4$s\n%5$s   %6$s\n    return a;\n}\n"

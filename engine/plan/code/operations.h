@@ -23,6 +23,15 @@ double node_cost(const node *value);
 /* An expression in the type's register type, held to the values that the type itself has. */
 char *rounded_text(mr_type type, const char *text);
 
+typedef struct {
+    int bytes, alignment;
+} state_layout;
+
+/* Both give a struct's layout, and add to its `members` unless those are NULL. The first adds only
+ * the gap before a member. Gaps have names, since Mesa copies a struct with padding wrongly. */
+state_layout state_add(state_layout so_far, state_layout member, GString *members);
+state_layout folding_members(const mr_folding *folding, node *const *values, GString *members);
+
 /* Defines NAME_state, with members s0 and maybe s1, NAME_empty() and NAME_merge(a, b), and where
  * there are warps NAME_across(a, mask), the state of another thread. */
 char *folding_source(const char *name, const mr_folding *folding, node *const *values);

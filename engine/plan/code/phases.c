@@ -69,20 +69,25 @@ static void declare_state(emitter *out, const char *name, const node *fold)
     g_autoptr(GString) empty = g_string_new(NULL);
     g_autoptr(GString) merge = g_string_new(NULL);
     g_autoptr(GString) across = g_string_new(NULL);
+    state_layout layout = {0, 1};
     for (int place = 0, port = 0; place < fold_folding_count(fold); place++) {
         const char *part = emitter_text(out, "%s_%d", name, place);
         g_autofree char *source =
             folding_source(part, fold_folding(fold, place), fold->operands + port);
         g_string_append(out->functions, source);
+        layout = state_add(layout,
+                           folding_members(fold_folding(fold, place), fold->operands + port, NULL),
+                           members);
         g_string_append_printf(members, " %s_state p%d;", part, place);
         g_string_append_printf(empty, " a.p%2$d = %1$s_empty();", part, place);
         g_string_append_printf(merge, " a.p%2$d = %1$s_merge(a.p%2$d, b.p%2$d);", part, place);
         g_string_append_printf(across, " a.p%2$d = %1$s_across(a.p%2$d, mask);", part, place);
         port += fold_folding(fold, place)->count;
     }
+    state_add(layout, (state_layout){0, layout.alignment}, members);
     g_string_append_printf(
         out->functions,
-        "typedef struct MR_STATE {%2$s } %1$s_state;\n"
+        "typedef struct {%2$s } %1$s_state;\n"
         "MR_FUNCTION %1$s_state %1$s_empty(void) { %1$s_state a;%3$s return a; }\n"
         "MR_FUNCTION %1$s_state %1$s_merge(%1$s_state a, %1$s_state b) {%4$s return a; }\n"
         "#if MR_WARP\n"

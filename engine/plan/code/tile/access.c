@@ -233,10 +233,10 @@ void print_fold(tile_printer *self, const cell_output *output)
     const char *into = self->target->is_cpu ? TEXT("%s[lane]", total_name(self, output)) : "part";
     g_autoptr(GString) state = g_string_new(NULL);
     for (int part = 0; part < output_step_count(output); part++)
-        g_string_append_printf(state, "%s, ",
+        g_string_append_printf(state, "next.s%d = %s; ", part,
                                printer_element(self, output->steps[part], 0, "row", "lane"));
-    const char *single = TEXT("{ const %1$s_state next = {%2$s}; %3$s = %1$s_merge(%3$s, next); }",
-                              fold, state->str, into);
+    const char *single =
+        TEXT("{ %1$s_state next; %2$s%3$s = %1$s_merge(%3$s, next); }", fold, state->str, into);
     print_line(self, "{");
     if (!self->target->is_cpu)
         print_line(self, "%1$s_state part = %1$s_empty();", fold);
