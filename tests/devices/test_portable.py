@@ -83,6 +83,12 @@ def test_bytes_are_widened(rng):
 
 
 @on_other_drivers
+def test_a_transpose_fits_little_local_memory(rng):
+    x = rng.integers(-9, 9, (600, 701), "i2")
+    check({"x.T": x.T, "f32(x).T": x.T.astype("f4")}, x=x)
+
+
+@on_other_drivers
 def test_states_of_unlike_widths(rng):
     x = rng.integers(0, 9, (33, 128), "u1")
     cases = {f"argmax({name}(x), axis=1)": x.argmax(1) for name in ("u8", "i16", "i64")}

@@ -114,7 +114,8 @@ static void code_columns(emitter *out, kernel_code *code)
     const int64_t tiles = divide_up(layout.strip_count, layout.across);
     code->groups = tiles * first->results[0]->shape.extent[1];
     int batch = layout.lanes;
-    while (batch > 1 && batch * bytes * code->threads > MAX_SHARED_BYTES)
+    while (batch > 1 &&
+           batch * bytes * code->threads > MIN(MAX_SHARED_BYTES, target->local_bytes / 2))
         batch /= 2;
     give_span(out, code, "HEIGHT",
               table.extent[1] <= (folds_inner_axis(first) ? MAX_KNOWN_INNER : MAX_KNOWN_HEIGHT));

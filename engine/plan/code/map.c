@@ -273,9 +273,13 @@ static void code_staged(emitter *out, kernel_code *code, mr_shape space)
 
     const int size = (int)mr_type_size(register_type(root->type));
     const int wide = size < 4 ? 128 : 64;
-    const int high = MIN(256 / size, 64);
     const int sector = elements_per_sector(root);
     const int skew = space.extent[3] % sector && space.extent[3] >= 4 * wide ? sector : 0;
+    /* The kernel rounds the tile's width up by less than 32, and pads its height by a word. */
+    int high = MIN(256 / size, 64);
+    while (high > 8 &&
+           (wide + skew + 32) * (high * size + MAX(size, 4)) > out->fusion->target->local_bytes)
+        high /= 2;
     code->name = "turn";
     code->threads = 256;
     const int64_t down = divide_up(space.extent[1], high);
