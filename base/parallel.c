@@ -1,4 +1,5 @@
-/* The one pool of threads for work on the host. Its threads start on demand and end when idle. */
+/* The one pool of threads for work on the host. A job's caller works too, and waits only for
+ * helpers that have begun, so jobs may nest. */
 #include <glib.h>
 #include <millrace/unit.h>
 #include <sched.h>
@@ -10,16 +11,16 @@ typedef struct {
     int64_t count;
     atomic_int_fast64_t next;
     atomic_bool has_failed;
-    int vacancies, joined, busy; /* of the pool's threads */
-    int rivals;                  /* the threads that it and the jobs around it may have */
+    int joined, busy; /* of the pool's threads */
+    int rivals;       /* the threads that it and the jobs around it may have */
     GCond left;
 } job;
 
 static struct {
     GMutex lock;
-    GCond posted;
-    GQueue jobs; /* that have vacancies */
-    int idle, vacancies;
+    GThreadPool *threads;
+    GQueue vacancies; /* a job for each helper that it still lacks */
+    int wanted;       /* helpers, by all jobs */
 } pool;
 
 /* Of the job that this thread works for, or 0. */
@@ -42,56 +43,46 @@ static void take_items(job *self, int thread)
     rivals = outer;
 }
 
-static bool await_job(void)
-{
-    const gint64 end = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
-    while (!pool.jobs.length && g_cond_wait_until(&pool.posted, &pool.lock, end))
-        continue;
-    return pool.jobs.length > 0;
-}
-
-static void *serve(G_GNUC_UNUSED void *unused)
+/* The job that called for this thread may be over, and then it helps a later one, or none. */
+static void help(G_GNUC_UNUSED void *call, G_GNUC_UNUSED void *unused)
 {
     g_mutex_lock(&pool.lock);
-    while (await_job()) {
-        job *self = g_queue_peek_head(&pool.jobs);
-        if (--self->vacancies == 0)
-            g_queue_pop_head(&pool.jobs);
-        pool.vacancies--;
-        pool.idle--;
+    job *self = g_queue_pop_head(&pool.vacancies);
+    if (self) {
         self->busy++;
         const int thread = ++self->joined;
         g_mutex_unlock(&pool.lock);
         take_items(self, thread);
         g_mutex_lock(&pool.lock);
-        pool.idle++;
         if (--self->busy == 0)
             g_cond_signal(&self->left);
     }
-    pool.idle--;
-    g_mutex_unlock(&pool.lock);
-    return NULL;
-}
-
-static void post(job *self)
-{
-    g_mutex_lock(&pool.lock);
-    g_queue_push_tail(&pool.jobs, self);
-    pool.vacancies += self->vacancies;
-    for (GThread *made; pool.idle < pool.vacancies; pool.idle++, g_thread_unref(made))
-        if (!(made = g_thread_try_new("pool", serve, NULL, NULL)))
-            break;
-    g_cond_broadcast(&pool.posted);
     g_mutex_unlock(&pool.lock);
 }
 
-static void withdraw(job *self)
+static void post(job *self, int helpers)
 {
     g_mutex_lock(&pool.lock);
-    g_queue_remove(&pool.jobs, self);
-    pool.vacancies -= self->vacancies;
+    /* Exclusive, since a shared pool waits for a thread that a forked process lacks. */
+    if (!pool.threads)
+        pool.threads = g_thread_pool_new(help, NULL, 0, TRUE, NULL);
+    pool.wanted += helpers;
+    if (pool.wanted > g_thread_pool_get_max_threads(pool.threads))
+        g_thread_pool_set_max_threads(pool.threads, pool.wanted, NULL);
+    for (int place = 0; place < helpers; place++)
+        g_queue_push_tail(&pool.vacancies, self);
+    g_mutex_unlock(&pool.lock);
+    for (int place = 0; place < helpers; place++)
+        g_thread_pool_push(pool.threads, &pool, NULL);
+}
+
+static void withdraw(job *self, int helpers)
+{
+    g_mutex_lock(&pool.lock);
+    g_queue_remove_all(&pool.vacancies, self);
     while (self->busy > 0)
         g_cond_wait(&self->left, &pool.lock);
+    pool.wanted -= helpers;
     g_mutex_unlock(&pool.lock);
 }
 
@@ -101,14 +92,13 @@ bool mr_parallel(int64_t count, int threads, bool (*work)(int64_t item, int thre
     /* A job within a job gets its share of the threads. */
     const int outer = MAX(rivals, 1);
     const int own = (int)MAX(MIN(count, (threads + outer - 1) / outer), 1);
-    job self = {work, data, count, .vacancies = own - 1, .rivals = own * outer};
-    const bool is_shared = self.vacancies > 0;
+    job self = {work, data, count, .rivals = own * outer};
     g_cond_init(&self.left);
-    if (is_shared)
-        post(&self);
+    if (own > 1)
+        post(&self, own - 1);
     take_items(&self, 0);
-    if (is_shared)
-        withdraw(&self);
+    if (own > 1)
+        withdraw(&self, own - 1);
     g_cond_clear(&self.left);
     return !self.has_failed;
 }

@@ -5,6 +5,10 @@
 /* Absent from the programs that have no TSan. */
 __attribute__((weak)) void tsan_acquire(void *address) __asm__("__tsan_acquire");
 __attribute__((weak)) void tsan_release(void *address) __asm__("__tsan_release");
+__attribute__((weak)) void tsan_look_away(const char *file,
+                                          int line) __asm__("AnnotateIgnoreWritesBegin");
+__attribute__((weak)) void tsan_look_back(const char *file,
+                                          int line) __asm__("AnnotateIgnoreWritesEnd");
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
@@ -45,6 +49,17 @@ gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time)
     const gboolean is_signalled = REAL(g_cond_wait_until)(cond, mutex, end_time);
     acquire(mutex);
     return is_signalled;
+}
+
+/* A thread of the pool frees what this allocates, under a lock that never leaves GLib. */
+gboolean g_thread_pool_push(GThreadPool *pool, gpointer data, GError **error)
+{
+    if (tsan_look_away)
+        tsan_look_away(__FILE__, __LINE__);
+    const gboolean is_pushed = REAL(g_thread_pool_push)(pool, data, error);
+    if (tsan_look_back)
+        tsan_look_back(__FILE__, __LINE__);
+    return is_pushed;
 }
 
 /* These are pthread's, but GLib makes a static one on first use. */
