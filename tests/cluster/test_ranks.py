@@ -119,6 +119,7 @@ def test_a_scan_passes_its_state_from_rank_to_rank():
 
 
 @pytest.mark.slow
+@needs_mpi
 def test_loops_are_shared_in_slices_and_by_sweeps():
     x = np.random.default_rng(1).integers(0, 99, (3000, 16)).astype("f4")
     text = """
@@ -140,12 +141,13 @@ def test_loops_are_shared_in_slices_and_by_sweeps():
     assert all(rank["chunks"] for rank in out.report["ranks"])
 
 
+@needs_mpi
 def test_ranks_write_their_own_chunks():
-    x = np.arange(240_000, dtype="f4").reshape(-1, 100)
+    x = np.arange(256_000, dtype="f4").reshape(256, 10, 100)
     text = """
         y: x + 1
         _h: write(y, 'y.h5')
-        _z: write(y, 'y.zarr', chunks=[10, 50])
+        _z: write(y, 'y.zarr', chunks=[2, 10, 50])
         _t: write(y, 'y.tif')
         """
     out = run(text, "--memory", "320K", ranks=2, x=x)
@@ -153,5 +155,7 @@ def test_ranks_write_their_own_chunks():
     back = harness.run("h: read('y.h5')\nz: read('y.zarr')\nt: read('y.tif')")
     for name in "hzt":
         close(back[name], x + 1, 0, name)
-    share = out.report["ranks"][1]["chunks"] / out.report["chunks"]
-    assert 2.5 < out.report["ranks"][1]["bytes_written"] / (share * x.nbytes) < 3.5
+    # One stage of equal chunks. All but the TIFF file are written by the rank that has the chunk.
+    follower, chunks = out.report["ranks"][1], out.report["chunks"]
+    assert len(x) % chunks == 0 and follower["chunks"] > 0
+    assert follower["bytes_written"] == 3 * follower["chunks"] * x.nbytes // chunks
