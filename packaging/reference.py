@@ -28,36 +28,104 @@ def unit_types(program: str) -> list[Json]:
 
 UNITS_HEAD = """# Units
 
-Every built-in unit type. `millrace units TYPE` prints the same, and
-[Workflows](workflows.md) has what all units share. An *input* takes an expression, most often a
-unit's name. An *output* is used as `unit.output`, and the bare name means the first.
+Every built-in unit. Each entry starts with [its call](workflows.md#calling-units), which shows the
+defaults. Arguments after a `*` need their keyword. If a unit has several outputs, pick one by name,
+as in `label(mask).count`. Without a name you get the first. `in` is the array to work on, and
+`axis`, `keepdims` and `dtype` are as in NumPy.
+
+`millrace units NAME` also shows each argument's kind and range. Operators and maths functions are
+listed under [expressions](workflows.md#expressions).
 
 <!-- Generated from the units' tables: packaging/reference.py build/tools/millrace units -->
 """
 
+FAMILIES = {
+    "Reading and writing": "read write print attribute",
+    "Making arrays": "arange linspace full eye random phantom",
+    "Rearranging": "reshape transpose moveaxis swapaxes expand_dims squeeze broadcast_to slice "
+    "take concat stack flip roll tile repeat pad segment",
+    "Statistics": "reduce nansum nanmean norm quantile percentile histogram scatter sort argsort",
+    "Along an axis": "cumsum cumprod cummin cummax diff lfilter sosfilt",
+    "Matrices": "matmul dot outer einsum solve inv det lstsq eigh",
+    "Fourier transforms": "fft rfft irfft fftshift fftfreq rfftfreq",
+    "Filters": "gaussian correlate convolve median minimum maximum remove_outliers",
+    "Resampling": "shift zoom rotate affine_transform map_coordinates bin",
+    "Finding objects": "otsu label measure binary_fill_holes distance_transform_edt watershed "
+    "peak_local_max local_maxima local_minima reconstruction",
+    "Gradients and networks": "grad stop_gradient momentum adam conv unfold max_pool avg_pool "
+    "softmax log_softmax",
+    "Preparing a CT scan": "read_scan paganin find_centre find_fan_centre mend_columns "
+    "remove_stripes extend_rows ray_weights",
+    "CT reconstruction": "fbp fdk sirt cgls tv_reconstruct ramp_filter backproject project "
+    "project_adjoint orbit",
+    "Building workflows": "loop select workflow require map kernel",
+}
 
-def attribute_row(attribute: Json) -> str:
-    meaning = attribute["help"].rstrip(".") + "."
-    if attribute.get("choices") and attribute["kind"] == "choice":
-        meaning += " One of " + ", ".join(f"`{word}`" for word in attribute["choices"]) + "."
-    if attribute.get("range"):
-        meaning += f" Range: `{attribute['range']}`."
-    default = "" if attribute.get("default") is None else f"`{attribute['default']}`"
-    cells = [f"`{attribute['name']}`", attribute["kind"]]
-    cells += ["required" if attribute["required"] else default, meaning]
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+# Help that adds nothing to the call, such as "The array to filter."
+OBVIOUS = re.compile(r"(The|Any)( [a-z]+){1,3}\.")
+# A longer meaning is given once, and later units refer to it.
+MOST_WORDS_REPEATED = 11
+
+
+def quoted(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def link(unit: str) -> str:
+    return f"[{unit}](#{unit})"
+
+
+def wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(text, 110, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def meaning_of(attribute: Json) -> str:
+    meaning: str = attribute["help"].rstrip(".") + "."
+    choices = attribute["choices"] if attribute["kind"] == "choice" else []
+    if any(f"`{word}`" not in meaning for word in choices):
+        meaning += f" One of {quoted(choices)}."
+    return meaning
+
+
+def unit_entry(unit: Json, explained: dict[tuple[str, str], str]) -> list[str]:
+    """`explained` has the unit that first gave each attribute its meaning."""
+    lines = ["", f"### {unit['type']}", ""]
+    if unit["call"]:
+        lines += [f"`{unit['call']}`", ""]
+    others = f" Other names: {quoted(unit['other_names'])}." if unit["other_names"] else ""
+    lines += wrapped(unit["help"] + others)
+
+    arguments, outputs = [], []
+    borrowed: dict[str, list[str]] = {}
+    for attribute in unit["attributes"]:
+        name, meaning = attribute["name"], meaning_of(attribute)
+        is_numpy_s = name in ("axis", "keepdims") and re.search("numpy|scipy", unit["help"], re.I)
+        if is_numpy_s or (name in ("in", "out", "dtype") and OBVIOUS.fullmatch(meaning)):
+            continue
+        first = explained.setdefault((name, meaning), unit["type"])
+        if attribute["kind"] == "output":
+            outputs.append(f"Result: {meaning}" if name == "out" else f"Output `{name}`: {meaning}")
+        elif first != unit["type"] and len(meaning.split()) > MOST_WORDS_REPEATED:
+            borrowed.setdefault(first, []).append(name)
+        else:
+            arguments.append(f"`{name}`: {meaning}")
+    arguments += [f"{quoted(names)}: As for {link(first)}." for first, names in borrowed.items()]
+    items = [line for item in arguments + outputs for line in wrapped(f"- {item}", "  ")]
+    return [*lines, "", *items] if items else lines
 
 
 def units_page(program: str) -> str:
-    units = unit_types(program)
-    lines = [
-        UNITS_HEAD,
-        *textwrap.wrap(" ".join(f"[{u['type']}](#{u['type']})" for u in units), 100),
-    ]
-    for unit in units:
-        lines += ["", f"## {unit['type']}", "", *textwrap.wrap(unit["help"], 100), ""]
-        lines += ["| Attribute | Kind | Default | Meaning |", "|---|---|---|---|"]
-        lines += map(attribute_row, unit["attributes"])
+    units = {unit["type"]: unit for unit in unit_types(program)}
+    families = {family: names.split() for family, names in FAMILIES.items()}
+    if strays := set(units) ^ {name for names in families.values() for name in names}:
+        sys.exit(f"FAMILIES in {sys.argv[0]} and the program differ in: {' '.join(sorted(strays))}")
+    lines = [UNITS_HEAD, "| Family | Units |", "|---|---|"]
+    for family, names in families.items():
+        lines.append(f"| {family} | {', '.join(map(link, names))} |")
+    explained: dict[tuple[str, str], str] = {}
+    for family, names in families.items():
+        lines += ["", f"## {family}"]
+        lines += [line for name in names for line in unit_entry(units[name], explained)]
     return "\n".join(lines)
 
 

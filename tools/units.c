@@ -35,7 +35,16 @@ static char *attribute_help(JsonObject *attribute)
 
 static void print_type(JsonObject *type)
 {
+    g_autofree char *call = member_shown(type, "call"), *names = member_shown(type, "other_names");
+    if (*call) {
+        print_paragraph(call);
+        printf("\n");
+    }
     print_paragraph(member_text(type, "help"));
+    if (*names) {
+        g_autofree char *text = g_strdup_printf("Also called as in NumPy or SciPy: %s.", names);
+        print_paragraph(text);
+    }
     g_autoptr(table) rows = TABLE("attribute", "kind", "default", "meaning");
     for (guint i = 0; i < member_count(type, "attributes"); i++) {
         JsonObject *attribute = member_at(type, "attributes", i);
@@ -51,8 +60,25 @@ static void print_type(JsonObject *type)
     table_print(rows, stdout);
 }
 
-static void keep_only(JsonArray *types, const char *name)
+/* A type's own name comes before another's other name, as for `median`. */
+static char *type_called(JsonArray *types, const char *name)
 {
+    const char *found = name;
+    for (guint i = 0; i < json_array_get_length(types); i++) {
+        JsonObject *type = json_array_get_object_element(types, i);
+        if (g_str_equal(member_text(type, "type"), name))
+            return g_strdup(name);
+        JsonArray *others = json_object_get_array_member(type, "other_names");
+        for (guint other = 0; other < json_array_get_length(others); other++)
+            if (g_str_equal(json_array_get_string_element(others, other), name))
+                found = member_text(type, "type");
+    }
+    return g_strdup(found);
+}
+
+static void keep_only(JsonArray *types, const char *called)
+{
+    g_autofree char *name = type_called(types, called);
     for (guint i = json_array_get_length(types); i-- > 0;)
         if (!g_str_equal(member_text(json_array_get_object_element(types, i), "type"), name))
             json_array_remove_element(types, i);

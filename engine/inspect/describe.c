@@ -1,7 +1,7 @@
 /* Describing a loaded workflow, a workflow file and the unit types, as JSON. */
 #include "base/json.h"
 #include "engine/live/shown.h"
-#include "engine/workflow/structural.h"
+#include "engine/workflow/signature.h"
 
 static void describe_unit(JsonObject *object, const unit_instance *instance, const mr_shape *shapes)
 {
@@ -146,6 +146,16 @@ static void describe_attribute(JsonObject *object, const mr_attribute *attribute
     json_put_text(object, "range", attribute->range);
 }
 
+static void describe_calls(JsonObject *object, const mr_unit_type *type, bool is_built_in)
+{
+    g_autofree char *call = signature_text(type, is_built_in);
+    json_put_text(object, "call", call);
+    g_auto(GStrv) names = signature_other_names(type, is_built_in);
+    JsonArray *list = json_put_array(object, "other_names");
+    for (char **name = names; *name; name++)
+        json_array_add_element(list, json_of_text(*name));
+}
+
 static int compare_types(const void *a, const void *b)
 {
     return strcmp((*(const mr_unit_type *const *)a)->name, (*(const mr_unit_type *const *)b)->name);
@@ -167,6 +177,7 @@ char *mr_units_describe(const mr_load_options *given, mr_error **error)
         json_put_text(object, "type", type->name);
         json_put_text(object, "help", type->help ? type->help : "");
         json_put_text(object, "plugin", g_hash_table_lookup(known->origins, type));
+        describe_calls(object, type, !g_hash_table_contains(known->origins, type));
         JsonArray *attributes = json_put_array(object, "attributes");
         for (const mr_attribute *each = type->attributes; each->name; each++)
             if (!each->internal)

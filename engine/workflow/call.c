@@ -1,14 +1,6 @@
 /* Calls of units in expressions. Each becomes the mapping that would declare the same unit, and so
  * is checked, built and shown as any other. */
-#include "engine/workflow/structural.h"
-#include "units/builtin.h"
-
-/* One way to call a unit type. */
-typedef struct {
-    const char *name; /* as it is called */
-    const mr_unit_type *type;
-    const builtin_function *function; /* NULL to go by the type's table */
-} signature;
+#include "engine/workflow/signature.h"
 
 typedef struct {
     GPtrArray *keys, *items;
@@ -24,44 +16,18 @@ typedef struct {
     pairs others; /* keywords for the attribute that is a mapping */
 } binder;
 
-static const mr_attribute *find_mapping(const mr_unit_type *type)
-{
-    for (const mr_attribute *each = type->attributes; each->name; each++)
-        if (each->kind == MR_NAMED_INPUTS || (int)each->kind == STRUCTURAL_MAPPING)
-            return each;
-    return NULL;
-}
-
-static GStrv words_of(signature form)
-{
-    if (form.function)
-        return g_strsplit(form.function->arguments, " ", -1);
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    for (const mr_attribute *each = form.type->attributes; each->name; each++)
-        if (each->kind != MR_OUTPUT && !each->internal && each->kind != MR_NAMED_INPUTS &&
-            each->kind != MR_NAMED_VALUES && (int)each->kind != STRUCTURAL_MAPPING)
-            g_strv_builder_add(words, each->name);
-    return g_strv_builder_end(words);
-}
-
-static char *attribute_in(const char *word)
-{
-    const char *name = strchr(word, ':') ? strchr(word, ':') + 1 : word;
-    return g_strndup(name, strcspn(name, "."));
-}
-
 static char *attribute_for(GStrv words, const argument *given)
 {
     const size_t length = given->keyword_length;
     for (; *words; words++)
         if (strncmp(*words, given->keyword, length) == 0 && (*words)[length] == ':')
-            return attribute_in(*words);
+            return signature_attribute(*words);
     return g_strndup(given->keyword, length);
 }
 
 static bool knows_keywords(signature form, const GArray *arguments)
 {
-    g_auto(GStrv) words = words_of(form);
+    g_auto(GStrv) words = signature_words(form);
     for (guint place = 0; place < arguments->len; place++) {
         const argument *given = &g_array_index(arguments, argument, place);
         g_autofree char *name = given->keyword ? attribute_for(words, given) : NULL;
@@ -160,7 +126,8 @@ static void give(binder *self, const char *name, const argument *given)
 {
     const mr_unit_type *type = self->form.type;
     const int place = attribute_place(type, name);
-    const bool is_other = place < 0 && !g_strv_contains(common_keys, name) && find_mapping(type);
+    const bool is_other =
+        place < 0 && !g_strv_contains(common_keys, name) && signature_mapping(type);
     if (given->is_none && place >= 0 && !type->attributes[place].fallback)
         return;
     /* NumPy would take an array's rows for the items. */
@@ -193,7 +160,8 @@ static void give_arguments(binder *self)
             fail_on_count(self, place, &all[place]);
             return;
         }
-        g_autofree char *name = word ? attribute_in(word) : attribute_for(self->words, &all[place]);
+        g_autofree char *name =
+            word ? signature_attribute(word) : attribute_for(self->words, &all[place]);
         if (word && g_str_has_suffix(word, "...") &&
             (place + 1 < positional || takes_inputs(self->form.type, name))) {
             add_pair(self, &self->attributes, name, all[place].where,
@@ -213,7 +181,7 @@ static void fix(binder *self, const char *name, const char *value)
 
 static const tree *bind(mr_unit *unit, graph *memory, const term *call, signature form)
 {
-    g_auto(GStrv) words = words_of(form);
+    g_auto(GStrv) words = signature_words(form);
     g_autoptr(GPtrArray) keys = g_ptr_array_new(), items = g_ptr_array_new();
     g_autoptr(GPtrArray) other_keys = g_ptr_array_new(), other_items = g_ptr_array_new();
     binder self = {unit, memory, call, form, words, {keys, items}, {other_keys, other_items}};
@@ -225,7 +193,7 @@ static const tree *bind(mr_unit *unit, graph *memory, const term *call, signatur
         !has_pair(&self.attributes, form.function->fallback[0]))
         fix(&self, form.function->fallback[0], form.function->fallback[1]);
     if (other_keys->len)
-        add_pair(&self, &self.attributes, find_mapping(form.type)->name, call->where,
+        add_pair(&self, &self.attributes, signature_mapping(form.type)->name, call->where,
                  mapping_of(&self, self.others));
     return mapping_of(&self, self.attributes);
 }

@@ -19,6 +19,7 @@ sources += files(
   'registry.c',
   'scope.c',
   'settings.c',
+  'signature.c',
   'strides.c',
   'structural.c',
   'tree.c',

@@ -146,6 +146,22 @@ def test_a_plugin_hides_built_in_names_but_not_from_built_in_units():
     assert [units[name]["outputs"][0]["shape"] for name in "abc"] == [[3], [3], [3, 2]]
 
 
+def test_the_listing_shows_how_a_unit_is_called():
+    calls = {unit["type"]: unit["call"] for unit in json.loads(millrace("units", "--json").stdout)}
+    assert calls["sort"] == "sort(in, axis=-1)"
+    assert calls["sosfilt"] == "sosfilt(sos, in, axis=-1, zi=None)"
+    assert calls["median"] == "median(in, *, size, mode=reflect)"
+    assert calls["einsum"] == "einsum(subscripts, *in)"
+    assert calls["select"] == "select(by, otherwise=None, **cases)"
+    assert calls["loop"] is None
+    for name, unit in (("sum", "reduce"), ("ifft2", "fft"), ("median", "median")):
+        assert millrace("units", name).stdout.startswith(calls[unit])
+
+    own = "attributes: {in: {kind: input}, out: {kind: output}}\nunits: {out: in}"
+    Path("sosfilt.yaml").write_text(own)
+    assert millrace("units", "--plugin", "sosfilt.yaml", "sosfilt").stdout.startswith("sosfilt(in)")
+
+
 def test_a_unit_in_yaml_is_listed_from_its_table():
     Path("scale.yaml").write_text(SCALE)
     listed = json.loads(millrace("units", "--json", "--plugin", "scale.yaml").stdout)
