@@ -38,6 +38,12 @@ static inline unsigned chosen_axes(mr_unit *unit, int rank)
  * the trailing ones. The axes before those get `rest`. False if the unit has failed. */
 bool per_axis(mr_unit *unit, const char *attribute, int rank, double rest, double *numbers);
 
+/* For a kernel that would like so many. Where barriers are costly, a group is one thread. */
+static inline int threads_in_group(const mr_target *target, int wanted)
+{
+    return target->is_cpu ? 1 : MIN(wanted, target->max_threads);
+}
+
 /* A launch with a thread for each of `count` items, which ignores the threads to spare. */
 mr_kernel *kernel_for_each(mr_unit *unit, const mr_target *target, const char *name,
                            const char *source, int64_t count);

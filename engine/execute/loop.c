@@ -1,6 +1,8 @@
 /* Runs a loop. Passes that need no host are queued in batches, and replayed. */
 #include "engine/execute/loop_keeping.h"
 
+#include "base/hardware.h"
+
 /* A batch has about this many commands, or passes, or else milliseconds of memory traffic. */
 enum { BATCH_COMMANDS = 256, BATCH_PASSES = 2048, BATCH_MILLISECONDS = 20 };
 
@@ -27,13 +29,13 @@ typedef struct {
 
 static pace pace_of(const executor *self, const GPtrArray *steps, int64_t passes)
 {
-    const double bytes_per_millisecond = self->device->traits.target.is_cpu ? 1e6 : 1e9;
+    const double speed = hardware_of(&self->device->traits.target)->bytes_a_millisecond;
     double bytes = 0;
     for (guint place = 0; steps && place < steps->len; place++)
         bytes += (double)step_bytes(steps->pdata[place]) * (double)passes;
     int64_t batch = 1;
     while (steps && batch * MAX(steps->len, 1) < BATCH_COMMANDS && batch * passes < BATCH_PASSES &&
-           (double)batch * bytes < BATCH_MILLISECONDS * bytes_per_millisecond)
+           (double)batch * bytes < BATCH_MILLISECONDS * speed)
         batch *= 2;
     return (pace){steps, passes, batch, 1};
 }

@@ -1,15 +1,14 @@
 /* A loop's records: arrays of which each pass writes one row, where they are. */
 #include "engine/graph/structure.h"
 
+#include "base/hardware.h"
 #include "kernels/record.h"
-
-enum { CPU_SPAN = 4096, GPU_SPAN = 4, GPU_THREADS = 256 };
 
 static void lower_record(mr_unit *unit, const mr_lowering *job)
 {
     const int64_t size = node_count(job->inputs[0]);
-    const int threads = job->target->is_cpu ? 1 : MIN(GPU_THREADS, job->target->max_threads);
-    const int span = job->target->is_cpu ? CPU_SPAN : GPU_SPAN;
+    const int threads = threads_in_group(job->target, 256);
+    const int span = hardware_of(job->target)->coalesces ? 4 : 4096;
     mr_kernel *kernel =
         mr_kernel_new(unit, "record", record_source, (size - 1) / span / threads + 1, threads);
     mr_kernel_define(kernel, "SPAN", span);

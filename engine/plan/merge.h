@@ -4,8 +4,8 @@
  * Parts are sorted into levels, and a level starts when all tasks of the one before are done. */
 #pragma once
 
+#include "base/hardware.h"
 #include "engine/plan/common/fusion.h"
-#include "engine/plan/common/hardware.h"
 #include "engine/plan/plan.h"
 
 /* A kernel, as it can be part of another. */

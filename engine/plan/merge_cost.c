@@ -1,5 +1,5 @@
 /* What small kernels cost apart and merged, and so how a merged kernel is laid out. */
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/merge.h"
 
 #include <math.h>

@@ -1,6 +1,7 @@
 /* The life of a run: planning, building, and executing its stages. */
 #include "engine/run/run.h"
 
+#include "base/hardware.h"
 #include "engine/run/ahead.h"
 #include "engine/run/live.h"
 #include "engine/run/peers.h"
@@ -85,8 +86,9 @@ static void *open_quietly(void *target)
 void run_plan_early(mr_run *self, device *target)
 {
     const mr_workflow *workflow = self->workflow;
-    if (self->traits || self->session.options.cluster || target->traits.target.is_cpu ||
-        workflow->stream.frames || workflow->inputs->len || workflow->outputs->len)
+    if (self->traits || self->session.options.cluster ||
+        !hardware_of(&target->traits.target)->opens_slowly || workflow->stream.frames ||
+        workflow->inputs->len || workflow->outputs->len)
         return;
     self->traits = g_memdup2(&target->traits, sizeof target->traits);
     const device_traits *traits = self->traits;

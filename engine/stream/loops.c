@@ -1,14 +1,15 @@
 /* Chooses how a loop runs: whole, reading rows as it goes, in slices, or by sweeps over stores. */
 #include "engine/stream/sweeps.h"
 
+#include "base/hardware.h"
+
 #include <math.h>
 
 enum { CHUNKS_IN_FLIGHT = 3, SEEK_BYTES = 4096 };
 /* Where devices hold their rows, a sweep's copies and its exchange cost about so many passes. */
 enum { SWEEP_PASSES = 20 };
-/* The bytes of a holder's rows, times the passes of a sweep, that take a few milliseconds. */
-#define WORTHY_CPU_SWEEP 0x1p25
-#define WORTHY_GPU_SWEEP 0x1p35
+/* Of memory traffic, that a holder's passes must take for a sweep to be worth that. */
+enum { WORTHY_MILLISECONDS = 32 };
 
 typedef struct {
     const slicing *how; /* or NULL */
@@ -170,7 +171,8 @@ static bool is_worth_sweeping(const divider *self, const node *loop, slicing_cho
         bytes += (double)node_bytes(loop->results[port]) / staging_sharers(self->options);
     return self->dealing == DEALS_TO_DEVICES && choice.how &&
            bytes * (double)choice.passes >=
-               (self->options->devices[0]->target.is_cpu ? WORTHY_CPU_SWEEP : WORTHY_GPU_SWEEP);
+               WORTHY_MILLISECONDS *
+                   hardware_of(&self->options->devices[0]->target)->bytes_a_millisecond;
 }
 
 /* A loop that fits is cut only to share it among devices. */

@@ -112,9 +112,10 @@ def test_no_folders_form_a_cycle():
     assert len(list(order.static_order())) > len(MAY_USE)
 
 
-def test_the_planner_asks_for_traits_and_not_for_a_cpu():
-    asking = [file.name for file in sources("engine/plan") if "is_cpu" in file.read_text()]
-    assert asking == ["hardware.h"]
+def test_the_engine_asks_for_traits_and_not_for_a_cpu():
+    """But for the two folders that choose among devices."""
+    asking = {file.parent.name for file in sources("engine") if "is_cpu" in file.read_text()}
+    assert asking == {"cluster", "rate"}
 
 
 def test_units_see_only_the_unit_header():

@@ -54,16 +54,17 @@ mr_kernel *matrix_kernel(mr_unit *unit, const mr_target *target, const matrix_wo
     const int64_t elements = (int64_t)work->height * width;
     const bool in_local = elements * (int64_t)mr_type_size(work->type) <= target->local_bytes;
     const int wanted = in_registers ? 128 : (int)CLAMP(power_of_two(work->team), 32, 512);
-    const int threads = target->is_cpu ? 1 : MIN(wanted, MIN(target->max_threads, 256));
+    const int threads = threads_in_group(target, MIN(wanted, 256));
     /* Tables in device memory are few, so that they stay in its cache. */
     const int64_t most_groups = (target->is_cpu ? 8 : 2) * (int64_t)target->compute_units;
-    const int64_t turns = target->is_cpu || !in_local ? divide_up(work->items, most_groups) : 1;
+    const bool takes_turns = target->is_cpu || !in_local;
+    const int64_t turns = takes_turns ? divide_up(work->items, most_groups) : 1;
     const int64_t groups = divide_up(work->items, turns * (in_registers ? threads : 1));
 
     mr_kernel *kernel =
         mr_kernel_new(unit, work->name, mr_format(unit, "%s%s", work->source, matrices_main_source),
                       groups, threads);
-    mr_kernel_vary(kernel, target->is_cpu || !in_local ? "ITEMS TURNS" : "ITEMS");
+    mr_kernel_vary(kernel, takes_turns ? "ITEMS TURNS" : "ITEMS");
     define_types(kernel, target, work->type, mr_value_type(a));
     mr_kernel_define(kernel, "N", work->side);
     mr_kernel_define(kernel, "HEIGHT", work->height);

@@ -21,7 +21,7 @@ mr_kernel *count_kernel(mr_unit *unit, const mr_target *target, const counting *
 {
     const mr_shape shape = mr_value_shape(in);
     const int64_t parts = divide_up(shape.extent[1], how->part);
-    const int threads = target->is_cpu ? 1 : MIN(how->bins > 2048 ? 512 : 256, target->max_threads);
+    const int threads = threads_in_group(target, how->bins > 2048 ? 512 : 256);
     mr_kernel *kernel =
         mr_kernel_new(unit, "count", count_source, shape.extent[0] * parts, threads);
     mr_kernel_vary(kernel, "in_extent1 counts_extent2 PART PARTS SHARERS");

@@ -13,15 +13,15 @@ static int halved_to_fit(int start, int count)
 static mr_kernel *network_kernel(mr_unit *unit, const mr_lowering *job, window_tiling *tiling)
 {
     const int taps = (int)mr_shape_count(tiling->window.size);
-    const bool is_cpu = job->target->is_cpu;
+    const bool in_runs = !tiling->is_in_registers;
     /* The patch of a GPU's thread must fit its registers. */
-    const int most_rows = is_cpu || (taps <= 25 && tiling->depth == 1) ? 4 : taps <= 64 ? 2 : 1;
+    const int most_rows = in_runs || (taps <= 25 && tiling->depth == 1) ? 4 : taps <= 64 ? 2 : 1;
     tiling->rows = halved_to_fit(most_rows, tiling->rows);
     tiling->span = tiling->width;
-    if (!is_cpu && tiling->depth * tiling->height > 16)
+    if (!in_runs && tiling->depth * tiling->height > 16)
         tiling->columns = MIN(tiling->columns, tiling->depth * tiling->height > 32 ? 1 : 2);
-    const int rows = halved_to_fit(is_cpu ? MIN(tiling->rows, 2) : tiling->rows, tiling->height);
-    const int columns = is_cpu ? 1 : halved_to_fit(tiling->columns, tiling->width);
+    const int rows = halved_to_fit(in_runs ? MIN(tiling->rows, 2) : tiling->rows, tiling->height);
+    const int columns = in_runs ? 1 : halved_to_fit(tiling->columns, tiling->width);
     g_autofree char *text =
         median_network(tiling->depth, tiling->height, tiling->width, rows, columns);
     mr_kernel *kernel = window_kernel(unit, job, tiling, "median", median_source);
@@ -49,7 +49,7 @@ static void lower(mr_unit *unit, const mr_lowering *job)
     mr_kernel *kernel = mr_shape_count(self->size) <= NETWORK_MAX_TAPS
                             ? network_kernel(unit, job, &tiling)
                             : search_kernel(unit, job, &tiling);
-    const bool widened = !job->target->is_cpu && mr_type_size(type) < 4;
+    const bool widened = tiling.is_in_registers && mr_type_size(type) < 4;
     mr_kernel_define_text(kernel, "element_type", widened ? "u32" : "key_type");
     mr_kernel_define_text(kernel, "TO_ELEMENT", "to_key");
     mr_kernel_define_text(kernel, "FROM_ELEMENT", "from_key");

@@ -43,7 +43,7 @@ static sorted sort_in_groups(mr_unit *unit, const mr_target *target, mr_value *i
     const int64_t keys = MIN(tile, group_capacity(target, mr_value_type(in), wanted));
     const int64_t lines = target->is_cpu ? CPU_LINES : MAX(keys / padded, 1);
     mr_kernel *kernel = mr_kernel_new(unit, "sort", sort_bitonic_source, divide_up(all, lines),
-                                      target->is_cpu ? 1 : (int)(keys >> HELD_BITS));
+                                      threads_in_group(target, (int)(keys >> HELD_BITS)));
     mr_kernel_vary(kernel, "");
     mr_kernel_define(kernel, "LEVELS", g_bit_storage(padded) - 1);
     mr_kernel_define(kernel, "LINES", lines);

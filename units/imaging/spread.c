@@ -24,7 +24,7 @@ typedef struct {
 static void settle_tiles(mr_unit *unit, const tiled_spreading *self, mr_value **values,
                          mr_value **news)
 {
-    const int threads = self->target->is_cpu ? 1 : self->target->max_threads >= 256 ? 256 : 32;
+    const int threads = threads_in_group(self->target, self->target->max_threads >= 256 ? 256 : 32);
     mr_kernel *kernel =
         mr_kernel_new(unit, "spread", spread_source, mr_shape_count(self->tiles), threads);
     include_neighbours(kernel, self->volumes, self->how->near.connectivity);

@@ -93,7 +93,7 @@ static int run_start(mr_shape size, int end)
     return end;
 }
 
-static void tile_for_cpu(window_tiling *tiling)
+static void tile_in_runs(window_tiling *tiling)
 {
     const int64_t columns = MAX(tiling->shape.extent[2], 1);
     /* Equal runs waste the least, which matters only while they are few. */
@@ -110,7 +110,7 @@ static int even_piece(int size, int most, int grain)
     return (int)MIN(size, grain * divide_up(size, grain * divide_up(size, most)));
 }
 
-static void tile_for_gpu(window_tiling *tiling, const mr_target *target)
+static void tile_in_registers(window_tiling *tiling, const mr_target *target)
 {
     const int height = tiling->height, width = tiling->width, taps = tiling->depth * height * width;
     const int64_t count = mr_shape_count(tiling->shape);
@@ -142,11 +142,12 @@ window_tiling window_tile(const window *self, const mr_lowering *job)
         .depth = (int)mr_shape_span(self->size, 0, rows),
         .height = (int)mr_shape_span(self->size, rows, columns),
         .width = (int)mr_shape_span(self->size, columns, shape.rank),
+        .is_in_registers = !job->target->is_cpu,
     };
-    if (job->target->is_cpu)
-        tile_for_cpu(&tiling);
+    if (tiling.is_in_registers)
+        tile_in_registers(&tiling, job->target);
     else
-        tile_for_gpu(&tiling, job->target);
+        tile_in_runs(&tiling);
     return tiling;
 }
 
@@ -170,11 +171,11 @@ mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_til
     const int64_t *extent = tiling->shape.extent;
     const int64_t across = MAX(divide_up(extent[2], tiling->columns), 1);
     /* Under a tall window, a group whose threads lie above each other finds their lines cached. */
-    const bool is_tall = !job->target->is_cpu && tiling->height > TALL;
+    const bool is_tall = tiling->is_in_registers && tiling->height > TALL;
     const int64_t strip = is_tall ? MIN(across, STRIP_TILES) : across;
     const int64_t tiles =
         extent[0] * divide_up(extent[1], tiling->rows) * divide_up(across, strip) * strip;
-    const int threads = job->target->is_cpu ? 1 : MIN(128, job->target->max_threads);
+    const int threads = threads_in_group(job->target, 128);
     mr_kernel *kernel = mr_kernel_new(unit, name, source, divide_up(tiles, threads), threads);
     const bool is_signal = extent[0] * extent[1] == 1;
     mr_kernel_vary(kernel, "in_extent1 out_extent1 STRIP STRIPS TILES_DOWN FIRST_EXTENT");
@@ -197,7 +198,7 @@ mr_kernel *window_kernel(mr_unit *unit, const mr_lowering *job, const window_til
     mr_kernel_rereads(kernel, "in",
                       tiling->depth * (1 + (tiling->height - 1.0) / tiling->rows) *
                           (1 + (tiling->width - 1.0) / tiling->columns));
-    if (!job->target->is_cpu)
+    if (tiling->is_in_registers)
         mr_kernel_widen(kernel, "in", tiling->columns);
     return kernel;
 }
@@ -206,7 +207,7 @@ void window_finish(mr_kernel *kernel, const mr_lowering *job, const window_tilin
 {
     mr_kernel_include(kernel, window_source);
     job->outputs[0] = mr_kernel_store(kernel, "out", mr_value_type(job->inputs[0]), tiling->shape);
-    if (!job->target->is_cpu)
+    if (tiling->is_in_registers)
         mr_kernel_widen(kernel, "out", tiling->columns);
 }
 

@@ -41,9 +41,11 @@ typedef struct {
     mr_shape shape; /* planes, rows, columns */
     int leading_axes;
     int depth, height, width;
-    int rows, columns; /* of a thread's tile */
-    int span;          /* how many taps one line serves */
-    int band;          /* how many rows of taps are unrolled together */
+    bool
+        is_in_registers; /* a tile, as on a GPU. Else it is long runs, whose loops become vectors */
+    int rows, columns;   /* of a thread's tile */
+    int span;            /* how many taps one line serves */
+    int band;            /* how many rows of taps are unrolled together */
     bool unrolled;
 } window_tiling;
 

@@ -338,7 +338,7 @@ static snippet emit_function(emitter *self, node *value, const coordinates *at)
         operation_function(value) && !(self->shares_loops && operation_is_inlined(value)))
         return emit_vector_call(self, value, operands, uses);
     const int block = (uses & EMIT_LANE ? self->lanes : 1) * (uses & EMIT_ROW ? self->rows : 1);
-    if (self->awaits_arithmetic && block >= 4 &&
+    if (self->uses_quick_forms && block >= 4 &&
         operation_has_quick_form(self->fusion->target, value))
         return emit_quickly(self, value, texts, uses);
     return emit_variable(self, type_in_registers(value), uses,

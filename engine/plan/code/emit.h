@@ -5,7 +5,7 @@
  * operands in registers, and a load or store that is contiguous in either becomes a vector. */
 #pragma once
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/common/trace.h"
 
 /* The bits of index_uses(), beside TRACE_LOOKUP. */
@@ -44,7 +44,7 @@ typedef struct {
     int64_t largest;        /* array */
     bool varies;            /* its text leaves open the numbers that follow from its shapes */
     bool has_fixed_strides; /* even so */
-    bool awaits_arithmetic; /* more than memory */
+    bool uses_quick_forms;  /* of operations, since its arithmetic outweighs its loads */
     GArray *numbers;        /* emit_number */
     GArray *words;          /* uint32_t: the arguments that hold them, once they are defined */
 

@@ -147,7 +147,7 @@ void code_folds(emitter *out, kernel_code *code)
     code->may_merge = true;
     phases_declare(out);
     out->varies = true;
-    out->awaits_arithmetic = true;
+    out->uses_quick_forms = true;
     code_pass_divisor(out, code, "PARTS", first->results[0]->shape.extent[1]);
     code_define(code, "HAS_PARTS", first->results[0]->shape.extent[1] > 1);
     code_define(code, "LANES", first->task->fold.layout.lanes);

@@ -158,7 +158,7 @@ void code_bindings(emitter *out, kernel_code *code)
     code->name = kernel->name;
     code->groups = kernel->groups;
     code->threads = kernel->threads;
-    out->awaits_arithmetic = true;
+    out->uses_quick_forms = true;
     out->varies = kernel->tiles || kernel->varying;
     /* A GPU's tiles have no registers to spare for addresses that could be offsets. */
     out->has_fixed_strides = kernel->tiles && hardware_of(out->fusion->target)->keeps_registers;

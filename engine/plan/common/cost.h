@@ -2,7 +2,7 @@
  * for instructions. */
 #pragma once
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 
 static inline double clocks_to_launch(const mr_target *target)
 {

@@ -1,9 +1,9 @@
 /* What every step of lowering may ask. */
 #pragma once
 
+#include "base/hardware.h"
 #include "devices/device.h"
 #include "engine/graph/rewrite.h"
-#include "engine/plan/common/hardware.h"
 
 struct lowering {
     const device_traits *traits;

@@ -1,5 +1,5 @@
 /* The foldings of a fold: their state, and making tasks or maps of them. */
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/common/operations.h"
 #include "engine/plan/fold/fold.h"
 

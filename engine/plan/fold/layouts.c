@@ -1,6 +1,6 @@
 /* How a fold's table is dealt out to threads. A long fold is cut into parts that are folded again,
  * which fills the device and keeps rounding errors small. */
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/fold/fold.h"
 
 /* The most elements that one accumulator takes in turn. */

@@ -1,5 +1,5 @@
 /* Lowers a fold to rows or to columns, whichever reads memory in order. */
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/fold/fold.h"
 
 void fold_order_add(fold_order *order, mr_shape shape, unsigned axes, int part)

@@ -5,7 +5,7 @@
  * and the other way round, and what does not change along the fold stays in registers. */
 #include "engine/plan/fold/pairs.h"
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 
 /* Untiled, a pair takes about so many instructions for each node, with its loads and indices, and
  * never fewer than for so many nodes. */

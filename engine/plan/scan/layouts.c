@@ -1,6 +1,6 @@
 /* How a scan is spread over a device's threads. */
+#include "base/hardware.h"
 #include "engine/graph/filter.h"
-#include "engine/plan/common/hardware.h"
 #include "engine/plan/common/operations.h"
 #include "engine/plan/scan/scan.h"
 

@@ -1,7 +1,7 @@
 /* Lowers a scan to kernels. Where one cannot do a whole line, it first finds the totals of the
  * line's parts, and scans those. */
+#include "base/hardware.h"
 #include "engine/graph/filter.h"
-#include "engine/plan/common/hardware.h"
 #include "engine/plan/common/operations.h"
 #include "engine/plan/scan/scan.h"
 

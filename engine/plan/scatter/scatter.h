@@ -1,8 +1,8 @@
 /* The ways to lower a scatter. Each gives the same bits on every run. */
 #pragma once
 
+#include "base/hardware.h"
 #include "engine/graph/scatter.h"
-#include "engine/plan/common/hardware.h"
 #include "engine/plan/common/lowering.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Gathers a CPU's steps into lane loops, and finds the values that have to outlive theirs. */
 #include "engine/plan/tile/lanes.h"
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/common/operations.h"
 #include "engine/plan/tile/tally.h"
 

@@ -1,7 +1,7 @@
 /* Tries the tilings that suit a program and a device, and keeps the fastest. */
 #include "engine/plan/tile/cost.h"
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Infers from a tiling what each step keeps, and where the tiles lie. */
 #include "engine/plan/tile/tiling.h"
 
-#include "engine/plan/common/hardware.h"
+#include "base/hardware.h"
 #include "engine/plan/common/operations.h"
 #include "engine/plan/tile/lanes.h"
 

@@ -1,4 +1,4 @@
-/* How each kind of device works. The planner asks for the trait that a choice depends on, and only
+/* How each kind of device works. The engine asks for the trait that a choice depends on, and only
  * this file knows which devices have it. */
 #pragma once
 
@@ -11,11 +11,13 @@ typedef struct {
     /* The compiler makes vectors of loops over lanes, unless they have steps, tests or calls. Maths
      * functions are fast only in vectors. */
     bool vectorises_loops;
-    bool aligns_vectors;     /* a wide load or store must start at a multiple of its size */
-    bool coalesces;          /* neighbouring threads should touch neighbouring elements */
-    bool keeps_registers;    /* a thread's arrays are fast only if they are small and unrolled */
-    bool needs_many_threads; /* to hide the wait for memory */
-    bool may_be_watched;     /* by a watchdog, which ends long launches */
+    bool aligns_vectors;        /* a wide load or store must start at a multiple of its size */
+    bool coalesces;             /* neighbouring threads should touch neighbouring elements */
+    bool keeps_registers;       /* a thread's arrays are fast only if they are small and unrolled */
+    bool needs_many_threads;    /* to hide the wait for memory */
+    bool may_be_watched;        /* by a watchdog, which ends long launches */
+    bool opens_slowly;          /* so that a run had better plan meanwhile */
+    double bytes_a_millisecond; /* that the whole device moves, if it is a modest one */
 
     /* These describe a large GPU and a server's core, and have only to rank choices. */
     double launch; /* clocks */
@@ -31,6 +33,7 @@ static inline const hardware *hardware_of(const mr_target *target)
     static const hardware cpu = {
         .is_serial = true,
         .vectorises_loops = true,
+        .bytes_a_millisecond = 0x1p20,
         .launch = 40000,
         .bytes = 5,
         .instructions = 16,
@@ -43,6 +46,8 @@ static inline const hardware *hardware_of(const mr_target *target)
         .keeps_registers = true,
         .needs_many_threads = true,
         .may_be_watched = true,
+        .opens_slowly = true,
+        .bytes_a_millisecond = 0x1p30,
         .launch = 3000,
         .bytes = 12.5,
         .instructions = 128,
