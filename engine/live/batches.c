@@ -239,8 +239,7 @@ staging *live_staging_new(const mr_workflow *workflow, const staging_options *op
                           mr_error **error)
 {
     live_plan *all = live_plan_new(workflow, options);
-    const uint64_t room =
-        all->traits->memory_bytes / 10 * (all->traits->shares_host_memory ? 4 : 9);
+    const uint64_t room = staging_usable_bytes(all->traits);
     g_autoptr(GPtrArray) stores = g_ptr_array_new_with_free_func(store_free);
     planner self = {all, &all->flow->unit, stores,
                     MIN(options->memory ? options->memory : room, room) /

@@ -101,27 +101,14 @@ const char *flow_key(const flow *self, const node *task)
     return g_hash_table_lookup(self->keys, task->task);
 }
 
-static void slice_loop(flow *self, node *loop, const slicing *how)
-{
-    const int count = loop->result_count;
-    g_autofree node **inputs = g_new(node *, how->inputs->len);
-    g_autofree node **results = g_new0(node *, count);
-    for (guint place = 0; place < how->inputs->len; place++)
-        inputs[place] = g_array_index(how->inputs, sliced_input, place).value;
-    sliced_loop_make(&self->unit, how, loop->task->loop.count, inputs, results);
-    results[count - 1] = mr_literal_integer(&self->unit, loop->task->loop.count);
-    for (int port = 0; port < count && !mr_failed(&self->unit); port++)
-        node_become(self->graph, loop->results[port], results[port]);
-    g_ptr_array_remove(self->roots, loop);
-}
-
 void flow_slice_loops(flow *self)
 {
     g_autoptr(GPtrArray) order = graph_order(self->graph, self->roots);
     for (guint place = 0; place < order->len && !mr_failed(&self->unit); place++) {
         node *each = order->pdata[place];
-        if (flow_fact_of(self, each).slices)
-            slice_loop(self, each, flow_fact_of(self, each).slices);
+        const slicing *how = flow_fact_of(self, each).slices;
+        if (how && sliced_loop_replace(&self->unit, how))
+            g_ptr_array_remove(self->roots, each);
     }
     follow(self);
 }

@@ -85,11 +85,6 @@ static GPtrArray *ordered_body(const graph *owner, const node *loop, const GPtrA
     return g_steal_pointer(&body);
 }
 
-static node *copy_of(const rewrite *copying, const loop_frame *frame, node *value)
-{
-    return value && value->loop == frame ? rewrite_find(copying, value) : value;
-}
-
 /* Takes `present` through one pass in `stride`, and gives whether the loop has stopped by then. */
 static node *write_pass(mr_unit *unit, const node *loop, const GPtrArray *body,
                         const GPtrArray *stops, const loop_frame *stride, node **present,
@@ -113,9 +108,11 @@ static node *write_pass(mr_unit *unit, const node *loop, const GPtrArray *body,
     }
     for (int place = 0; place < loop->task->loop.carried_count; place++)
         present[place] = rewrite_find(&copying, loop_next(loop, place));
-    for (guint place = 0; place < stops->len; place++)
-        has_stopped =
-            MR_EXPR(unit, "a or b", has_stopped, copy_of(&copying, frame, stops->pdata[place]));
+    for (guint place = 0; place < stops->len; place++) {
+        node *stop = stops->pdata[place];
+        has_stopped = MR_EXPR(unit, "a or b", has_stopped,
+                              stop->loop == frame ? rewrite_find(&copying, stop) : stop);
+    }
     return has_stopped;
 }
 

@@ -85,21 +85,6 @@ static slicing_choice best_slicing(const divider *self, const node *loop)
     return best;
 }
 
-/* From here on the loop is a task like any other, which joins the stages that use its results. */
-static bool run_in_slices(divider *self, node *loop, const slicing *how)
-{
-    const int count = loop->result_count;
-    g_autofree node **inputs = g_new(node *, how->inputs->len);
-    g_autofree node **results = g_new0(node *, count);
-    for (guint place = 0; place < how->inputs->len; place++)
-        inputs[place] = g_array_index(how->inputs, sliced_input, place).value;
-    sliced_loop_make(&self->unit, how, loop->task->loop.count, inputs, results);
-    results[count - 1] = mr_literal_integer(&self->unit, loop->task->loop.count);
-    for (int port = 0; port < count && !mr_failed(&self->unit); port++)
-        node_become(self->staging->graph, loop->results[port], results[port]);
-    return !mr_failed(&self->unit);
-}
-
 static bool holds_values(const divider *self, const node *loop, const GPtrArray *inputs)
 {
     uint64_t bytes = 0, largest = 0;
@@ -181,7 +166,7 @@ static bool produce_eagerly(divider *self, node *loop)
     if (staging_sharers(self->options) > 1 && !self->options->saves_loops) {
         const slicing_choice best = best_slicing(self, loop);
         if (best.how && best.passes == loop->task->loop.count && is_large(self, loop->results[0]))
-            return run_in_slices(self, loop, best.how);
+            return sliced_loop_replace(&self->unit, best.how);
         const divider before = *self;
         const slicing_choice dealt =
             best.how && !before.dealing ? deal(self, loop, best) : (slicing_choice){0};
@@ -212,7 +197,7 @@ bool produce_loop(divider *self, node *loop)
         return refuse(self, loop);
     const slicing_choice best = best_slicing(self, loop);
     if (best.how && best.passes == loop->task->loop.count)
-        return run_in_slices(self, loop, best.how);
+        return sliced_loop_replace(&self->unit, best.how);
     if (!best.how)
         look_up_in_body(self, loop);
     const dealing_kind outer = self->dealing;

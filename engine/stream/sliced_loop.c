@@ -2,6 +2,8 @@
  * halo, and each chunk then turns it back into a loop, at its own shapes. */
 #include "engine/stream/slicing.h"
 
+#include "engine/stream/divider.h"
+
 typedef struct {
     const slicing *how;
     int64_t passes;
@@ -104,11 +106,11 @@ static void make_unsliced(mr_unit *unit, const sliced_loop *self, node *const *i
     g_autofree node **few = g_new(node *, how->inputs->len);
     for (guint place = 0; place < how->inputs->len; place++) {
         const int axis = g_array_index(how->inputs, sliced_input, place).axis;
-        node *zero = mr_cast(unit, mr_literal_integer(unit, 0), inputs[place]->type);
-        few[place] =
-            axis < 0 ? inputs[place]
-                     : mr_broadcast(unit, zero,
-                                    chunk_shape(how, inputs[place]->shape, axis, how->margin + 1));
+        node *zero = mr_cast(unit, mr_literal_integer(unit, 0), mr_value_type(inputs[place]));
+        few[place] = axis < 0 ? inputs[place]
+                              : mr_broadcast(unit, zero,
+                                             chunk_shape(how, mr_value_shape(inputs[place]), axis,
+                                                         how->margin + 1));
     }
     if (!mr_failed(unit))
         build_loop(unit, self, few, how->margin + 1, results);
@@ -128,7 +130,7 @@ static mr_task *task_for(mr_unit *unit, sliced_loop *self, node *const *inputs)
         if (axis < 0 || mr_failed(unit))
             continue;
         axis_link *link = &task->info->links[task->info->link_count - 1];
-        const int64_t extent = inputs[place]->shape.extent[axis];
+        const int64_t extent = mr_value_shape(inputs[place]).extent[axis];
         link->more_each = how->is_scaled ? extent / how->extent - 1 : 0;
         link->more = how->is_scaled ? 0 : extent - how->extent;
     }
@@ -159,4 +161,19 @@ void sliced_loop_make(mr_unit *unit, const slicing *how, int64_t passes, node *c
                result->shape.rank * sizeof(int64_t));
         results[port] = mr_reshape(unit, mr_task_output(task, result->type, shape), result->shape);
     }
+}
+
+bool sliced_loop_replace(mr_unit *unit, const slicing *how)
+{
+    const node *loop = how->loop;
+    const int count = loop->result_count;
+    g_autofree node **inputs = g_new0(node *, how->inputs->len);
+    g_autofree node **results = g_new0(node *, count);
+    for (guint place = 0; place < how->inputs->len; place++)
+        inputs[place] = g_array_index(how->inputs, sliced_input, place).value;
+    sliced_loop_make(unit, how, loop->task->loop.count, inputs, results);
+    results[count - 1] = mr_literal_integer(unit, loop->task->loop.count);
+    for (int port = 0; port < count && !mr_failed(unit); port++)
+        node_become(unit->graph, loop->results[port], results[port]);
+    return !mr_failed(unit);
 }

@@ -36,3 +36,5 @@ int slicing_operand_axis(const slicing *self, const node *user, int operand);
  * chunks. `inputs` has a value for each of the slicing's, and the counter's start may be any. */
 void sliced_loop_make(mr_unit *unit, const slicing *how, int64_t passes, node *const *inputs,
                       node **results);
+/* Makes the loop's results those of such a task for all its passes. */
+bool sliced_loop_replace(mr_unit *unit, const slicing *how);

@@ -16,8 +16,7 @@ static void agree_on_limits(divider *self)
     self->buffer_bytes = ~inverted[2];
 }
 
-/* Drivers and libraries need some too, and so does the host if the memory is its own. */
-static uint64_t usable_bytes(const device_traits *traits)
+uint64_t staging_usable_bytes(const device_traits *traits)
 {
     return traits->memory_bytes / 10 * (traits->shares_host_memory ? 4 : 9);
 }
@@ -26,7 +25,7 @@ bool staging_fits(const staging *self, const device_traits *traits)
 {
     for (guint place = 0; place < self->stages->len; place++) {
         const stage *each = self->stages->pdata[place];
-        if (each->device_bytes * each->workers > usable_bytes(traits) ||
+        if (each->device_bytes * each->workers > staging_usable_bytes(traits) ||
             each->buffer_bytes > traits->max_alloc_bytes)
             return false;
     }
@@ -51,7 +50,7 @@ static divider divider_new(const graph *source, const GPtrArray *sinks,
     for (int place = 0; place < options->device_count; place++) {
         const device_traits *traits = options->devices[place];
         self.device_bytes =
-            MIN(self.device_bytes, usable_bytes(traits) / (1 + options->device_rivals));
+            MIN(self.device_bytes, staging_usable_bytes(traits) / (1 + options->device_rivals));
         self.buffer_bytes = MIN(self.buffer_bytes, traits->max_alloc_bytes);
     }
     if (options->memory)

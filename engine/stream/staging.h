@@ -70,6 +70,8 @@ staging *staging_new(const graph *source, const GPtrArray *sinks, const staging_
 void staging_free(staging *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(staging, staging_free)
 
+/* Drivers and libraries need some memory too, and so does the host if it is its own. */
+uint64_t staging_usable_bytes(const device_traits *traits);
 /* Whether stages for one device suit it still, when it has turned out to have less memory. */
 bool staging_fits(const staging *self, const device_traits *traits);
 

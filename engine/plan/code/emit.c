@@ -378,15 +378,10 @@ snippet emit_element(emitter *self, node *value, const coordinates *at)
 
 void emit_members(emitter *self, const node *site, const index_sum *flat)
 {
-    const GArray *members = self->group->members;
-    for (guint place = 0; place < members->len; place++) {
-        const fused_member *member = &g_array_index(members, fused_member, place);
-        node *value = member->value;
-        if (member->site != site || !self->fusion->needed[value->id])
-            continue;
-        const coordinates at = member_element(self->indices, member, flat);
-        const snippet element = emit_element(self, value, &at);
-        const index_sum *own = index_flatten(self->indices, value->shape, &at);
-        emit_store(self, value, own, element);
+    for (member_walk each = {self->fusion, self->group, self->indices, site, flat};
+         member_walk_next(&each);) {
+        const snippet element = emit_element(self, each.value, &each.at);
+        emit_store(self, each.value, index_flatten(self->indices, each.value->shape, &each.at),
+                   element);
     }
 }

@@ -95,7 +95,8 @@ unsigned trace_element(trace *self, node *value, const coordinates *at)
     return uses;
 }
 
-coordinates member_element(index_table *table, const fused_member *member, const index_sum *flat)
+static coordinates member_element(index_table *table, const fused_member *member,
+                                  const index_sum *flat)
 {
     const node *value = member->value;
     coordinates at = {{0}};
@@ -109,16 +110,25 @@ coordinates member_element(index_table *table, const fused_member *member, const
     return at;
 }
 
+bool member_walk_next(member_walk *self)
+{
+    const GArray *members = self->host->members;
+    while (self->place < members->len) {
+        const fused_member *member = &g_array_index(members, fused_member, self->place++);
+        if (member->site != self->site || !self->fusion->needed[member->value->id])
+            continue;
+        self->value = member->value;
+        self->at = member_element(self->indices, member, self->flat);
+        return true;
+    }
+    return false;
+}
+
 void trace_members(trace *self, const node *site, const index_sum *flat)
 {
-    const GArray *members = self->reader->members;
-    for (guint place = 0; place < members->len; place++) {
-        const fused_member *member = &g_array_index(members, fused_member, place);
-        node *value = member->value;
-        if (member->site != site || !self->fusion->needed[value->id])
-            continue;
-        const coordinates at = member_element(self->indices, member, flat);
-        trace_element(self, value, &at);
-        note(self, value, index_flatten(self->indices, value->shape, &at));
+    for (member_walk each = {self->fusion, self->reader, self->indices, site, flat};
+         member_walk_next(&each);) {
+        trace_element(self, each.value, &each.at);
+        note(self, each.value, index_flatten(self->indices, each.value->shape, &each.at));
     }
 }

@@ -46,5 +46,16 @@ static inline const traced_access *trace_access(const trace *self, guint place)
     return &g_array_index(self->accesses, traced_access, place);
 }
 
-/* The element of a member that goes with its site's element at `flat`. */
-coordinates member_element(index_table *table, const fused_member *member, const index_sum *flat);
+/* Visits a group's needed members that go with a site's element. Start with the first five. */
+typedef struct {
+    const fusion *fusion;
+    const group *host;
+    index_table *indices;
+    const node *site;
+    const index_sum *flat;
+    guint place;
+    node *value;    /* the member in hand */
+    coordinates at; /* and its element */
+} member_walk;
+
+bool member_walk_next(member_walk *self);
