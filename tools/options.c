@@ -85,6 +85,7 @@ mr_run_options run_options(void)
         .memory = flags.memory,
         .no_fuse = flags.no_fuse,
         .listener = terminal,
+        .verify = g_getenv("MILLRACE_VERIFY") != NULL,
     };
 }
 

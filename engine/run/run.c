@@ -22,7 +22,7 @@ static staging_options limits_of(const mr_run *self, const device_traits *const 
         .plan = {.no_fuse = options->no_fuse,
                  .memory_bytes = options->memory ? options->memory : UINT64_MAX,
                  .may_resume = options->resume,
-                 .verify = g_getenv("MILLRACE_VERIFY") != NULL},
+                 .verify = options->verify != 0},
     };
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     mr_cluster *cluster;   /* whose ranks share the run, or NULL. It must outlive the run */
     bool alone; /* do not share it, but keep to this rank's part of its machine's devices */
     mr_listener listener;
+    int64_t verify; /* unless 0, planning tests each of its forms, and fails at a broken rule */
 } mr_run_options;
 
 /* Chooses the devices and plans. The workflow and the devices must outlive the run. */

@@ -40,7 +40,7 @@ def passes(cases, **variables):
 
 def test_on_a_real_device():
     cases = ["calls.py", "events.py", "lending.py"]
-    passes(cases, MILLRACE_VERIFY=1, XDG_DATA_HOME=Path("data").resolve())
+    passes(cases, XDG_DATA_HOME=Path("data").resolve())
 
 
 def test_on_an_emulated_card():
