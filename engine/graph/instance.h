@@ -61,6 +61,7 @@ struct unit_instance {
     bool runs_code;
     bool tolerates_f32; /* in place of f64, in the nodes that it has made from this one on */
     int first_tolerant_node;
+    const char *last_warning; /* from mr_live_warn(), or NULL */
 };
 
 /* Gives -1 if the type has no such attribute. */

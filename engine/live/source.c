@@ -121,6 +121,12 @@ int mr_live_axis(mr_unit *unit, const mr_value *value)
     return fact->axis;
 }
 
+void mr_live_warn(mr_unit *unit, const char *text)
+{
+    if (unit->instance && unit_can_describe(unit))
+        ((unit_instance *)unit->instance)->last_warning = mr_format(unit, "%s", text);
+}
+
 void mr_task_live(mr_task *task)
 {
     const mr_workflow *workflow = task ? task->unit->instance->workflow : NULL;

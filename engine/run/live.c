@@ -2,6 +2,7 @@
 #include "engine/run/live.h"
 
 #include "base/json.h"
+#include "engine/graph/instance.h"
 #include "engine/run/peers.h"
 #include "engine/workflow/again.h"
 
@@ -45,6 +46,15 @@ static bool run_other_stages(mr_run *run, const flow *last, const GPtrArray *sin
     return done;
 }
 
+static void give_last_warnings(const mr_run *run, const mr_workflow *last)
+{
+    for (guint place = 0; place < last->units->len; place++) {
+        mr_unit unit = {last->units->pdata[place], .listener = &run->session.listener};
+        if (unit.instance->last_warning)
+            mr_warn(&unit, "%s", unit.instance->last_warning);
+    }
+}
+
 static bool end_stream(mr_run *run, const ring *frames, const outlet_progress *done,
                        mr_error **error)
 {
@@ -59,6 +69,8 @@ static bool end_stream(mr_run *run, const ring *frames, const outlet_progress *d
         error_set_at(error, frames->was_stopped ? MR_CANCELLED : MR_FAILED,
                      (position){failure->file, failure->line, failure->column}, failure->unit,
                      "the stream ended after %" PRId64 " frames: %s", length, failure->cause);
+    else
+        give_last_warnings(run, workflow);
     const bool is_done = sinks && (!sinks->len || run_other_stages(run, last, sinks, error));
     flow_free(last);
     mr_workflow_free(workflow);

@@ -40,6 +40,10 @@ MR_API mr_value *mr_live_frames(mr_unit *unit, const mr_live_source *source, voi
  * neither be computed as frames come, nor at their end. A unit must ask the same each time. */
 MR_API int mr_live_axis(mr_unit *unit, const mr_value *value);
 
+/* In `define`: a warning that depends on the stream's length. It is given at the stream's end, and
+ * only if the build for the true length asks for it. */
+MR_API void mr_live_warn(mr_unit *unit, const char *text);
+
 /* Lets a sink take a first input whose axis 0 goes on with the stream. `run` gets any number of
  * rows at a time, in order, and makes them visible itself. It gets none only if the stream gave
  * none at all. `finish` and `commit` follow the last. */

@@ -81,8 +81,13 @@ def test_a_stream_that_is_too_short_says_so():
         assert "the stream ended after 3 frames" in run.end(1).said
 
 
-def test_a_stream_loses_what_does_not_fill_a_reshape():
-    close(streamed("", ["x.reshape(-1, 7, 4)"], X, batch=1)[0], X[:56].reshape(8, 7, 4))
+@pytest.mark.parametrize("count", [56, 60])
+def test_a_stream_warns_of_what_does_not_fill_a_reshape(count):
+    with Live(workflow(ONE, ["x.reshape(-1, 7, 4)"])) as run:
+        run.send(X[:count])
+        said = run.end().said
+    assert re.findall(r"after (\d+) of the 7 rows of a group", said) == ["4"] * (count > 56)
+    close(np.load("out-0.npy"), X[:56].reshape(8, 7, 4))
 
 
 @pytest.mark.parametrize(

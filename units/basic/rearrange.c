@@ -38,7 +38,8 @@ const mr_unit_type transpose_unit = {
     .define = define_transpose,
 };
 
-/* A stream may stop anywhere, so it loses what does not make up a multiple of `count` elements. */
+/* A stream may stop anywhere, and its groups of `count` elements are out by then. So one
+ * that is not full is left out with a warning, where a file is refused. */
 static mr_value *in_whole_rows(mr_unit *unit, mr_value *in, int64_t count)
 {
     const int axis = mr_live_axis(unit, in);
@@ -53,7 +54,14 @@ static mr_value *in_whole_rows(mr_unit *unit, mr_value *in, int64_t count)
         divisor = rest;
         rest = next;
     }
-    return mr_slice(unit, in, axis, 0, 1, extent - extent % (count / divisor));
+    const long long group = count / divisor, left = extent % group;
+    if (left)
+        mr_live_warn(
+            unit,
+            mr_format(unit,
+                      "the stream ended after %lld of the %lld rows of a group, which is left out",
+                      left, group));
+    return mr_slice(unit, in, axis, 0, 1, extent - left);
 }
 
 static void define_reshape(mr_unit *unit)
