@@ -69,7 +69,7 @@ static bool end_stream(mr_run *run, const ring *frames, const outlet_progress *d
         error_set_at(error, frames->was_stopped ? MR_CANCELLED : MR_FAILED,
                      (position){failure->file, failure->line, failure->column}, failure->unit,
                      "the stream ended after %" PRId64 " frames: %s", length, failure->cause);
-    else
+    if (sinks)
         give_last_warnings(run, workflow);
     const bool is_done = sinks && (!sinks->len || run_other_stages(run, last, sinks, error));
     flow_free(last);

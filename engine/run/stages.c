@@ -106,7 +106,7 @@ static bool run_loop(mr_run *run, const swept_loop *loop, mr_error **error)
 
 static bool run_stage(mr_run *run, const stage *work, bool repeats, mr_error **error)
 {
-    /* A lane of a live run gets its chunks later. */
+    /* An outlet of a live run gets its chunks later. */
     if (!work->chunks->len)
         return true;
     if (work->gate && !run->peers->any(run, run->peers->leads && holds(work->gate)))

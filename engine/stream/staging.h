@@ -39,7 +39,7 @@ typedef struct {
     int device_count;
     graph *graph;           /* owns the host tasks that chunks use */
     GPtrArray *stores;      /* store: the arrays that one stage leaves for others */
-    struct live_plan *live; /* or NULL. Its lanes are the last stages, which list no chunks */
+    struct live_plan *live; /* or NULL. Its outlets are the last stages, which list no chunks */
     bool has_spread_stores;
     uint64_t resident_bytes; /* that those take of each device's memory */
 } staging;
