@@ -1,14 +1,10 @@
 /* Reading and writing regions of an array of encoded chunks, on all cores. */
 #include "units/io/chunked.h"
 
+#include "units/io/codecs/scratch.h"
 #include "units/io/flat.h"
 
 enum { FEW_BYTES = 8 << 20 };
-
-typedef struct {
-    codec_space space;
-    byte_span stored, plain, turned;
-} chunk_worker;
 
 /* A decoded chunk that the next block may want too: blocks overlap by their halos, and need not
  * end where chunks do. */
@@ -17,11 +13,9 @@ typedef struct {
     uint8_t data[];
 } kept_chunk;
 
-struct chunk_workers {
+struct chunk_cache {
     GMutex lock;
     GHashTable *kept; /* a set */
-    int count;
-    chunk_worker each[];
 };
 
 typedef struct {
@@ -64,15 +58,29 @@ static gboolean same_origin(const void *a, const void *b)
     return memcmp(a, b, sizeof(int64_t[MR_MAX_RANK])) == 0;
 }
 
+void chunked_wake(chunked_array *self)
+{
+    if (self->cache)
+        return;
+    self->cache = g_new(chunk_cache, 1);
+    self->cache->kept = g_hash_table_new_full(hash_origin, same_origin, g_free, NULL);
+    g_mutex_init(&self->cache->lock);
+    scratch_hold();
+}
+
+void chunked_rest(chunked_array *self)
+{
+    g_autofree chunk_cache *cache = g_steal_pointer(&self->cache);
+    if (!cache)
+        return;
+    g_hash_table_unref(cache->kept);
+    g_mutex_clear(&cache->lock);
+    scratch_let_go();
+}
+
 static chunk_job job_for(chunked_array *self, const int64_t *origin, const mr_array *block)
 {
-    if (!self->workers) {
-        const int count = mr_core_count();
-        self->workers = g_malloc0(sizeof(chunk_workers) + count * sizeof(chunk_worker));
-        self->workers->kept = g_hash_table_new_full(hash_origin, same_origin, g_free, NULL);
-        self->workers->count = count;
-        g_mutex_init(&self->workers->lock);
-    }
+    chunked_wake(self);
     chunk_job job = {self, origin, block};
     job.grid = chunk_grid(self->chunk, origin, block->shape, job.first);
     job.bytes = mr_array_bytes(&(mr_array){self->type, self->chunk});
@@ -83,22 +91,7 @@ static bool run_job(chunk_job *job, item_work work, GError **error)
 {
     const int64_t count = mr_shape_count(job->grid);
     const int threads = threads_for(count, job->bytes, mr_array_bytes(job->block));
-    return work_on_items(count, MIN(threads, job->array->workers->count), work, job, error);
-}
-
-void chunked_rest(chunked_array *self)
-{
-    g_autofree chunk_workers *workers = g_steal_pointer(&self->workers);
-    if (!workers)
-        return;
-    for (chunk_worker *each = workers->each; each < workers->each + workers->count; each++) {
-        codec_space_clear(&each->space);
-        g_free(each->stored.data);
-        g_free(each->plain.data);
-        g_free(each->turned.data);
-    }
-    g_hash_table_unref(workers->kept);
-    g_mutex_clear(&workers->lock);
+    return work_on_items(count, threads, work, job, error);
 }
 
 /* Gives the chunk's place and origin, and its elements if they lie in the block as in the chunk. */
@@ -120,20 +113,20 @@ static uint8_t *locate(const chunk_job *job, int64_t number, int64_t *place, int
     return is_run ? (uint8_t *)job->block->data + offset * mr_type_size(job->array->type) : NULL;
 }
 
-static bool decode(const chunk_job *job, chunk_worker *worker, const int64_t *place,
+static bool decode(const chunk_job *job, chunk_scratch *scratch, const int64_t *place,
                    const mr_array *chunk, GError **error)
 {
     const chunked_array *self = job->array;
-    stored_chunk stored = {worker->stored};
+    stored_chunk stored = {scratch->stored};
     bool is_read = self->fetch(self->user, place, &stored, error);
-    worker->stored = stored.memory;
+    scratch->stored = stored.memory;
     if (is_read && stored.is_missing) {
         fill_array(chunk, self->fill ? self->fill : (const double[2]){0});
         return true;
     }
-    is_read = is_read && (!self->is_permuted || span_reserve(&worker->turned, job->bytes, error));
-    const byte_span plain = {self->is_permuted ? worker->turned.data : chunk->data, job->bytes};
-    if (!is_read || !codec_decode(&self->codecs, stored.skipped, &worker->space,
+    is_read = is_read && (!self->is_permuted || span_reserve(&scratch->turned, job->bytes, error));
+    const byte_span plain = {self->is_permuted ? scratch->turned.data : chunk->data, job->bytes};
+    if (!is_read || !codec_decode(&self->codecs, stored.skipped, &scratch->space,
                                   (byte_span){stored.memory.data, stored.size}, plain, error)) {
         g_autofree char *name = self->name(self->user, place);
         g_prefix_error(error, "its chunk %s ", name);
@@ -162,36 +155,36 @@ static bool is_wanted_again(const chunk_job *job, const int64_t *origin)
 /* Finds a kept chunk, or else sets `is_new` and gives one to fill if it is worth keeping. */
 static kept_chunk *find_kept(const chunk_job *job, const int64_t *origin, bool *is_new)
 {
-    chunk_workers *workers = job->array->workers;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&workers->lock);
-    kept_chunk *kept = g_hash_table_lookup(workers->kept, origin);
+    chunk_cache *cache = job->array->cache;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    kept_chunk *kept = g_hash_table_lookup(cache->kept, origin);
     const size_t size = sizeof *kept + job->bytes;
     *is_new = !kept;
     if (kept || !is_wanted_again(job, origin) ||
-        g_hash_table_size(workers->kept) * size >
+        g_hash_table_size(cache->kept) * size >
             MAX(3 * mr_array_bytes(job->block), 2 * FEW_BYTES) ||
         !(kept = g_try_malloc(size)))
         return kept;
     memcpy(kept->origin, origin, sizeof kept->origin);
-    g_hash_table_add(workers->kept, kept);
+    g_hash_table_add(cache->kept, kept);
     return kept;
 }
 
-static bool read_chunk(int64_t number, int thread, void *data, GError **error)
+static bool read_chunk(int64_t number, G_GNUC_UNUSED int thread, void *data, GError **error)
 {
     const chunk_job *job = data;
-    chunk_worker *worker = &job->array->workers->each[thread];
+    g_autoptr(chunk_scratch) scratch = scratch_take(job->bytes);
     int64_t place[MR_MAX_RANK], origin[MR_MAX_RANK] = {0};
     uint8_t *in_block = locate(job, number, place, origin);
     bool is_new;
     kept_chunk *kept = find_kept(job, origin, &is_new);
-    if (!kept && !in_block && !span_reserve(&worker->plain, job->bytes, error))
+    if (!kept && !in_block && !span_reserve(&scratch->plain, job->bytes, error))
         return false;
     const mr_array chunk = {job->array->type, job->array->chunk,
                             kept       ? kept->data
                             : in_block ? in_block
-                                       : worker->plain.data};
-    if (is_new && !decode(job, worker, place, &chunk, error))
+                                       : scratch->plain.data};
+    if (is_new && !decode(job, scratch, place, &chunk, error))
         return false;
     if (chunk.data != in_block)
         copy_overlap(job->block, job->origin, &chunk, origin);
@@ -212,7 +205,7 @@ static gboolean is_elsewhere(void *kept, G_GNUC_UNUSED void *same, void *data)
 bool chunked_read(chunked_array *self, const int64_t *origin, const mr_array *block, GError **error)
 {
     chunk_job job = job_for(self, origin, block);
-    GHashTable *kept = self->workers->kept;
+    GHashTable *kept = self->cache->kept;
     if (g_hash_table_size(kept) * (sizeof(kept_chunk) + job.bytes) > FEW_BYTES)
         g_hash_table_foreach_remove(kept, is_elsewhere, &job);
     if (run_job(&job, read_chunk, error))
@@ -221,17 +214,17 @@ bool chunked_read(chunked_array *self, const int64_t *origin, const mr_array *bl
     return false;
 }
 
-static bool encode_chunk(int64_t number, int thread, void *data, GError **error)
+static bool encode_chunk(int64_t number, G_GNUC_UNUSED int thread, void *data, GError **error)
 {
     const chunk_job *job = data;
     const chunked_array *self = job->array;
-    chunk_worker *worker = &self->workers->each[thread];
+    g_autoptr(chunk_scratch) scratch = scratch_take(job->bytes);
     int64_t place[MR_MAX_RANK], origin[MR_MAX_RANK] = {0};
     byte_span bytes = {locate(job, number, place, origin), job->bytes};
     if (!bytes.data) {
-        if (!span_reserve(&worker->plain, job->bytes, error))
+        if (!span_reserve(&scratch->plain, job->bytes, error))
             return false;
-        bytes.data = worker->plain.data;
+        bytes.data = scratch->plain.data;
         bool juts_out = false;
         for (int axis = 0; axis < self->chunk.rank; axis++)
             juts_out |= origin[axis] + self->chunk.extent[axis] > self->shape.extent[axis];
@@ -240,7 +233,7 @@ static bool encode_chunk(int64_t number, int thread, void *data, GError **error)
         copy_overlap(&(mr_array){self->type, self->chunk, bytes.data}, origin, job->block,
                      job->origin);
     }
-    return codec_encode(&self->codecs, &worker->space, &bytes, error) &&
+    return codec_encode(&self->codecs, &scratch->space, &bytes, error) &&
            job->take(job->user, number, place, bytes, error);
 }
 

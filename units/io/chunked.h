@@ -12,7 +12,7 @@ typedef struct {
     unsigned skipped; /* see codec_decode() */
 } stored_chunk;
 
-typedef struct chunk_workers chunk_workers;
+typedef struct chunk_cache chunk_cache;
 
 /* A chunk's `place` is in the grid. The functions run on several threads at once. */
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     void *user;
     bool (*fetch)(void *user, const int64_t *place, stored_chunk *chunk, GError **error);
     char *(*name)(void *user, const int64_t *place); /* as in "its chunk NAME is damaged" */
-    chunk_workers *workers;                          /* NULL at first */
+    chunk_cache *cache;                          /* NULL at first */
 } chunked_array;
 
 /* The chunks that a region touches: `first` gets the place of the first. */
@@ -46,7 +46,9 @@ bool chunked_encode(chunked_array *self, const int64_t *origin, const mr_array *
 GPtrArray *chunked_encode_all(chunked_array *self, const int64_t *origin, const mr_array *slab,
                               GError **error);
 
-/* Frees the memory that it has kept. It may be used again. */
+/* It keeps memory for its chunks from its first use, or from waking, until it rests. It may then be
+ * used again. */
+void chunked_wake(chunked_array *self);
 void chunked_rest(chunked_array *self);
 
 /* The writer's `chunks`, or else a shape that streams and compresses well. */

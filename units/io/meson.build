@@ -7,6 +7,7 @@ sources += files(
   'codecs/checksums.c',
   'codecs/codec.c',
   'codecs/libraries.c',
+  'codecs/scratch.c',
   'codecs/shuffle.c',
   'csv/cell.c',
   'csv/columns.c',

@@ -122,6 +122,20 @@ def test_both_versions_are_written(rng):
     same(corner.reshape(4, 8, 20)[:1, :7], arrays[0][8:, 24:])
 
 
+def test_long_chunks_have_their_checksums_and_stores_their_own_levels(rng):
+    noise, steps = rng.integers(0, 256, 110_003, dtype="u1"), rng.integers(0, 4, 9000, dtype="u1")
+    text = """
+        a: write(noise, 'a.zarr', compression=blosc)
+        b: write(steps, 'b.zarr', compression=gzip, level=1)
+        c: write(steps, 'c.zarr', compression=gzip, level=9)
+        """
+    millrace("run", workflow(text, noise=noise, steps=steps))
+    long, quick, hard = (Path(f"{name}.zarr/c/0").read_bytes() for name in "abc")
+    assert len(long) > noise.size and long[-4:] == crc32c(long[:-4])
+    assert numcodecs.Blosc().decode(long[:-4]) == noise.tobytes()
+    assert len(hard) < len(quick)
+
+
 def test_a_filter_streams_from_store_to_store(rng):
     x = rng.random((96, 60, 70), "f4")
     save("in.zarr", x, (8, 32, 32))

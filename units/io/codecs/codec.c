@@ -182,7 +182,8 @@ static bool encode_step(const codec *self, codec_space *space, byte_span from, b
     if (self->kind != CODEC_CRC32C)
         return library_codec(self->kind).encode(self, space, from, to);
     const uint32_t sum = checksum_crc32c(from);
-    memcpy(to->data, from.data, from.size);
+    if (to->data != from.data)
+        memcpy(to->data, from.data, from.size);
     memcpy(to->data + from.size, &sum, sizeof sum);
     to->size = from.size + sizeof sum;
     return true;
@@ -191,10 +192,12 @@ static bool encode_step(const codec *self, codec_space *space, byte_span from, b
 bool codec_encode(const codec_chain *chain, codec_space *space, byte_span *bytes, GError **error)
 {
     const size_t room = codec_bound(bytes->size);
-    for (int place = 0; place < chain->count; place++) {
-        if (!span_reserve(&space->between[place % 2], room, error))
+    for (int place = 0, turn = 0; place < chain->count; place++) {
+        /* A checksum goes after the bytes, where they are. */
+        turn ^= place > 0 && !is_checksum(chain->steps[place].kind);
+        if (!span_reserve(&space->between[turn], room, error))
             return false;
-        byte_span made = space->between[place % 2];
+        byte_span made = space->between[turn];
         if (!encode_step(&chain->steps[place], space, *bytes, &made))
             return file_fail(error, "a chunk cannot be compressed");
         *bytes = made;

@@ -44,6 +44,7 @@ bool span_reserve(byte_span *memory, size_t size, GError **error);
 typedef struct {
     byte_span between[2], block;
     void *inflater, *deflater, *zstd_decoder, *zstd_encoder;
+    int deflater_level;
 } codec_space;
 void codec_space_clear(codec_space *space);
 

@@ -16,7 +16,10 @@ static bool inflate_all(const codec *self, codec_space *space, byte_span from, b
 
 static bool deflate_all(const codec *self, codec_space *space, byte_span from, byte_span *to)
 {
-    space->deflater = space->deflater ? space->deflater : libdeflate_alloc_compressor(self->level);
+    if (!space->deflater || space->deflater_level != self->level) {
+        libdeflate_free_compressor(space->deflater);
+        space->deflater = libdeflate_alloc_compressor(space->deflater_level = self->level);
+    }
     if (!space->deflater)
         return false;
     to->size = (self->kind == CODEC_GZIP ? libdeflate_gzip_compress : libdeflate_zlib_compress)(

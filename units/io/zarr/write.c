@@ -176,7 +176,11 @@ bool zarr_accept(const file_writer *writer, mr_shape *grain, G_GNUC_UNUSED char 
 bool zarr_begin(file_writer *writer, GError **error)
 {
     zarr_writer *self = writer->state = g_new0(zarr_writer, 1);
-    return (self->first = level_new(writer, 0, error)) != NULL;
+    self->first = level_new(writer, 0, error);
+    /* Guests may write all of its slabs, and each would start with fresh memory. */
+    if (self->first)
+        chunked_wake(&self->first->array.chunks);
+    return self->first != NULL;
 }
 
 bool zarr_reopen(file_writer *writer, GError **error)
