@@ -8,9 +8,11 @@
 enum {
     ENOUGH_CHUNKS = 16,
     LEAST_BYTES = 8 << 20,
-    AMPLE_BYTES = 64 << 20,  /* if its blocks are unbroken stretches of their arrays */
-    CODED_BYTES = 128 << 20, /* which give each of many cores several compressed chunks */
+    AMPLE_BYTES = 64 << 20,
+    CODED_BYTES = 64 << 20, /* which give each of many cores several compressed chunks */
     MOST_BYTES = 384 << 20,
+    /* A chunk that is cut across a file's rows had better move this much for each of them. */
+    RUN_BYTES = 32 << 10,
     LEAST_LENGTH = 4, /* kernels share work between so many slices */
     /* A chunk had better move this many times the bytes that every chunk needs or leaves. */
     FIXED_SHARE = 32,
@@ -34,7 +36,8 @@ static double surplus(const region *work, int64_t length, double bytes)
 {
     const double extent = (double)((const piece *)work->targets->pdata[0])->extent;
     double by_halos = INFINITY, by_others = (double)length / LEAST_LENGTH;
-    bool is_broken = false, has_grains = false;
+    double runs = 0;
+    bool has_grains = false;
     for (guint place = 0; place < work->pieces->len; place++) {
         const piece *each = work->pieces->pdata[place];
         const node *value = each->value;
@@ -47,16 +50,17 @@ static double surplus(const region *work, int64_t length, double bytes)
         if (value->kind != NODE_HOST || !(node_is_sink(value) || node_is_source(value)))
             continue;
         const node *moved = node_is_sink(value) ? value->operands[0] : value->results[0];
-        const int64_t grain = value->task->host.grain.extent[each->axis];
-        is_broken |= mr_shape_span(moved->shape, 0, each->axis) > 1;
-        has_grains |= mr_shape_count(value->task->host.grain) > 1;
-        if (grain > 1)
-            by_others = MIN(by_others, own / (double)grain);
+        const mr_shape grain = value->task->host.grain;
+        runs += (double)mr_shape_span(moved->shape, 0, each->axis) /
+                (double)MAX(mr_shape_span(grain, 0, each->axis), 1);
+        has_grains |= mr_shape_count(grain) > 1;
+        if (grain.extent[each->axis] > 1)
+            by_others = MIN(by_others, own / (double)grain.extent[each->axis]);
     }
     const double share = bytes * extent / (double)length / ENOUGH_CHUNKS;
-    const double wanted = has_grains
-                              ? CLAMP(2 * share, LEAST_BYTES, is_broken ? MOST_BYTES : CODED_BYTES)
-                              : CLAMP(share, LEAST_BYTES, is_broken ? MOST_BYTES : AMPLE_BYTES);
+    const double ample =
+        CLAMP(runs * RUN_BYTES, has_grains ? CODED_BYTES : AMPLE_BYTES, MOST_BYTES);
+    const double wanted = CLAMP(has_grains ? 2 * share : share, LEAST_BYTES, ample);
     by_others = MIN(by_others, bytes / MAX(wanted, FIXED_SHARE * fixed_bytes(work)));
     return MIN(by_halos,
                MAX(by_others, bytes / (MOST_BYTES + LEAST_FIXED_SHARE * fixed_bytes(work))));

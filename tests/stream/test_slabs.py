@@ -90,6 +90,13 @@ def test_the_size_of_chunks_does_not_follow_the_data():
     assert large["chunks"] == 10 * small["chunks"]
 
 
+def test_nor_does_it_where_chunks_cut_across_the_rows_of_a_file():
+    text = "y: sort(swapaxes(x, 0, 1), axis=1)"
+    small, large = (planned_for((1024, n, 1024), text)[0] for n in (256, 2560))
+    assert small["device_bytes"] == large["device_bytes"]
+    assert large["chunks"] == 10 * small["chunks"]
+
+
 def test_chunks_dwarf_their_partial_results():
     first = planned_for((4096, 512, 512), "y: var(x, axis=0)")[0]
     assert first["chunks"] <= 4096 // 32

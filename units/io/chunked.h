@@ -26,7 +26,7 @@ typedef struct {
     void *user;
     bool (*fetch)(void *user, const int64_t *place, stored_chunk *chunk, GError **error);
     char *(*name)(void *user, const int64_t *place); /* as in "its chunk NAME is damaged" */
-    chunk_cache *cache;                          /* NULL at first */
+    chunk_cache *cache;                              /* NULL at first */
 } chunked_array;
 
 /* The chunks that a region touches: `first` gets the place of the first. */
