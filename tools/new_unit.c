@@ -16,16 +16,20 @@ static const GOptionEntry own_options[] = {
     {NULL},
 };
 
-static bool is_taken(const char *name)
+typedef enum { NAME_FREE, NAME_BUILT_IN, NAME_TAKEN } name_use;
+
+static name_use use_of(const char *name)
 {
     char *text = mr_units_describe(NULL, NULL);
     g_autoptr(JsonNode) types = text ? take_json(text) : NULL;
     for (guint i = 0; types && i < json_array_get_length(json_node_get_array(types)); i++) {
         JsonObject *type = json_array_get_object_element(json_node_get_array(types), i);
         if (g_str_equal(member_text(type, "type"), name))
-            return true;
+            return member_flag(type, "reserved") || !json_object_get_null_member(type, "plugin")
+                       ? NAME_TAKEN
+                       : NAME_BUILT_IN;
     }
-    return false;
+    return NAME_FREE;
 }
 
 static char *filled_in(const char *template, const char *name)
@@ -58,7 +62,8 @@ static int new_unit_main(char **arguments)
                         "'%s' cannot name a unit type: use a letter, then up to 63 letters, digits "
                         "or underscores",
                         name);
-    if (is_taken(name))
+    const name_use use = use_of(name);
+    if (use == NAME_TAKEN)
         return complain(MR_INVALID, "there already is a unit type '%s'", name);
     g_autofree char *from = g_strconcat("/templates/", kind ? kind : "element-wise", "/", NULL);
     g_auto(GStrv) files = g_resources_enumerate_children(from, 0, NULL);
@@ -70,6 +75,8 @@ static int new_unit_main(char **arguments)
     for (char **file = files; *file; file++)
         if (copy_template(from, *file, folder, name))
             return MR_FAILED;
+    if (use == NAME_BUILT_IN)
+        note("Where it is loaded, this unit will hide the built-in '%s'.", name);
     g_autofree char *quoted = g_shell_quote(folder);
     note("Made the unit '%s'. To build, run and test it:\n\n"
          "  cd %s\n"

@@ -177,6 +177,7 @@ char *mr_units_describe(const mr_load_options *given, mr_error **error)
         json_put_text(object, "type", type->name);
         json_put_text(object, "help", type->help ? type->help : "");
         json_put_text(object, "plugin", g_hash_table_lookup(known->origins, type));
+        json_object_set_boolean_member(object, "reserved", registry_is_reserved(type));
         describe_calls(object, type, !g_hash_table_contains(known->origins, type));
         JsonArray *attributes = json_put_array(object, "attributes");
         for (const mr_attribute *each = type->attributes; each->name; each++)

@@ -50,12 +50,18 @@ static bool is_structural(const mr_unit_type *type)
     return *each;
 }
 
+/* Only those of the first release, since a plugin may be older than any other name. */
+bool registry_is_reserved(const mr_unit_type *type)
+{
+    return is_structural(type) && type != &grad_type.type;
+}
+
 static char *find_fault(const registry *self, const mr_unit_type *type, const char *path)
 {
     const mr_unit_type *earlier = g_hash_table_lookup(self->by_name, type->name);
     const char *origin = g_hash_table_lookup(self->origins, earlier);
     /* A plugin's type hides a built-in one, which may be younger than the plugin. */
-    if (origin || (earlier && !path) || is_structural(earlier))
+    if (origin || (earlier && !path) || registry_is_reserved(earlier))
         return origin ? g_strdup_printf("clashes with the one from '%s'", origin)
                       : g_strdup("clashes with a built-in one");
     for (int place = 0; type->attributes[place].name; place++) {

@@ -22,5 +22,7 @@ registry *registry_new(graph *memory, const char *const *paths, mr_error **error
 bool registry_load(registry *self, const char *path, mr_error **error);
 /* Takes the types of a plugin that is in memory. `path` is NULL for the library's own. */
 bool registry_add(registry *self, const mr_plugin *plugin, const char *path, mr_error **error);
+/* Whether no plugin may hide this built-in type. */
+bool registry_is_reserved(const mr_unit_type *type);
 /* By its name as it is, or else in lower case. NULL if there is none. */
 const mr_unit_type *registry_find(const registry *self, const char *name, bool is_built_in);

@@ -62,8 +62,8 @@ MR_API char *mr_workflow_summarise(const char *path, mr_error **error);
 MR_API char *mr_workflow_summarise_text(const char *text, const char *name, mr_error **error);
 
 /* JSON: the unit reference, built-in and from the options' plugins, as a list of
- * {type, help, plugin, call, other_names, attributes: [{name, kind, help, default, required,
- * choices, range}]}. `call` shows its arguments in an expression, and is null for a loop. */
+ * {type, help, plugin, reserved, call, other_names, attributes: [{name, kind, help, default,
+ * required, choices, range}]}. No plugin may hide a `reserved` type. `call` is null for a loop. */
 MR_API char *mr_units_describe(const mr_load_options *options, mr_error **error);
 
 #endif

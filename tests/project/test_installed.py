@@ -88,10 +88,15 @@ def test_a_new_unit_builds_and_passes_its_test(prefix, kind, name):
         assert out.report["launches"] == 1
 
 
+def test_a_new_unit_may_have_a_name_that_was_built_in_later():
+    assert "hide the built-in" in millrace("new-unit", "squeeze").stderr
+    assert Path("squeeze/squeeze.c").exists()
+
+
 def test_new_unit_refuses_what_could_not_work():
     os.mkdir("mine")
     assert "exists" in millrace("new-unit", "mine", status=2).stderr
-    assert "already" in millrace("new-unit", "reduce", status=2).stderr
+    assert "already" in millrace("new-unit", "loop", status=2).stderr
     assert "cannot name" in millrace("new-unit", "2 fast", status=2).stderr
     assert "--kind" in millrace("new-unit", "other", "--kind", "gpu", status=2).stderr
     assert os.listdir() == ["mine"] and os.listdir("mine") == []

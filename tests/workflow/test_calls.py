@@ -146,6 +146,11 @@ def test_a_plugin_hides_built_in_names_but_not_from_built_in_units():
     assert [units[name]["outputs"][0]["shape"] for name in "abc"] == [[3], [3], [3, 2]]
 
 
+def test_a_plugin_may_be_called_grad():
+    Path("grad.yaml").write_text("attributes: {out: {kind: output}}\nunits: {out: [1,2,3]}")
+    assert checked("plugins: [grad.yaml]\nunits: {a: grad()}")["a"]["outputs"][0]["shape"] == [3]
+
+
 def test_the_listing_shows_how_a_unit_is_called():
     calls = {unit["type"]: unit["call"] for unit in json.loads(millrace("units", "--json").stdout)}
     assert calls["sort"] == "sort(in, axis=-1)"
