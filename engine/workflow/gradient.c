@@ -128,7 +128,7 @@ bool gradients_complete(loader *owner, mr_error **error)
 
 const structural_type grad_type = {
     .type.name = "grad",
-    .type.help = "The gradient of a loss by a value from which it is computed, by reverse mode. "
+    .type.help = "The gradient of a loss with respect to a value from which it is computed. "
                  "Gradients of one loss share their work, and can be differentiated again.",
     .type.attributes =
         (const mr_attribute[]){

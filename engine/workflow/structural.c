@@ -16,8 +16,8 @@ static void build_map(mr_unit *unit, G_GNUC_UNUSED entry *self)
 
 const structural_type map_type = {
     .type.name = "map",
-    .type.help = "Computes an expression, element by element. A unit that is written as bare text "
-                 "is a map.",
+    .type.help = "Computes an expression, element by element. It is the type of a unit that is "
+                 "just arithmetic, such as `y: 2 * x`.",
     .type.attributes =
         (const mr_attribute[]){
             {"expr", MR_INPUT, "The expression."},

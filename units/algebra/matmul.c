@@ -261,7 +261,8 @@ const mr_unit_type matmul_unit = {
             {"route", MR_CHOICE,
              "Who multiplies: Millrace's own kernels, or the device's library (cuBLAS or CLBlast), "
              "which must then be present. auto takes the library for large products, on devices "
-             "where it is faster, unless the sums are short and maps follow.",
+             "where it is faster, unless k is small and arithmetic follows that our own kernel can "
+             "fuse.",
              .fallback = "auto", .choices = "auto kernel library"},
             {"out", MR_OUTPUT, "The product, [..., m, n]."},
             {0},

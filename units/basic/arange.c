@@ -63,8 +63,7 @@ const mr_unit_type arange_unit = {
             "must be known at load time.",
     .attributes =
         (const mr_attribute[]){
-            {"start", MR_INPUT,
-             "The first number. Without `stop`, it is that, and the first is 0."},
+            {"start", MR_INPUT, "The first number. `arange(n)` counts from 0 up to n."},
             {"stop", MR_INPUT, "Where the numbers end.", .optional = true},
             {"step", MR_INPUT, "From one to the next.", .fallback = "1"},
             {"dtype", MR_DTYPE, "If left out, `i64` for integers, and else their float type.",

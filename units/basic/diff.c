@@ -16,7 +16,7 @@ static void define_diff(mr_unit *unit)
 
 const mr_unit_type diff_unit = {
     .name = "diff",
-    .help = "Each element's successor minus the element. As `numpy.diff`, but integers give `i64`, "
+    .help = "The differences between neighbours. As `numpy.diff`, but integers give `i64`, "
             "and so never wrap.",
     .attributes =
         (const mr_attribute[]){

@@ -107,9 +107,9 @@ static void define_random(mr_unit *unit)
 
 const mr_unit_type random_unit = {
     .name = "random",
-    .help = "Random numbers. Each element is Philox4x32-10 of its place in C order, keyed by the "
-            "seed, so neither the device nor the chunks change it; normal numbers may differ "
-            "between devices in their last bits. Units with the same seed draw the same numbers.",
+    .help = "Random numbers. Units with the same seed draw the same numbers, so give each its own. "
+            "Every device draws the same too, apart from the last bits of normal numbers. The "
+            "generator is Philox4x32-10, of the seed and the place in C order.",
     .attributes =
         (const mr_attribute[]){
             {"shape", MR_INTEGERS, "The extent of each axis.", .range = "0.."},

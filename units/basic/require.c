@@ -15,9 +15,9 @@ static void define_require(mr_unit *unit)
 
 const mr_unit_type require_unit = {
     .name = "require",
-    .help = "Hands its input on, or fails with a message. A condition that is known at load time "
-            "refuses the workflow. Any other broadcasts with the input, and fails the run if it "
-            "is false for an element that is used.",
+    .help = "Hands its input on, or fails with a message. A condition on shapes or parameters is "
+            "tested when the workflow loads. One on data is tested while running, for each element "
+            "that is used.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "The array."},

@@ -60,7 +60,7 @@ const mr_unit_type scatter_unit = {
              "Only the elements where this is true count, or need a key in range.",
              .optional = true},
             {"axes", MR_INTEGER,
-             "How many trailing axes are folded. If left out, as many as the keys have.",
+             "How many trailing axes are reduced. If left out, as many as the keys have.",
              .optional = true, .range = "0..8"},
             {"out", MR_OUTPUT,
              "The leading axes, and then one of `size`. Types are as in `reduce`."},

@@ -8,7 +8,7 @@ static void define(mr_unit *unit)
 
 const mr_unit_type stop_gradient_unit = {
     .name = "stop_gradient",
-    .help = "Its input, which `grad` then takes for a constant.",
+    .help = "Gives its input unchanged, but `grad` treats the result as a constant.",
     .attributes =
         (const mr_attribute[]){
             {"in", MR_INPUT, "Any value."},

@@ -280,7 +280,7 @@ const mr_unit_type gaussian_unit = {
             {"in", MR_INPUT, "The array to smooth."},
             {"sigma", MR_REALS,
              "The standard deviation in elements, for each trailing axis or one for every axis. "
-             "0 leaves an axis alone. Times `truncate`, it must be below 8,388,607.",
+             "0 leaves an axis alone. `sigma * truncate` must be below 8,388,607.",
              .range = "0.."},
             {"truncate", MR_REAL, "The filter ends at this many standard deviations.",
              .fallback = "4", .range = "0.."},

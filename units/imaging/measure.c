@@ -126,7 +126,7 @@ const mr_unit_type measure_unit = {
              .optional = true},
             {"limit", MR_INTEGER,
              "The greatest label to make room for. The run fails if there is a greater one. If "
-             "left out, the number of elements, but from 65,536 to 1,048,576.",
+             "left out, it is the number of elements, kept between 65,536 and 1,048,576.",
              .optional = true, .range = "1..2147483647"},
             {"table", MR_OUTPUT,
              "`f64` columns: the label, the area, the centroid along each axis, and with an image "

@@ -1,8 +1,8 @@
 description: >
-  One step of Adam (Kingma and Ba 2015). As `torch.optim.Adam`. A loop carries its three outputs, the last two from zeros.
+  One step of Adam (Kingma and Ba 2015). As `torch.optim.Adam`. Carry its three outputs in a loop, and start `mean` and `square` at zero.
 attributes:
   in:          {kind: input, help: The value to improve.}
-  gradient:    {kind: input, help: The loss's gradient by it.}
+  gradient:    {kind: input, help: The gradient of the loss with respect to `in`.}
   last_mean:   {kind: input, help: The `mean` of the step before.}
   last_square: {kind: input, help: The `square` of the step before.}
   step:        {kind: input, help: "The number of this step, from 0."}
@@ -12,7 +12,7 @@ attributes:
   eps:         {kind: real, default: 1e-8, range: 0.., help: Keeps the divisor above zero.}
   out:         {kind: output, help: The next value.}
   mean:        {kind: output, help: The running mean of the gradient.}
-  square:      {kind: output, help: That of its square.}
+  square:      {kind: output, help: The running mean of the gradient's square.}
 units:
   mean:   $beta1 * last_mean + (1 - $beta1) * gradient
   square: $beta2 * last_square + (1 - $beta2) * gradient * gradient

@@ -1,5 +1,5 @@
 description: >
-  A convolution layer along 1 to 3 axes. As PyTorch's `conv2d` and its like, which do not turn the weights round.
+  A convolution layer along 1 to 3 axes. As PyTorch's `conv2d` and its like, which do not flip the weights.
 attributes:
   in:       {kind: input, help: "[batch, channels, ...]."}
   weights:  {kind: input, help: "[outputs, channels, ...], with as many axes."}

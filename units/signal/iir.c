@@ -203,8 +203,8 @@ const mr_unit_type lfilter_unit = {
             {"a", MR_INPUT, "The denominator's: up to 33.", .fallback = "1"},
             {"axis", MR_INTEGER, "The axis of time.", .fallback = "-1"},
             {"zi", MR_INPUT,
-             "The delays at the start: the signal's shape, with one less than the most "
-             "coefficients along the axis. If left out, zeros.",
+             "The filter's state at the start. It has the signal's shape, but max(len(a), len(b)) "
+             "- 1 along the axis. If left out, zeros.",
              .optional = true},
             {"out", MR_OUTPUT, "The signal's shape, and its float or complex type."},
             {0},
