@@ -13,6 +13,8 @@ static const double most_per_element = 1e6;
 static const double least_repeats = 1.5;
 /* A kernel that loads fewer elements at a time does not fill a CPU's vector. */
 enum { VECTOR_LANES = 8 };
+/* What is used this often for each element is so small that only its launch counts. */
+enum { TABLE_REPEATS = 256 };
 
 /* One place where a node would be computed: a kernel, and a way through views to get there. */
 typedef struct {
@@ -26,6 +28,8 @@ typedef struct {
     /* Of computing one element with nothing below it stored. */
     double work, bytes;
     bool follows_kernel; /* storing it would be part of a launch that is there anyway */
+    bool follows_unit;   /* and that is a unit's own kernel */
+    bool has_function;   /* a costly maths function is among what it computes */
     bool too_many_uses, crosses_units;
     int use_count;
     use *uses;
@@ -38,10 +42,14 @@ static bool computes(const node *value)
     return node_is_elementwise(value) || value->kind == NODE_CHECK;
 }
 
+static bool is_costly_function(const node *value)
+{
+    return value->kind == NODE_OPERATION && operation_function(value) && operation_cost(value) > 10;
+}
+
 bool fusion_needs_vectors(const fusion *self, const node *value)
 {
-    return hardware_of(self->target)->vectorises_loops && value->kind == NODE_OPERATION &&
-           operation_function(value) && operation_cost(value) > 10 && node_count(value) >= 1 << 16;
+    return hardware_of(self->target)->vectorises_loops && is_costly_function(value) && node_count(value) >= 1 << 16;
 }
 
 static void estimate_node(estimate *table, const node *value)
@@ -52,9 +60,11 @@ static void estimate_node(estimate *table, const node *value)
         const node_kind maker = value->kind == NODE_RESULT ? value->operands[0]->kind : NODE_HOST;
         own->bytes = count > 1 ? (double)mr_type_size(value->type) : 0;
         own->follows_kernel = maker == NODE_KERNEL || maker == NODE_FOLD;
+        own->follows_unit = maker == NODE_KERNEL;
         return;
     }
     own->work = node_cost(value);
+    own->has_function = is_costly_function(value);
     for (int place = 0; place < value->operand_count; place++) {
         const node *operand = value->operands[place];
         const estimate *below = &table[operand->id];
@@ -65,8 +75,11 @@ static void estimate_node(estimate *table, const node *value)
             own->work += lookup_cost;
         own->work = MIN(own->work + below->work * share, most_per_element);
         own->bytes = MIN(own->bytes + below->bytes * share, most_per_element);
-        own->follows_kernel |= below->follows_kernel && value->kind != NODE_VIEW &&
-                               node_count(operand) == node_count(value);
+        if (value->kind == NODE_VIEW || node_count(operand) != node_count(value))
+            continue;
+        own->follows_kernel |= below->follows_kernel;
+        own->follows_unit |= below->follows_unit;
+        own->has_function |= below->has_function;
     }
 }
 
@@ -123,6 +136,20 @@ static bool worth_storing(const mr_target *target, const estimate *own, const no
     return saved > clocks_to_move(target, 2 * count * size) + clocks_for_a_kernel(target);
 }
 
+/* A unit's kernel repeats its loads and stores many times over, and a maths function in them can
+ * take a second to compile. Outside a loop, that outweighs a launch for a small table. */
+static bool bloats_a_kernel(const estimate *table, const node *value)
+{
+    const estimate *own = &table[value->id];
+    for (int place = 0; place < own->use_count && !value->loop && own->has_function; place++) {
+        const use *each = &own->uses[place];
+        if (node_count(value) > 1 && each->evaluations >= TABLE_REPEATS * (double)node_count(value) &&
+            (each->anchor->kind == NODE_KERNEL || table[each->anchor->id].follows_unit))
+            return true;
+    }
+    return false;
+}
+
 static bool has_narrow_use(const estimate *own)
 {
     for (int place = 0; place < own->use_count; place++) {
@@ -153,7 +180,8 @@ static bool should_store(const fusion *self, const estimate *table, const node *
     if (fusion_needs_vectors(self, value) && has_narrow_use(own))
         return true;
     return !fits_in_kernels(table, value) ||
-           (computes(value) && worth_storing(self->target, own, value));
+           (computes(value) &&
+            (worth_storing(self->target, own, value) || bloats_a_kernel(table, value)));
 }
 
 static uint64_t mix(uint64_t path, int64_t number)
