@@ -3,6 +3,7 @@
 
 #include <hwloc.h>
 #include <math.h>
+#include <sys/mman.h>
 
 #include "devices/backend.h"
 
@@ -24,6 +25,17 @@ static uint64_t table_number(const char *folder, const char *file, const char *l
     g_autofree char *path = g_build_filename(folder, file, NULL);
     g_autofree char *entry = table_entry(path, label);
     return entry ? g_ascii_strtoull(entry, NULL, 10) : 0;
+}
+
+void *host_allocate(uint64_t bytes)
+{
+    enum { PAGE = 4 << 10 };
+    void *memory = NULL;
+    if (posix_memalign(&memory, PAGE, bytes) != 0)
+        return NULL;
+    if (bytes >= HOST_LARGE_BYTES)
+        madvise(memory, bytes / PAGE * PAGE, MADV_HUGEPAGE);
+    return memory;
 }
 
 uint64_t host_free_memory(void)

@@ -1,6 +1,8 @@
 /* Memory, queues, recordings and markers in OpenCL. */
 #include "devices/opencl/opencl.h"
 
+#include "devices/host.h"
+
 struct device_queue {
     const opencl_device *owner;
     cl_command_queue handle;
@@ -35,11 +37,33 @@ static cl_int wait_for(const opencl_device *self, cl_command_queue queue)
     return status == CL_SUCCESS ? clFinish(queue) : status;
 }
 
+static void CL_CALLBACK free_memory(G_GNUC_UNUSED cl_mem buffer, void *memory)
+{
+    free(memory);
+}
+
+/* A CPU's driver would take small pages. */
+static cl_mem buffer_in_large_pages(cl_context context, uint64_t bytes, cl_int *status)
+{
+    void *memory = host_allocate(bytes);
+    *status = CL_OUT_OF_HOST_MEMORY;
+    cl_mem buffer = memory ? clCreateBuffer(context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes,
+                                            memory, status)
+                           : NULL;
+    if (buffer && (*status = clSetMemObjectDestructorCallback(buffer, free_memory, memory)))
+        g_clear_pointer(&buffer, clReleaseMemObject);
+    if (!buffer)
+        free(memory);
+    return buffer;
+}
+
 static device_buffer *buffer_new(device *self, uint64_t bytes, GError **error)
 {
+    cl_context context = ((opencl_device *)self)->context;
     cl_int status = CL_SUCCESS;
-    cl_mem buffer = clCreateBuffer(((opencl_device *)self)->context, CL_MEM_READ_WRITE,
-                                   MAX(bytes, 1), NULL, &status);
+    cl_mem buffer = self->traits.target.is_cpu && bytes >= HOST_LARGE_BYTES
+                        ? buffer_in_large_pages(context, bytes, &status)
+                        : clCreateBuffer(context, CL_MEM_READ_WRITE, MAX(bytes, 1), NULL, &status);
     if (status == CL_SUCCESS)
         return (device_buffer *)buffer;
     g_autofree char *action =

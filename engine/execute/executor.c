@@ -2,7 +2,8 @@
 #include "engine/execute/executor.h"
 
 #include <inttypes.h>
-#include <sys/mman.h>
+
+#include "devices/host.h"
 
 bool executor_check(const executor *self, bool done, GError **cause, mr_error **error)
 {
@@ -11,21 +12,12 @@ bool executor_check(const executor *self, bool done, GError **cause, mr_error **
     return done;
 }
 
-/* The first touch of small pages is what slows a read or a download into fresh memory. */
-static void ask_for_large_pages(uint8_t *memory, uint64_t bytes)
-{
-    enum { LARGE_PAGE = 2 << 20 };
-    const size_t skipped = -(uintptr_t)memory % LARGE_PAGE;
-    if (memory && bytes >= 2 * LARGE_PAGE)
-        madvise(memory + skipped, (bytes - skipped) / LARGE_PAGE * LARGE_PAGE, MADV_HUGEPAGE);
-}
-
 static void release(const executor *self, host_block *block)
 {
     if (block->pinned)
         self->device->call->pinned_free(self->device, block->pinned);
     else
-        g_free(block->memory);
+        free(block->memory);
     *block = (host_block){0};
 }
 
@@ -42,8 +34,7 @@ bool executor_reserve(executor *self, host_block *block, uint64_t bytes, bool pi
                                                        (void **)&block->memory, &cause);
         return executor_check(self, block->pinned, &cause, error);
     }
-    block->memory = g_try_malloc(bytes + 1);
-    ask_for_large_pages(block->memory, bytes);
+    block->memory = host_allocate(bytes + 1);
     return block->memory ||
            error_set(error, MR_FAILED, "the host has no %" PRIu64 " bytes of memory free", bytes);
 }
