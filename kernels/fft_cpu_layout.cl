@@ -1,6 +1,7 @@
 /* How the lines of a CPU's Fourier kernel lie in its cache. LANES lines make a bundle, whose
  * elements are vectors. A group has BUNDLES of them, from neighbouring places along INNER. */
 #define GROUPS_ACROSS ((INNER + BUNDLES * LANES - 1) / (BUNDLES * LANES))
+#define AHEAD 8 /* elements, by which columns are asked for before they are loaded */
 
 MR_FUNCTION mr_index own_outer(MR_BUFFERS)
 {
@@ -26,12 +27,14 @@ MR_FUNCTION int position(MR_BUFFERS, int k, bool is_scrambled)
 
 /* These follow the shuffles of x86, which work within the halves of a vector. */
 #if LANES == 8
-#define LOAD_LANES(from) vload8(0, from)
+#define LOAD_LANES(from) (lanes)(MR_LIST8(from))
+#define LOAD_PAIRS(from) vload8(0, (real *)(from))
 #define STORE_LANES(value, to) vstore8(value, 0, to)
 #define LOW(a, b) (lanes)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5)
 #define HIGH(a, b) (lanes)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7)
 #else
-#define LOAD_LANES(from) vload4(0, from)
+#define LOAD_LANES(from) (lanes)(MR_LIST4(from))
+#define LOAD_PAIRS(from) vload4(0, (real *)(from))
 #define STORE_LANES(value, to) vstore4(value, 0, to)
 #define LOW(a, b) (lanes)(a.s0, b.s0, a.s2, b.s2)
 #define HIGH(a, b) (lanes)(a.s1, b.s1, a.s3, b.s3)

@@ -62,9 +62,9 @@ MR_FUNCTION void MOVE(run)(MR_BUFFERS, lanes *low, lanes *high, mr_index i, mr_i
     }
     MOVE_WIDE(elements, i, j, k);
     if (GIVES) {
-        *low = LOAD_LANES((real *)elements);
+        *low = WORDS == 2 ? LOAD_PAIRS(elements) : LOAD_LANES((real *)elements);
         if (WORDS == 2)
-            *high = LOAD_LANES((real *)(elements + LANES / 2));
+            *high = LOAD_PAIRS(elements + LANES / 2);
     }
 }
 
@@ -120,6 +120,11 @@ MR_FUNCTION void MOVE(lines)(MR_BUFFERS, MR_LOCAL number *lines)
     for (int n = 0; n < EXTENT; n++) {
         for (int at = 0; at < count; at += LANES) {
             MR_LOCAL number *line = lines + at / LANES * PITCH;
+#if !TAKES && in_has_address
+            /* The CPU does not foresee loads that are so far apart. */
+            if (at + LANES <= count && n + AHEAD < EXTENT)
+                MR_PREFETCH(address_in(outer, n + AHEAD, first + at));
+#endif
             if (at + LANES <= count)
                 MOVE(block)(MR_PASS, line, outer, first + at, n);
             else

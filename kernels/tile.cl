@@ -26,12 +26,7 @@
 #define TILE_EDGE(i, n, mode, pitch)                                                               \
     (mr_edge_near(((i) + (n)) / pitch - (n) / pitch, (n) / pitch, mode) * pitch +                  \
      ((i) + (n)) % pitch)
-/* PoCL ignores OpenCL's own prefetch(). */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define TILE_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define TILE_PREFETCH(address)
-#endif
+#define TILE_PREFETCH MR_PREFETCH
 /* Each lane of the first range that is not in the second. */
 #define TILE_OUTSIDE(from, to, low, high)                                                          \
     MR_ROLLED for (int lane = from < low ? from : high; lane < to;                                 \

@@ -519,8 +519,9 @@ MR_API void mr_kernel_rereads(mr_kernel *kernel, const char *name, double times)
  *   right when MR_THREADS is rounded up to a power of two. */
 MR_API void mr_kernel_may_merge(mr_kernel *kernel, int64_t shared_bytes);
 /* For a kernel that copies a widened load by instructions of its own. Adds the constant
- * NAME_has_address, which is 1 if those neighbours are 16 aligned bytes of memory, and then
- * address_NAME(i, j, ...), which points to them. What is read three times or more gets memory. */
+ * NAME_has_address, which is 1 if those neighbours are 16 aligned bytes of memory, or on a CPU any
+ * run of it, and then address_NAME(i, j, ...), which points to them. What is read three times or
+ * more gets memory. */
 MR_API void mr_kernel_address(mr_kernel *kernel, const char *name);
 /* Gives the kernel fail_run(). If any thread calls it, the run fails with `message`. */
 MR_API void mr_kernel_failure(mr_kernel *kernel, const char *message);

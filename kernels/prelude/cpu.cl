@@ -11,6 +11,29 @@
     MR_PRAGMA(clang loop unroll(disable) vectorize_width(count) interleave_count(1))               \
     for (int name = 0; name < count; name++)
 
+/* A private array's first elements, for a vector. PoCL's vload takes them in pairs, and the code
+ * that computes them is then vectorised no wider. */
+#define MR_LIST2(array) (array)[0], (array)[1]
+#define MR_LIST4(array) MR_LIST2(array), MR_LIST2((array) + 2)
+#define MR_LIST8(array) MR_LIST4(array), MR_LIST4((array) + 4)
+#define MR_LIST16(array) MR_LIST8(array), MR_LIST8((array) + 8)
+
+#define MR_GATHER(to, buffer, places, count)                                                       \
+    mr_index mr_gaps = 0;                                                                          \
+    MR_EACH(part, count) mr_gaps |= ((places)[part] - part) ^ (places)[0];                         \
+    if (__builtin_expect(mr_gaps == 0, 1)) {                                                       \
+        MR_EACH(part, count) (to)[part] = ((buffer) + (places)[0])[part];                          \
+    } else {                                                                                       \
+        MR_EACH(part, count) (to)[part] = (buffer)[(places)[part]];                                \
+    }
+
+/* PoCL ignores OpenCL's own prefetch(). */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define MR_PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define MR_PREFETCH(address)
+#endif
+
 /* The bits of a fraction, and the exponent's bias. Adding ROUNDER leaves the nearest
  * integer in the low bits. The HIGH parts of logarithms are so short that their products with an
  * exponent are exact. */

@@ -94,6 +94,7 @@ static mr_value *bind_arrays(mr_unit *unit, mr_kernel *kernel, const line_job *j
 {
     mr_value *in = arrange(unit, job->in, as_rows, load_across);
     mr_kernel_load(kernel, "in", in);
+    mr_kernel_address(kernel, "in");
     include_mover(unit, kernel,
                   &(mover){"in", false, true, load_across, false, "e = load_in(i, j, k)",
                            "load_in_wide(e, i, j, k)", "1", "1", "IN_SIGN"},

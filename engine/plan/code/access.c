@@ -58,6 +58,22 @@ static const char *opencl_name(const char *storage)
     return names[place][1];
 }
 
+/* Lanes that are looked up mostly turn out to be neighbours, as in a padding or a shift. A CPU
+ * loads those several times as fast as it gathers. */
+static bool is_often_a_run(const emitter *self, snippet index)
+{
+    return hardware_of(self->fusion->target)->vectorises_loops && !self->shares_loops &&
+           self->lanes >= 4 && index.uses & TRACE_LOOKUP && index.uses & EMIT_LANE;
+}
+
+static void emit_gather(emitter *self, const char *buffer, snippet index, snippet element)
+{
+    const snippet places = emit_variable(self, "mr_index", index.uses, index.text);
+    emit_statement(self, index.uses & EMIT_ROW,
+                   emitter_text(self, "{ const int lane = 0; MR_GATHER(&%s, %s, &%s, %d) }",
+                                element.text, buffer, places.text, self->lanes));
+}
+
 /* Moves the block between memory and `element`, which is in the storage type. */
 static void emit_move(emitter *self, node *value, const index_sum *flat, snippet element,
                       bool storing)
@@ -66,6 +82,10 @@ static void emit_move(emitter *self, node *value, const index_sum *flat, snippet
     const unsigned along = pack_size(self, value->type, flat, EMIT_LANE) > 1 ? EMIT_LANE : EMIT_ROW;
     const int size = pack_size(self, value->type, flat, along);
     const snippet index = emit_index(self, flat);
+    if (!storing && is_often_a_run(self, index)) {
+        emit_gather(self, buffer, index, element);
+        return;
+    }
     if (size == 1) {
         /* Unless the summands are added as addresses, a CPU's compiler cannot tell that lanes are
          * neighbours. */
@@ -104,7 +124,10 @@ const char *emit_address(emitter *self, node *value, coordinates at)
         at = index_operand(self->indices, value, 0, &at);
     }
     const index_sum *flat = index_flatten(self->indices, value->shape, &at);
-    if (pack_size(self, value->type, flat, EMIT_LANE) * mr_type_size(value->type) != 16)
+    int64_t factor = 0;
+    if (hardware_of(self->fusion->target)->aligns_vectors
+            ? pack_size(self, value->type, flat, EMIT_LANE) * mr_type_size(value->type) != 16
+            : !index_factor(flat, EMIT_LANE, &factor) || factor != 1)
         return NULL;
     return emitter_text(self, "%s + (%s)", emitter_buffer(self, held_in(self, value), false),
                         emit_index(self, flat).text);
