@@ -1,7 +1,7 @@
 millrace: 1
 description: >
   Reconstruct a cone-beam, fan-beam or laminography scan, from Data Exchange, NeXus or TIFF files to slices and
-  a preview. It corrects the projections as `reconstruct` does, finds the rotation centre, and runs FDK or an
+  a preview. It corrects the projections as `reconstruct` does, finds the rotation axis and its tilt, and runs FDK or an
   iterative method. Short scans and offset detectors need no setting.
 params:
   scan:                # The HDF5 file, or a folder or glob of the projections' TIFF files.
@@ -11,7 +11,7 @@ params:
   laminography: 0      # The degrees by which the beam leaves the slices' plane. 0 is ordinary CT.
   centre: auto         # The column on which the rotation axis falls, or auto to find it.
   middle_row: auto     # The row that the central ray meets, or auto for the detector's middle.
-  roll: 0              # The degrees by which the axis leans on the detector, above zero if its column grows with the row.
+  tilt: auto           # The degrees by which the axis leans on the detector, or auto to find them in a whole turn.
   reverse: false       # Whether the sample's side that faces the source moves towards column 0.
   format: auto         # exchange (Data Exchange), nexus (NXtomo), tiff, or auto to find out.
   irregular: false     # Whether to stack files even if their names are no unbroken series.
@@ -44,14 +44,15 @@ units:
   seen:     abs($pixel_size / select($source_distance, parallel=1,
                                      otherwise=1 + $detector_distance / max($source_distance, 1e-30)))
   scan:     read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
-                      centre=$centre, outliers=$outliers, flats_after=$flats_after, bin=$bin,
+                      centre=$centre, outliers=$outliers, flats_after=$flats_after, bin=$bin, tilt=$tilt, cone=true,
                       delta_beta=$delta_beta, pixel_size=seen, distance=$distance, energy=$energy)
+  tilt:     print(scan.lean)
   measured: -log(scan.transmission)
   rows:     size(measured, 1)
   inset:    ($bin - 1) / 2   # from a bin's first pixel to its middle
   row:      (select($middle_row, auto=rows * $bin // 2, otherwise=$middle_row) - inset) / $bin
   geometry: orbit(scan.angles, $source_distance, $detector_distance, $pixel_size * $bin, tilt=radians($laminography),
-                  roll=radians($roll), offset=(row - rows // 2, 0), reverse=$reverse)
+                  roll=radians(scan.lean), offset=(row - rows // 2, 0), reverse=$reverse)
 
   # Rays that are opposite each other lie in the orbit's plane. Those of a tilted beam match only in sum.
   band:  where($laminography == 0, 0, rows)

@@ -37,7 +37,7 @@ units:
   scan: read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
                   $rows, $centre, $outliers, $delta_beta, $pixel_size, $distance, $energy, $tilt,
                   $bin, $flats_after)
-  tilt:      print(scan.turned)
+  tilt:      print(scan.lean)
   sinograms: swapaxes(-log(scan.transmission), 0, 1)
   inset:     ($bin - 1) / 2   # from a bin's first column to its middle
   axis:      select($centre, auto=find_centre(sinograms, scan.angles), otherwise=($centre - inset) / $bin)

@@ -17,7 +17,7 @@ SHAPE = (48, 96)
 
 def tilts_of(paths):
     units = "".join(
-        f"t{n}: read_scan('{path}', tilt=auto).turned\n" for n, path in enumerate(paths)
+        f"t{n}: read_scan('{path}', tilt=auto).lean\n" for n, path in enumerate(paths)
     )
     return [float(tilt) for tilt in run(units).arrays.values()]
 
@@ -68,7 +68,7 @@ def test_a_tilt_that_cannot_be_seen_gets_a_warning(rng):
     absorption = balls_scan(random_balls(rng, 60, 48), degrees, SHAPE, 47, 3)
     save_counts("short.h5", rng, absorption, degrees, 1e4)
     for tilt, warns in [("auto", True), (0, False)]:
-        file = workflow(f"y: print(read_scan('short.h5', tilt={tilt}).turned)")
+        file = workflow(f"y: print(read_scan('short.h5', tilt={tilt}).lean)")
         assert ("whether its axis leans" in millrace("check", file).stderr) == warns
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from harness import close, shipped, shipped_report
+from harness import close, millrace, run, shipped, shipped_report, workflow
 from PIL import Image
-from projectors import circle, ellipsoid_integrals, ellipsoid_volume, inner_error
+from projectors import circle, ellipsoid_integrals, ellipsoid_volume, inner_error, rays_of
 from scans import save_exchange
 
 pytestmark = pytest.mark.optimised
@@ -43,6 +43,29 @@ def test_a_source_inside_the_volume_is_refused():
     assert "'source_distance' must be finite and above zero" in said.stderr
 
 
+def test_a_tilt_is_found_in_a_whole_turn(rng):
+    """In a wide cone, with an offset detector and in laminography."""
+    degrees, units, tilts = np.arange(90) * 4.0 + 7, "", [0, 2, -4, 3]
+    for n, (source, slant, centre) in enumerate([(90, 0, 30), (90, 0, 33), (200, 0, 19), (None, 0.5, 31)]):
+        vectors = circle(np.radians(degrees), source, tilt=slant, roll=np.radians(tilts[n]))
+        (points, ways), chords = rays_of(vectors, 48, 64, centre), 0
+        for radius in rng.uniform(4, 8, 6):
+            apart = points - rng.uniform(-1, 1, 3) * [18, 18, 16]
+            inside = radius**2 + (apart * ways).sum(-1) ** 2 - (apart**2).sum(-1)
+            chords += np.sqrt(np.maximum(inside, 0))
+        counts = rng.poisson(3000 * np.exp(-chords / 15)).astype("u2")
+        save_exchange(f"{n}.h5", data=counts, data_white=np.full_like(counts[:1], 3000), theta=degrees)
+        units += f"t{n}: read_scan('{n}.h5', tilt=auto, cone=true).lean\n"
+    found = [float(tilt) for tilt in run(units).arrays.values()]
+    # That moves the last row by a fifth of a column.
+    assert found[0] == 0 and found == pytest.approx(tilts, abs=0.5)
+
+
+def test_a_short_scan_says_that_it_shows_no_tilt():
+    file = workflow(f"y: print(read_scan('{save(215)}', tilt=auto, cone=true).lean)")
+    assert "whether its axis leans" in millrace("check", file).stderr
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("scan", "settings"),
@@ -50,10 +73,11 @@ def test_a_source_inside_the_volume_is_refused():
         (dict(degrees=360), {}),
         (dict(degrees=215), {}),
         (dict(degrees=215, sense=-1), dict(reverse="true")),
-        (dict(degrees=360, roll=np.radians(4), offset=(2, 0)), dict(roll=4, middle_row=18)),
+        (dict(degrees=360, roll=np.radians(4), offset=(2, 0)), dict(tilt=4, middle_row=18)),
+        (dict(degrees=360, roll=np.radians(-4)), {}),
         (dict(degrees=215, rows=1), {}),
     ],
-    ids=["whole", "short", "reversed", "askew", "fan"],
+    ids=["whole", "short", "reversed", "askew", "tilted", "fan"],
 )
 def test_scans(scan, settings):
     results = ship(scan=save(**scan), **settings)["results"]

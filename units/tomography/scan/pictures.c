@@ -1,7 +1,7 @@
 /* Reads a scan's frames, bins them, and divides them by one flat frame. */
 #include "units/tomography/scan/pictures.h"
 
-enum { LEAST_ROWS = 24, MOST_ROWS = 256, MOST_COLUMNS = 512 };
+enum { LEAST_ROWS = 24, MOST_ROWS = 256, MOST_COLUMNS = 512, PIXELS_A_THREAD = 1 << 17 };
 #define MOST_DECODED 5e8 /* bytes, of a file whose chunks hold many projections */
 
 static int area_of(const pictures *self)
@@ -9,11 +9,31 @@ static int area_of(const pictures *self)
     return self->views.rows * self->views.columns;
 }
 
+typedef struct {
+    const view_pairs *views;
+    const mr_array *frame;
+    float *means;
+} binning;
+
+static bool bin_row(int64_t row, G_GNUC_UNUSED int thread, void *data)
+{
+    const binning *self = data;
+    const int64_t height = (int64_t)self->views->height, width = (int64_t)self->views->width;
+    const int64_t columns = self->frame->shape.extent[self->frame->shape.rank - 1];
+    float *line = self->means + row * self->views->columns;
+    for (int64_t down = 0; down < height; down++)
+        for (int64_t bin = 0, at = (row * height + down) * columns; bin < self->views->columns; bin++)
+            for (int64_t i = 0; i < width; i++)
+                line[bin] += (float)mr_array_real(self->frame, at++);
+    for (int bin = 0; bin < self->views->columns; bin++)
+        line[bin] /= (float)(height * width);
+    return true;
+}
+
 /* A frame's means in the views' pixels, to be freed. Zeros if there is no such series. */
 static float *read_frame(pictures *self, file_series *series, int64_t frame)
 {
-    const int64_t height = (int64_t)self->views.height, width = (int64_t)self->views.width;
-    const int64_t rows = self->views.rows * height, columns = self->scan->columns;
+    const int64_t rows = self->views.rows * (int64_t)self->views.height, columns = self->scan->columns;
     float *means = g_new0(float, area_of(self));
     if (!series || mr_failed(self->unit))
         return means;
@@ -26,14 +46,9 @@ static float *read_frame(pictures *self, file_series *series, int64_t frame)
     series_rest(series);
     if (error)
         mr_fail_at(self->unit, "path", "%s", error->message);
-    for (int64_t row = 0; is_read && row < rows; row++) {
-        float *line = means + row / height * self->views.columns;
-        for (int64_t bin = 0, at = row * columns; bin < self->views.columns; bin++)
-            for (int64_t i = 0; i < width; i++)
-                line[bin] += (float)mr_array_real(&block, at++);
-    }
-    for (int i = 0; i < area_of(self); i++)
-        means[i] /= (float)(height * width);
+    const int threads = (int)MIN(divide_up(rows * columns, PIXELS_A_THREAD), mr_core_count());
+    if (is_read)
+        mr_parallel(self->views.rows, threads, bin_row, &(binning){&self->views, &block, means});
     return means;
 }
 

@@ -51,6 +51,7 @@ static mr_value *transmission_of(mr_unit *unit, const scan_files *scan, index_ra
     const double decay = retrieves ? decay_of(unit, scan, bin) : 0;
     if (mr_failed(unit))
         return NULL;
+    axis.tilt = mr_flag(unit, "cone") ? 0 : axis.tilt;
     axis.column = (axis.column + 0.5) / (double)bin - 0.5;
     const int64_t margin = upright_reach(axis, all, scan->columns / bin) +
                            (retrieves ? 1 + paganin_reach(decay, all) : 0);
@@ -105,7 +106,7 @@ static void define_read_scan(mr_unit *unit)
         mr_name_axis(unit, transmission, 2, (mr_axis){"x", "um", microns});
     }
     mr_output(unit, "transmission", transmission);
-    mr_output(unit, "turned", mr_literal(unit, axis.tilt * 180 / G_PI));
+    mr_output(unit, "lean", mr_literal(unit, axis.tilt * 180 / G_PI));
     mr_output(unit, "pixel", mr_literal(unit, pixel));
     mr_output(unit, "angles", mr_constant(unit, &(mr_array){MR_F32, MR_SHAPE(scan.count), narrow}));
     mr_output(unit, "size", mr_literal_integer(unit, field.size / bin));
@@ -156,7 +157,7 @@ const mr_unit_type read_scan_unit = {
             {"energy", MR_REAL, "Likewise.", .optional = true, .choices = "auto", .range = "0.."},
             {"tilt", MR_TEXT,
              "The degrees by which the axis leans, above zero if its column grows with the row. "
-             "The projections are turned to put it upright. `auto` finds it in a parallel beam.",
+             "The projections are turned to put it upright. `auto` finds it.",
              .fallback = "0"},
             {"bin", MR_INTEGER,
              "Averages squares of this many pixels a side. The other settings still count the "
@@ -166,6 +167,10 @@ const mr_unit_type read_scan_unit = {
              "Flat frames from after the scan: their files, or `half` for the second half of the "
              "flats. `none` averages all flats, even if the file says when they were taken.",
              .optional = true},
+            {"cone", MR_FLAG,
+             "Whether the beam is a cone, or meets the axis at a slant. The tilt is then found "
+             "only in a whole turn, and the projections are not turned: give `lean` to `orbit`.",
+             .fallback = "false"},
             {"transmission", MR_OUTPUT,
              "[angles, rows, columns] as `f32`, always finite and above zero."},
             {"angles", MR_OUTPUT, "Each projection's angle in radians."},
@@ -174,7 +179,7 @@ const mr_unit_type read_scan_unit = {
             {"beyond", MR_OUTPUT,
              "A margin for `extend_rows`: half the columns if the sample goes on beyond the "
              "slices, and else 0."},
-            {"turned", MR_OUTPUT, "The degrees by which the projections were turned."},
+            {"lean", MR_OUTPUT, "The tilt in degrees, as it was given or found."},
             {"pixel", MR_OUTPUT, "A binned pixel's side in metres, or 0 if that is not known."},
             {NULL},
         },

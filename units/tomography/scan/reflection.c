@@ -245,15 +245,15 @@ static axis_estimate judge(const view_pairs *views, const model *fit)
 
 /* ---- From coarse to fine */
 
-/* The column about which single rows mirror each other, or NaN. Only the middle rows stand a large
- * tilt, but they may be empty. */
-static double rough_column(const view_pairs *views)
+/* The column about which the rows mirror each other, in about so many bands, or NaN. Only the middle
+ * ones stand a large tilt, but they may be empty. */
+static double rough_column(const view_pairs *views, int bands)
 {
     const view_pairs small =
-        shrink_views(views, MAX(views->rows / 16, 1), MAX(views->columns / 256, 1));
+        shrink_views(views, MAX(views->rows / bands, 1), MAX(views->columns / 256, 1));
     g_autofree double *values = g_new0(double, count_pixels(&small));
     mirror_match best = {0};
-    for (int rows = small.rows; rows >= 3; rows /= 4) {
+    for (int rows = small.rows; rows >= MIN(bands, 3); rows /= 4) {
         for (int i = 0, area = rows * small.columns; i < 2 * small.pairs * area; i++) {
             const float value =
                 small.values[(i / area * small.rows + (small.rows - rows) / 2) * small.columns +
@@ -287,9 +287,9 @@ static int build_levels(const view_pairs *views, double column, view_pairs *leve
     return count;
 }
 
-axis_estimate find_reflection(const view_pairs *views)
+static axis_estimate fit_from(const view_pairs *views, double column)
 {
-    const model start = {{rough_column(views)}, (views->rows * views->height - 1) / 2, .cosine = 1};
+    const model start = {{column}, (views->rows * views->height - 1) / 2, .cosine = 1};
     if (isnan(start.unknowns[COLUMN]))
         return NO_ESTIMATE;
     view_pairs levels[MOST_LEVELS];
@@ -311,4 +311,15 @@ axis_estimate find_reflection(const view_pairs *views)
         g_free(levels[level].values);
     }
     return best;
+}
+
+/* A tilt mixes up thin layers, but not the sum of all rows. */
+axis_estimate find_reflection(const view_pairs *views)
+{
+    const axis_estimate by_rows = fit_from(views, rough_column(views, 16));
+    const double column = rough_column(views, 1);
+    if (fabs(column - by_rows.column) < 4 * views->width)
+        return by_rows;
+    const axis_estimate by_sum = fit_from(views, column);
+    return by_sum.error < by_rows.error ? by_sum : by_rows;
 }

@@ -25,15 +25,22 @@ static int by_distance(const void *first, const void *second)
     return order != 0 ? (order > 0) - (order < 0) : (a->frame > b->frame) - (a->frame < b->frame);
 }
 
+/* All the frames, the nearest first. To be freed. */
+static neighbour *frames_near(const double *angles, int64_t count, double wanted)
+{
+    neighbour *near = g_new(neighbour, count);
+    for (int64_t i = 0; i < count; i++)
+        near[i] = (neighbour){remainder(angles[i] - wanted, 2 * G_PI), i};
+    qsort(near, count, sizeof *near, by_distance);
+    return near;
+}
+
 /* The absorption at an angle, on the line that fits up to `most` of the nearest views. False if
  * none is near. Half a turn needs this, as its last view is a step short of facing the first. */
 static bool read_view(pictures *self, const double *angles, double wanted, int most, float *image)
 {
     const int64_t count = self->scan->count;
-    g_autofree neighbour *near = g_new(neighbour, count);
-    for (int64_t i = 0; i < count; i++)
-        near[i] = (neighbour){remainder(angles[i] - wanted, 2 * G_PI), i};
-    qsort(near, count, sizeof *near, by_distance);
+    g_autofree neighbour *near = frames_near(angles, count, wanted);
     const double miss = near[0].distance;
     if (fabs(miss) > FURTHEST)
         return false;
@@ -75,6 +82,26 @@ static axis_estimate from_opposites(mr_unit *unit, const scan_files *scan, const
                        pictures_at(&self, i)))
             return NO_ESTIMATE;
     }
+    return mr_failed(unit) ? NO_ESTIMATE : find_reflection(&self.views);
+}
+
+/* A cone's opposite views, or a tilted beam's, are no mirror images. But the mean of a whole turn
+ * is its own, and so nearly are the means of an odd number of views and of their opposites. */
+static axis_estimate from_means(mr_unit *unit, const scan_files *scan, const double *angles,
+                                int views)
+{
+    const int steps = 2 * (int)CLAMP((scan->count / 2 - 1) | 1, 3, views);
+    g_autofree int64_t *frames = g_new(int64_t, steps);
+    for (int i = 0; i < steps; i++) {
+        g_autofree neighbour *near =
+            frames_near(angles, scan->count, angles[0] + 2 * G_PI * i / steps);
+        if (fabs(near[0].distance) > FURTHEST)
+            return NO_ESTIMATE;
+        frames[i] = near[0].frame;
+    }
+    g_auto(pictures) self = pictures_open(unit, scan, 1);
+    for (int i = 0; i < steps; i++)
+        pictures_add(&self, frames[i], 2.0 / steps, pictures_at(&self, i % 2));
     return mr_failed(unit) ? NO_ESTIMATE : find_reflection(&self.views);
 }
 
@@ -122,6 +149,17 @@ static axis_estimate look_for_axis(mr_unit *unit, const scan_files *scan, const 
     return isfinite(round.error) ? round : best;
 }
 
+static axis_estimate look_in_a_cone(mr_unit *unit, const scan_files *scan, const double *angles)
+{
+    enum { FEW_VIEWS = 15, MANY_VIEWS = 63 };
+    if (!pictures_are_cheap(scan, 2 * FEW_VIEWS))
+        return NO_ESTIMATE;
+    const axis_estimate first = from_means(unit, scan, angles, FEW_VIEWS);
+    return is_settled(first) || !pictures_are_cheap(scan, 2 * MANY_VIEWS)
+               ? first
+               : from_means(unit, scan, angles, MANY_VIEWS);
+}
+
 static void warn_if_unsure(mr_unit *unit, axis_estimate seen)
 {
     const double most = fabs(seen.tilt) + seen.error;
@@ -153,9 +191,12 @@ scan_axis scan_find_axis(mr_unit *unit, const scan_files *scan, const double *an
 {
     const bool seeks = g_ascii_strcasecmp(mr_text(unit, "tilt"), "auto") == 0;
     scan_axis axis = {seeks ? 0 : given_tilt(unit), (double)(scan->columns - 1) / 2};
+    const bool is_cone = mr_flag(unit, "cone");
     const bool looks = scan->rows >= LEAST_ROWS && !mr_failed(unit) &&
-                       (seeks || (axis.tilt != 0 && !mr_has(unit, "centre")));
-    const axis_estimate seen = looks ? look_for_axis(unit, scan, angles, seeks) : NO_ESTIMATE;
+                       (seeks || (axis.tilt != 0 && !is_cone && !mr_has(unit, "centre")));
+    const axis_estimate seen = !looks    ? NO_ESTIMATE
+                               : is_cone ? look_in_a_cone(unit, scan, angles)
+                                         : look_for_axis(unit, scan, angles, seeks);
     if (seeks && leans(scan, seen))
         axis.tilt = round(seen.tilt * 180 / G_PI * 1000) / 1000 * G_PI / 180;
     else if (seeks && looks && !mr_failed(unit))
