@@ -49,7 +49,8 @@ static bool is_costly_function(const node *value)
 
 bool fusion_needs_vectors(const fusion *self, const node *value)
 {
-    return hardware_of(self->target)->vectorises_loops && is_costly_function(value) && node_count(value) >= 1 << 16;
+    return hardware_of(self->target)->vectorises_loops && is_costly_function(value) &&
+           node_count(value) >= 1 << 16;
 }
 
 static void estimate_node(estimate *table, const node *value)
@@ -143,7 +144,8 @@ static bool bloats_a_kernel(const estimate *table, const node *value)
     const estimate *own = &table[value->id];
     for (int place = 0; place < own->use_count && !value->loop && own->has_function; place++) {
         const use *each = &own->uses[place];
-        if (node_count(value) > 1 && each->evaluations >= TABLE_REPEATS * (double)node_count(value) &&
+        if (node_count(value) > 1 &&
+            each->evaluations >= TABLE_REPEATS * (double)node_count(value) &&
             (each->anchor->kind == NODE_KERNEL || table[each->anchor->id].follows_unit))
             return true;
     }

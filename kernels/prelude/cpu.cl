@@ -22,9 +22,9 @@
     mr_index mr_gaps = 0;                                                                          \
     MR_EACH(part, count) mr_gaps |= ((places)[part] - part) ^ (places)[0];                         \
     if (__builtin_expect(mr_gaps == 0, 1)) {                                                       \
-        MR_EACH(part, count) (to)[part] = ((buffer) + (places)[0])[part];                          \
+        MR_EACH(part, count)(to)[part] = ((buffer) + (places)[0])[part];                           \
     } else {                                                                                       \
-        MR_EACH(part, count) (to)[part] = (buffer)[(places)[part]];                                \
+        MR_EACH(part, count)(to)[part] = (buffer)[(places)[part]];                                 \
     }
 
 /* PoCL ignores OpenCL's own prefetch(). */

@@ -1,4 +1,4 @@
-"""What only a CPU's tiles do: joined rows of pixels."""
+"""What only a CPU's lanes do: joined rows of pixels, and lookups that are loaded as runs."""
 
 import json
 
@@ -34,3 +34,11 @@ def test_edges_repeat_whole_pixels(rng, shape):
             u = ndimage.correlate(u, weights, mode=mode)
         close(out[f"{mode}.u"], u, name=mode)
     assert strided_loops() == len(modes)
+
+
+@pytest.mark.optimised
+def test_looked_up_lanes_may_be_a_run_or_not(rng):
+    x = rng.random((11, 70), "f4")
+    index = np.r_[3:19, 40:32:-1, 5, 6, 7, 9, 8, 10, 11, 12, [69] * 8, 62:70, rng.permutation(16)]
+    out = run("y: fft(pad(x[:, i], [[0, 0], [13, 19]], mode=wrap))", x=x, i=index)
+    close(out["y"], np.fft.fft(np.pad(x[:, index], [[0, 0], [13, 19]], "wrap")))

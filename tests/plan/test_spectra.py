@@ -68,6 +68,13 @@ def test_kernels_and_traffic(text, want):
     assert [step for step in kernels(f"y: {text}", x=X, h=H) if step[1]] == want
 
 
+def test_a_small_table_of_phases_stays_out_of_a_transform():
+    """Its stores are unrolled, so that a function in them is compiled dozens of times."""
+    inputs = dict(x=np.zeros((512, 96), "c8"), a=np.zeros(96, "f4"))
+    assert kernels("y: fft(x) * sin(a)", **inputs) == [("map", 0), ("fft", 2)]
+    assert kernels("y: fft(x) * (a + 1)", **inputs) == [("fft", 2)]
+
+
 def test_a_spectrum_that_is_also_used_is_computed_once():
     steps = kernels("f: fft(x)\ny: real(ifft(f * h)) + abs(f)", x=X, h=H)
     assert [name for name, size in steps if size] == ["fft", "fft"]

@@ -46,7 +46,8 @@ def test_a_source_inside_the_volume_is_refused():
 def test_a_tilt_is_found_in_a_whole_turn(rng):
     """In a wide cone, with an offset detector and in laminography."""
     degrees, units, tilts = np.arange(90) * 4.0 + 7, "", [0, 2, -4, 3]
-    for n, (source, slant, centre) in enumerate([(90, 0, 30), (90, 0, 33), (200, 0, 19), (None, 0.5, 31)]):
+    scanners = [(90, 0, 30), (90, 0, 33), (200, 0, 19), (None, 0.5, 31)]
+    for n, (source, slant, centre) in enumerate(scanners):
         vectors = circle(np.radians(degrees), source, tilt=slant, roll=np.radians(tilts[n]))
         (points, ways), chords = rays_of(vectors, 48, 64, centre), 0
         for radius in rng.uniform(4, 8, 6):
@@ -54,7 +55,8 @@ def test_a_tilt_is_found_in_a_whole_turn(rng):
             inside = radius**2 + (apart * ways).sum(-1) ** 2 - (apart**2).sum(-1)
             chords += np.sqrt(np.maximum(inside, 0))
         counts = rng.poisson(3000 * np.exp(-chords / 15)).astype("u2")
-        save_exchange(f"{n}.h5", data=counts, data_white=np.full_like(counts[:1], 3000), theta=degrees)
+        flats = np.full_like(counts[:1], 3000)
+        save_exchange(f"{n}.h5", data=counts, data_white=flats, theta=degrees)
         units += f"t{n}: read_scan('{n}.h5', tilt=auto, cone=true).lean\n"
     found = [float(tilt) for tilt in run(units).arrays.values()]
     # That moves the last row by a fifth of a column.

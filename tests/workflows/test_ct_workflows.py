@@ -10,6 +10,7 @@ from harness import close, shipped_report
 from PIL import Image
 from scans import discs_sinogram, discs_slice, save_exchange
 from scipy import ndimage
+from skimage.transform import iradon
 
 # The tests of find_centre have this size too, so they share kernels.
 DEGREES, COLUMNS, CENTRE, RADIUS = np.arange(180.0), 128, 65.4, 56
@@ -77,22 +78,47 @@ def test_bad_pixels_leave_no_mark(scan):
     assert np.isfinite(slices).all() and error(slices[1]) < 0.06
 
 
+def sorted_out(sinogram, size):
+    """The sorting method of Vo, Atwood and Drakopoulos."""
+    order, clean = np.argsort(sinogram, 0, kind="stable"), np.empty_like(sinogram)
+    np.put_along_axis(clean, order, ndimage.median_filter(np.sort(sinogram, 0), (1, size)), 0)
+    return clean
+
+
+def test_the_sorting_method_is_its_authors(rng):
+    removal = pytest.importorskip("algotom.prep.removal")
+    sinogram = rng.random((30, 40), "f4")
+    close(sorted_out(sinogram, 5), removal.remove_stripe_based_sorting(sinogram, 5), 0)
+
+
 @pytest.mark.slow
-def test_one_row_in_eight_bits_with_a_ring_removed(scan):
-    scan[1][:, :, 84] += 6000
-    ship("reconstruct", scan=save(*scan), stripes=0)
-    ringed = np.array(Image.open("preview.png"))
-    even = ndimage.binary_erosion(TRUTH == TRUTH[64, 64], iterations=3)
-    rough = tifffile.imread("slices.tif")[1][even].std()
-    ship("reconstruct", scan="scan.h5")
-    assert tifffile.imread("slices.tif")[1][even].std() < rough / 3
-    ship(
-        "reconstruct", scan="scan.h5", centre=CENTRE, rows=1, stripes=5, dtype="u8", output="y.npy"
-    )
+def test_rings_are_removed_as_well_as_by_the_reference():
+    """The error is what differs from the slice of a scan without stripes."""
+    columns, inside = 512, INSIDE.repeat(4, 0).repeat(4, 1)
+    clean = discs_sinogram(np.radians(DEGREES), columns, columns // 2, 4 * RADIUS)
+    striped = clean + np.bincount([120, 336, 337, 440], [0.05, -0.15, -0.15, 0.1], columns)
+    save(np.float32(np.exp(-np.stack([clean, striped], 1))), None, None)
+
+    def by_millrace(stripes):
+        settings = dict(flats="none", centre=columns // 2, method="backprojection")
+        ship("reconstruct", scan="scan.h5", stripes=stripes, **settings)
+        return tifffile.imread("slices.tif")
+
+    misfit = (sorted_out(striped, 5) - clean).T
+    reference = iradon(misfit, DEGREES, columns, circle=False)[inside].std()
+    truth, ringed = by_millrace(0)
+    assert reference < (ringed - truth)[inside].std() / 3
+    assert (by_millrace(5)[1] - truth)[inside].std() == pytest.approx(reference, rel=0.01)
+    assert (by_millrace("auto")[1] - truth)[inside].std() < reference
+
+
+@pytest.mark.slow
+def test_one_row_in_eight_bits(scan):
+    ship("reconstruct", scan=save(*scan), centre=CENTRE, rows=1, dtype="u8", output="y.npy")
     slices = np.load("y.npy")
     assert slices.dtype == "u1" and slices.shape == (1, 128, 128)
     close(slices[0], Image.open("preview.png"))
-    assert slices[0][even].std() < ringed[even].std() / 2
+    assert np.corrcoef(slices[0][INSIDE], TRUTH[INSIDE])[0, 1] > 0.97
 
 
 def save_offset_scan():

@@ -22,7 +22,8 @@ static bool bin_row(int64_t row, G_GNUC_UNUSED int thread, void *data)
     const int64_t columns = self->frame->shape.extent[self->frame->shape.rank - 1];
     float *line = self->means + row * self->views->columns;
     for (int64_t down = 0; down < height; down++)
-        for (int64_t bin = 0, at = (row * height + down) * columns; bin < self->views->columns; bin++)
+        for (int64_t bin = 0, at = (row * height + down) * columns; bin < self->views->columns;
+             bin++)
             for (int64_t i = 0; i < width; i++)
                 line[bin] += (float)mr_array_real(self->frame, at++);
     for (int bin = 0; bin < self->views->columns; bin++)
@@ -33,7 +34,8 @@ static bool bin_row(int64_t row, G_GNUC_UNUSED int thread, void *data)
 /* A frame's means in the views' pixels, to be freed. Zeros if there is no such series. */
 static float *read_frame(pictures *self, file_series *series, int64_t frame)
 {
-    const int64_t rows = self->views.rows * (int64_t)self->views.height, columns = self->scan->columns;
+    const int64_t rows = self->views.rows * (int64_t)self->views.height,
+                  columns = self->scan->columns;
     float *means = g_new0(float, area_of(self));
     if (!series || mr_failed(self->unit))
         return means;

@@ -245,8 +245,8 @@ static axis_estimate judge(const view_pairs *views, const model *fit)
 
 /* ---- From coarse to fine */
 
-/* The column about which the rows mirror each other, in about so many bands, or NaN. Only the middle
- * ones stand a large tilt, but they may be empty. */
+/* The column about which the rows mirror each other, in about so many bands, or NaN. Only the
+ * middle ones stand a large tilt, but they may be empty. */
 static double rough_column(const view_pairs *views, int bands)
 {
     const view_pairs small =
