@@ -4,8 +4,8 @@
 #include "engine/graph/rewrite.h"
 
 /* From this much input and output on, overlapping it with the kernels repays the extra planning:
- * always, if it runs once and crosses a bus, and if several devices can share the work. */
-enum { OVERLAP_BYTES = 1 << 30, BUS_OVERLAP_BYTES = 64 << 20, SHARE_BYTES = 1 << 20 };
+ * always; if it runs once, and crosses a bus or has no kernels; and if several devices share it. */
+enum { OVERLAP_BYTES = 1 << 30, SOON_OVERLAP_BYTES = 64 << 20, SHARE_BYTES = 1 << 20 };
 
 static void agree_on_limits(divider *self)
 {
@@ -114,11 +114,9 @@ static uint64_t bytes_worth_cutting(const staging_options *options, const stage 
     const uint64_t bytes =
         MAX(whole->host_bytes, is_shared && has_loop(whole) ? whole->buffer_bytes : 0);
     /* On one device loops stay whole, and they are slow to plan. */
-    const bool crosses_bus =
-        !has_loop(whole) && !options->may_repeat && !options->devices[0]->shares_host_memory;
-    return bytes >= (is_shared     ? SHARE_BYTES
-                     : crosses_bus ? BUS_OVERLAP_BYTES
-                                   : OVERLAP_BYTES)
+    const bool pays_soon = !has_loop(whole) && !options->may_repeat &&
+                           (!options->devices[0]->shares_host_memory || !whole->buffer_bytes);
+    return bytes >= (is_shared ? SHARE_BYTES : pays_soon ? SOON_OVERLAP_BYTES : OVERLAP_BYTES)
                ? bytes
                : 0;
 }

@@ -97,6 +97,10 @@ def test_nor_does_it_where_chunks_cut_across_the_rows_of_a_file():
     assert large["chunks"] == 10 * small["chunks"]
 
 
+def test_a_file_that_is_only_converted_is_not_held_whole():
+    assert planned_for((64, 1024, 1024), "y: x")[0]["chunks"] > 4
+
+
 def test_chunks_dwarf_their_partial_results():
     first = planned_for((4096, 512, 512), "y: var(x, axis=0)")[0]
     assert first["chunks"] <= 4096 // 32
