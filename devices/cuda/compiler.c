@@ -172,11 +172,12 @@ GBytes *cuda_compile(device *self, kernel_source source, GError **error)
     g_autofree char *target =
         g_strdup_printf("--gpu-architecture=%s_%d%s", is_known ? "sm" : "compute", architecture,
                         is_known && self->traits.target.has_wgmma ? "a" : "");
-    /* Code for a card that is not there never runs, so it need not be optimised. */
+    /* NVRTC parses one kernel at a time, and is quicker without textures and the runtime's API.
+     * Code for a card that is not there never runs, so it need not be optimised. */
     const char *options[] = {target, OPTIONS, "--minimal", "--Ofast-compile=max"};
     int major = 0, minor = 0;
     compiler->nvrtcVersion(&major, &minor);
-    const int count = (int)G_N_ELEMENTS(options) - (owner->is_absent && major >= 13 ? 0 : 2);
+    const int count = (int)G_N_ELEMENTS(options) - (major >= 13 ? !owner->is_absent : 2);
     nvrtc_program program = NULL;
     size_t size = 0;
     int status = compiler->nvrtcCreateProgram(&program, source.text, "kernel", 0, NULL, NULL);
