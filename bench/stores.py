@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times compressed Zarr and HDF5 beside TensorStore, h5py and Dask, and at ten times the size.
 
-A job is the number of frames of 1024 x 1024 u16. 2048 frames take about 30 GiB in $TMPDIR. The
+A job is the number of frames of 1024 x 1024 u16. 512 frames need about 15 GiB in $TMPDIR. The
 peers are tensorstore, h5py, hdf5plugin, dask, zarr and scipy, and cupy if the device is a GPU.
 Millrace's times are of whole runs, less its start-up. Its reads also upload and reduce the data.
 """
@@ -21,13 +21,14 @@ from common import Workflow, agrees, parse_options, workflow
 
 SIDE = 1024
 CHUNKS = [16, 128, 256]
-TIMINGS = 3
+TIMINGS = 5
 
 # Counts as a camera gives them: a smooth picture, and noise in the low bits.
-MAKE = """
+COUNTS = """
   row: 900 + 600 * sin(arange(1024) / 40)
-  save: write(u16(row + row[:, None] + 20 * random([$frames, 1024, 1024], normal)), '$folder/x.npy')
+  counts: u16(row + row[:, None] + 20 * random([$frames, 1024, 1024], normal))
 """
+MAKE = COUNTS + "  save: write(counts, '$folder/x.npy')\n"
 SAVE = "  save: write({}, '$folder/{}', chunks={}, compression={})\n"
 GLANCE = "  save: write(max(read('$folder/{}'), axis=[1, 2]), '$folder/result.npy')\n"
 PLAIN = "read('$folder/x.npy')"
@@ -67,9 +68,9 @@ class Runs:
         words = [sys.executable, "-Sc", LAUNCHER, *words, "--device", self.device]
         self.peak_mib = int(subprocess.check_output(words).split()[-1]) / 1024
 
-    def seconds(self, units: str, output: str | None = None) -> float:
+    def seconds(self, units: str, output: str | None = None, count: int = TIMINGS) -> float:
         path = self.job.folder / output if output else None
-        return best(lambda: self.once(units), path) - self.start_up
+        return best(lambda: self.once(units), path, count) - self.start_up
 
 
 def show(name: str, seconds: float, peer: str, peer_seconds: float) -> None:
@@ -112,7 +113,8 @@ def hdf5_job(runs: Runs) -> None:
     seconds = runs.seconds(GLANCE.format("x.h5"))
     assert np.array_equal(np.load(runs.job.folder / "result.npy"), x.max((1, 2)))
     with h5py.File(runs.job.folder / "x.h5") as file:
-        show("HDF5 read, bitshuffle-LZ4", seconds, "h5py", best(lambda: file["data"][...]))
+        peer = best(lambda: file["data"][...], count=2)
+    show("HDF5 read, bitshuffle-LZ4", seconds, "h5py", peer)
 
 
 def dask_seconds(folder: Path, on_gpu: bool) -> float:
@@ -137,7 +139,7 @@ def dask_seconds(folder: Path, on_gpu: bool) -> float:
 
 def gaussian_job(runs: Runs) -> None:
     folder = runs.job.folder
-    seconds = runs.seconds(SMOOTH, "y.zarr")
+    seconds = runs.seconds(SMOOTH, "y.zarr", 3)
     peers = {"Dask with SciPy": False} | ({"Dask with CuPy": True} if "cuda" in runs.device else {})
     for peer, on_gpu in peers.items():
         show("Gaussian, Zarr to Zarr", seconds, peer, dask_seconds(folder, on_gpu))
@@ -145,16 +147,16 @@ def gaussian_job(runs: Runs) -> None:
             open_store(folder / name)[:20].read().result() for name in ("y.zarr", "d.zarr")
         )
         assert agrees(ours, theirs, 1e-5)
-    peak = runs.peak_mib
-    runs.frames //= 10
-    runs.once(MAKE)
-    runs.once(SAVE.format(PLAIN, "x.zarr", CHUNKS, "zstd"))
-    tenth = runs.seconds(SMOOTH, "y.zarr")
-    print(f"A tenth of that takes {tenth:.2f} s, and {runs.peak_mib:.0f} MiB against {peak:.0f}.")
+
+
+def size_job(runs: Runs) -> None:
+    runs.once(COUNTS + SAVE.format("counts", "x.zarr", CHUNKS, "zstd"))
+    seconds = runs.seconds(SMOOTH, "y.zarr", 2)
+    print(f"| {runs.frames} | {seconds:.2f} | {runs.peak_mib:.0f} MiB |", flush=True)
 
 
 def main() -> None:
-    options = parse_options(__doc__, ["64", "512", "2048"])
+    options = parse_options(__doc__, ["32", "512"])
     for frames in options.job:
         with workflow(options.millrace, "", {}) as job:
             runs = Runs(job, options.device[0], int(frames))
@@ -166,6 +168,10 @@ def main() -> None:
             zarr_job(runs, "zstd")
             hdf5_job(runs)
             gaussian_job(runs)
+        print("| The Gaussian, of frames | Seconds | Host memory |\n|---|---|---|")
+        for count in (int(frames) // 2, int(frames) * 5):
+            with workflow(options.millrace, "", {}) as job:
+                size_job(Runs(job, options.device[0], count))
 
 
 if __name__ == "__main__":

@@ -116,7 +116,9 @@ static uint64_t bytes_worth_cutting(const staging_options *options, const stage 
     /* On one device loops stay whole, and they are slow to plan. */
     const bool pays_soon = !has_loop(whole) && !options->may_repeat &&
                            (!options->devices[0]->shares_host_memory || !whole->buffer_bytes);
-    return bytes >= (is_shared ? SHARE_BYTES : pays_soon ? SOON_OVERLAP_BYTES : OVERLAP_BYTES)
+    return bytes >= (is_shared   ? SHARE_BYTES
+                     : pays_soon ? SOON_OVERLAP_BYTES
+                                 : OVERLAP_BYTES)
                ? bytes
                : 0;
 }
