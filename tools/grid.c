@@ -85,10 +85,13 @@ static int read_axis(grid_axis *axis, const char *text)
         return complain(MR_INVALID, "--sweep needs NAME=A,B,C or NAME=START:STOP:STEP, not '%s'",
                         text);
     double numbers[3];
-    if (read_range(text + length + 1, numbers))
+    const char *given = text + length + 1;
+    if (read_range(given, numbers))
         add_range(axis->values, numbers);
+    else if (names_files(given))
+        g_ptr_array_add(axis->values, g_strdup(given));
     else
-        add_list(axis->values, text + length + 1);
+        add_list(axis->values, given);
     if (axis->values->len == 1 && !g_str_has_suffix(text, ",") && is_glob(axis->values->pdata[0])) {
         g_autofree char *pattern = g_ptr_array_steal_index(axis->values, 0);
         axis->is_glob = true;
@@ -155,6 +158,8 @@ char *grid_label(const grid *self, guint point, label_kind kind)
         const grid_axis *own = &self->axes[axis];
         const guint place = place_along(self, point, axis);
         const char *gap = label->len ? "_" : "";
+        if (own->stems && kind == LABEL_OTHERS)
+            continue;
         if (own->stems && kind != LABEL_VALUES)
             g_string_append_printf(label, "%s%s", gap, (char *)own->stems->pdata[place]);
         else if (kind != LABEL_STEMS)

@@ -29,6 +29,7 @@ typedef enum {
     LABEL_VALUES, /* image=in_well.tif_sigma=2 */
     LABEL_SHORT,  /* well_sigma=2 */
     LABEL_STEMS,  /* well */
+    LABEL_OTHERS, /* sigma=2 */
 } label_kind;
 char *grid_label(const grid *self, guint point, label_kind kind);
 /* For messages: "image=in/well.tif sigma=2", or just the values that are not files. */

@@ -44,14 +44,38 @@ void add_matches(GPtrArray *paths, const char *pattern)
     g_ptr_array_sort(paths, by_numbers);
 }
 
-/* Where the ending of a name starts, as in .tif or .ome.zarr, or else its end. */
+bool names_files(const char *text)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (is_glob(text))
+        add_matches(paths, text);
+    return paths->len > 0 || (strchr(text, '/') && g_file_test(text, G_FILE_TEST_EXISTS));
+}
+
+static bool ends_with(const char *name, const char *end, const char *ending)
+{
+    const size_t length = strlen(ending);
+    return (size_t)(end - name) > length && g_ascii_strncasecmp(end - length, ending, length) == 0;
+}
+
+const char *ending_of(const char *path)
+{
+    const char *end = path + strlen(path), *name = path;
+    while (end > path + 1 && end[-1] == '/')
+        end--;
+    for (const char *at = path; at + 1 < end; at++)
+        name = *at == '/' ? at + 1 : name;
+    end -= ends_with(name, end, ".gz") ? strlen(".gz") : 0;
+    const char *dot = g_strrstr_len(name, end - name, ".");
+    return !dot ? end : dot - (ends_with(name, dot, ".ome") ? strlen(".ome") : 0);
+}
+
+/* In `dose_0.5` and `.hidden`, the dot starts no ending. */
 static size_t stem_length(const char *path)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    const char *dot = strrchr(name, '.');
-    if (!dot || dot == name || !g_ascii_isalpha(dot[1]))
-        return strlen(path);
-    return dot - path - (dot - name > 4 && g_ascii_strncasecmp(dot - 4, ".ome", 4) == 0 ? 4 : 0);
+    const char *ending = ending_of(path);
+    const bool is_one = ending > path && ending[-1] != '/' && *ending && g_ascii_isalpha(ending[1]);
+    return is_one ? (size_t)(ending - path) : strlen(path);
 }
 
 bool look_like_paths(const GPtrArray *values)

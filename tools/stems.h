@@ -15,3 +15,7 @@ GPtrArray *stems_of(const GPtrArray *paths);
 
 /* The place of an item that repeats an earlier one, or 0. */
 guint find_repeat(const GPtrArray *texts);
+/* Whether all of a text is a path that exists or a glob that matches, whatever commas it has. */
+bool names_files(const char *text);
+/* Where the ending of a name starts, as in .tif, .ome.zarr/ or .map.gz, or else its end. */
+const char *ending_of(const char *path);

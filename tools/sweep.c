@@ -113,7 +113,9 @@ static char *run_one(int64_t number, bool *is_last, void *user)
     g_autoptr(JsonObject) outcome = json_object_new();
     self->results = json_object_new();
     json_object_set_object_member(outcome, "results", self->results);
+    naming_begin_run(&self->names);
     const int status = self->run_point(&job);
+    naming_end_run(&self->names);
     g_autofree char *report = job.report;
     json_object_set_int_member(outcome, "status", status);
     g_autofree char *failure = job.failure ? safe_text(job.failure, false) : NULL;

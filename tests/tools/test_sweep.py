@@ -132,12 +132,32 @@ def test_a_glob_gives_a_point_for_each_file_and_names_outputs_by_its_stem():
         (["--sweep=image=in/b/*", "--set=out={stem}-2.npy"], ["x-2"]),
         (["--sweep=image=in/b/*", "--sweep=gain=2,3"], ["twice_x_gain=2", "twice_x_gain=3"]),
         (["--sweep=image=in/b/*,"], ["twice"]),
+        (["--sweep=image=in/b/*", "--sweep=gain=2", "--set=out={stem}.npy"], ["x"]),
+        (
+            ["--sweep=image=in/b/*", "--sweep=gain=2,3", "--set=out={stem}.npy"],
+            ["x_gain=2", "x_gain=3"],
+        ),
+        (["--sweep=image=c, d/*"], ["twice_e,f"]),
+        (["--sweep=image=c, d/e,f.npy", "--set=out={stem}.npy"], ["e,f"]),
     ],
 )
 def test_names_of_outputs(arguments, want):
-    images("in/a/x.npy", "in/a/y.npy", "in/b/x.npy")
+    images("in/a/x.npy", "in/a/y.npy", "in/b/x.npy", "c, d/e,f.npy")
     table(*arguments)
     assert written() == [f"{name}.npy" for name in want]
+
+
+def test_a_stem_may_name_a_folder_and_a_store_may_end_in_a_slash():
+    images("in/a.npy", "in/b.npy", "in/c.npy")
+    Path("in/c.npy").write_bytes(b"no array")
+    sweep = ["run", "case.yaml", "--sweep=image=in/*"]
+    millrace(*sweep, "--set=out={stem}/deep/x.npy", "--dry-run", status=2)
+    millrace(*sweep, "--set=out=typo/{stem}/x.npy", status=2)
+    assert [path.name for path in Path().glob("*") if path.is_dir()] == ["in"]
+    millrace(*sweep, "--set=out={stem}/deep/x.npy", status=2)
+    assert list(np.load("b/deep/x.npy")) == [4, 4] and not Path("c").exists()
+    millrace(*sweep, "--set=out=x.zarr/", status=2)
+    assert sorted(path.name for path in Path().glob("*.zarr")) == ["x_a.zarr", "x_b.zarr"]
 
 
 def test_a_bad_file_is_reported_at_the_end_and_stops_no_other():
