@@ -149,6 +149,40 @@ static node *reconcile(mr_unit *unit, const carried *self, node *next, const nod
     return are_long ? promote(unit, next, present->type) : mr_cast(unit, next, present->type);
 }
 
+/* Names an axis of a carried value among those that an earlier attempt at loading found to change.
+ */
+static char *axis_key(const carried *self, int axis)
+{
+    return g_strdup_printf("%s/%d/", self->entry->instance->name, axis);
+}
+
+static void inherit_axes(mr_unit *unit, const carried *self, node *present, const node *start)
+{
+    for (int axis = 0; axis < present->shape.rank; axis++) {
+        g_autofree char *key = axis_key(self, axis);
+        if (!g_hash_table_contains(self->next->scope->loader->widened, key))
+            mr_name_axis(unit, present, axis, mr_value_axis(unit, start, axis));
+    }
+}
+
+/* The result has the axes that a pass keeps. If a pass changes one, the body has been built with a
+ * meaning that holds only at the start, so this asks for the workflow to be built again. */
+static void settle_axes(mr_unit *unit, const carried *self, node *result, const node *present,
+                        const node *next)
+{
+    loader *owner = self->next->scope->loader;
+    for (int axis = 0; axis < result->shape.rank; axis++) {
+        const mr_axis before = mr_value_axis(unit, present, axis);
+        const mr_axis after = mr_value_axis(unit, next, axis);
+        const bool is_kept = (!*before.name || g_str_equal(before.name, after.name)) &&
+                             (before.spacing == 0 || before.spacing == after.spacing);
+        if (is_kept)
+            mr_name_axis(unit, result, axis, after);
+        else if (owner->attempts < LOAD_MAX_ATTEMPTS / 2)
+            g_hash_table_add(owner->widened, axis_key(self, axis));
+    }
+}
+
 static node *next_of(mr_unit *unit, const carried *self, node *present)
 {
     if (!self->entry || !self->next)
@@ -192,6 +226,8 @@ static void build_loop(mr_unit *unit, entry *self)
             return;
         if (each->entry)
             each->entry->instance->outputs[0].value = presents[place];
+        if (each->next)
+            inherit_axes(unit, each, presents[place], starts[place]);
     }
 
     g_autoptr(GPtrArray) sinks = g_ptr_array_new();
@@ -211,6 +247,8 @@ static void build_loop(mr_unit *unit, entry *self)
     for (int place = 0; place < count && !mr_failed(unit); place++) {
         results[place]->is_wide = presents[place]->is_wide;
         self->instance->outputs[place].value = results[place];
+        if (parts->values[place].next)
+            settle_axes(unit, &parts->values[place], results[place], presents[place], nexts[place]);
     }
 }
 

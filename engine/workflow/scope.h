@@ -23,7 +23,9 @@ typedef struct {
     GHashTable *documents; /* by real path, and by each path that led there */
     GHashTable *fallbacks; /* trees, by the address of their text */
     GChecksum *text_checksum;
-    GHashTable *widened; /* the names of carried values that need more digits than their starts */
+    /* The names of carried values that need more digits than their starts, and of their axes that
+     * lose their meaning. */
+    GHashTable *widened;
     int attempts;
     GHashTable *variables; /* the names of constants by which a gradient is taken */
     GPtrArray *gradients;  /* that are yet to be made */

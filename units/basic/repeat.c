@@ -41,7 +41,11 @@ static mr_value *repeated(mr_unit *unit, mr_value *value, int axis, int64_t time
     if (mr_shape_count(copies) < 0 ||
         __builtin_mul_overflow(shape.extent[axis], times, &shape.extent[axis]))
         mr_fail(unit, "the result is too large: an array holds at most 2^48 elements");
-    return mr_reshape(unit, mr_view(unit, value, copies, places), shape);
+    mr_value *joined = mr_reshape(unit, mr_view(unit, value, copies, places), shape);
+    mr_axis meaning = mr_value_axis(unit, value, axis);
+    meaning.spacing /= is_tiled ? 1 : (double)MAX(times, 1);
+    mr_name_axis(unit, joined, axis, meaning);
+    return joined;
 }
 
 static void define_repeat(mr_unit *unit)

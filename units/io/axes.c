@@ -138,6 +138,9 @@ bool microscope_letters(const mr_axis *axes, int rank, char *letters, GError **e
     bool is_right = strspn(letters, "tcz") == (size_t)rank - 2 && g_str_has_suffix(letters, "yx");
     for (int axis = 0; axis < rank; axis++)
         is_right &= !strchr(letters + axis + 1, letters[axis]);
+    if (!is_right && *axes[rank - 1].name && letters[rank - 1] == 'c')
+        return file_fail(error, "its channels must come before y and x; move them there, as in "
+                                "moveaxis(image, -1, -3)");
     return is_right || file_fail(error,
                                  "an image has some of the axes t, c and z, and then y and x, but "
                                  "these are %s; name them, as in `axes: %s`, or transpose",

@@ -80,7 +80,7 @@ def test_a_dataset_loses_the_attributes_of_its_old_values_and_keeps_the_user_s()
         ("path: a.h5, axes: yx", "names 2, but the array has 4"),
         ("path: a.h5, voxel_size: -1", "positive"),
         ("path: a.ome.tif", "`axes: czyx`"),
-        ("path: a.ome.tif, axes: zyxc", "z, y, x, c"),
+        ("path: a.ome.tif, axes: zyxc", "channels must come before"),
         ("path: a.tif, imagej: true, axes: czyx", "order tzcyx"),
         ("path: a.tif, imagej: true, axes: zcyx, attributes: {slices: 1}", "'slices'"),
     ],
@@ -131,7 +131,7 @@ def test_hyperstacks_go_both_ways(axes, rng):
             assert under / over == 0.65
 
 
-@pytest.mark.parametrize("part", [slice(3, 9), pytest.param(slice(None), marks=pytest.mark.slow)])
+@pytest.mark.parametrize("part", [slice(3, 10), pytest.param(slice(None), marks=pytest.mark.slow)])
 def test_axes_reach_the_output_only_where_they_stay_true(rng, part):
     with h5py.File("in.h5", "w") as file:
         file["x"] = rng.random((4, 8, 8), "f4")
@@ -146,6 +146,7 @@ def test_axes_reach_the_output_only_where_they_stay_true(rng, part):
         "x[1, ::-2, 1:]": ("yx", [1, 0.25]),
         "max(x, axis=1).T": ("xz", [0.25, 3]),
         "bin(x, [2, 4])": ("zyx", [3, 1, 1]),
+        "tile(repeat(x, 2, axis=1), 2)": ("zyx", [3, 0.25, 0.25]),
         "x + swapaxes(x, 1, 2)": ("z  ", [3, 0, 0]),
         "abs(fft(x))": ("zy ", [3, 0.5, 0]),
         "reshape(x, [4, 64])": ("z ", [3, 0]),
@@ -161,6 +162,30 @@ def test_axes_reach_the_output_only_where_they_stay_true(rng, part):
             found = file[str(number)].attrs
             assert [name or " " for name in found["axis_names"]] == list(names), text
             assert found["voxel_size"].tolist() == sizes, text
+
+
+def test_a_loop_keeps_the_axes_that_its_passes_keep():
+    run("w: write(ones([2, 4, 4]), 'in.h5', axes=zyx, voxel_size=[3, 2, 1])", outputs=[])
+    text = """
+        x: read('in.h5')
+        l:
+          type: loop
+          count: 3
+          carry:
+            kept: {start: x, next: kept + 1}
+            gained: {start: "zeros([2, 4, 4])", next: gained + kept}
+            turned: {start: x, next: "swapaxes(turned, 1, 2)"}
+          units:
+            a: write(kept, 'kept.h5', append=true)
+            b: write(turned, 'turned.h5', append=true)
+        c: write(l.gained, 'gained.h5')
+        d: write(l.turned, 'last.h5')
+        """
+    run(text, outputs=[])
+    assert axes_of("kept.h5")[:2] == [["", *"zyx"], [3, 2, 1]]
+    assert axes_of("gained.h5")[:2] == [list("zyx"), [3, 2, 1]]
+    assert axes_of("turned.h5")[:2] == [["", "z", "", ""], [3, 0, 0]]
+    assert axes_of("last.h5")[:2] == [["z", "", ""], [3, 0, 0]]
 
 
 def test_settings_name_the_axes_of_each_frame():
