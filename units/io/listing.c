@@ -27,18 +27,37 @@ static char *glob_pattern(const char *path)
     return g_string_free(pattern, FALSE);
 }
 
-GPtrArray *matching_files(const char *path)
+/* The format of which a folder is a single file, by its name or by what it holds. */
+static const file_format *store_format(const char *folder)
+{
+    const file_format *named = file_format_of(folder, NULL);
+    g_autoptr(GPtrArray) known = file_formats();
+    for (guint place = 0; place < known->len; place++) {
+        const file_format *format = known->pdata[place];
+        if (format->is_folder && (format == named || format->is_folder(folder)))
+            return format;
+    }
+    return NULL;
+}
+
+static GPtrArray *matches(const char *path, bool with_stores)
 {
     g_autofree char *pattern = glob_pattern(path);
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    const file_format *named = file_format_of(path, NULL);
     glob_t found = {0};
     if (glob(pattern, GLOB_MARK, NULL, &found) == 0)
         for (size_t place = 0; place < found.gl_pathc; place++)
-            if (!g_str_has_suffix(found.gl_pathv[place], "/") || (named && named->is_folder))
+            if (!g_str_has_suffix(found.gl_pathv[place], "/") ||
+                (with_stores && store_format(found.gl_pathv[place])))
                 g_ptr_array_add(paths, without_slashes(found.gl_pathv[place]));
     globfree(&found);
     return paths;
+}
+
+GPtrArray *matching_files(const char *path)
+{
+    const file_format *named = file_format_of(path, NULL);
+    return matches(path, named && named->is_folder);
 }
 
 /* The first few of some paths. */
@@ -115,6 +134,8 @@ static GPtrArray *formats_of(const GPtrArray *found, const file_format *fallback
     bool has_frames = false;
     for (guint place = 0; place < found->len; place++) {
         const file_format *format = format_named(found->pdata[place], fallback, NULL);
+        if (!format && g_file_test(found->pdata[place], G_FILE_TEST_IS_DIR))
+            format = store_format(found->pdata[place]);
         has_frames |= format && !format->is_aside;
         g_ptr_array_add(formats, (void *)format);
     }
@@ -159,6 +180,10 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
                         GError **error)
 {
     g_autoptr(GPtrArray) found = matching_files(pattern);
+    if (found->len == 0) {
+        g_ptr_array_unref(found);
+        found = matches(pattern, true);
+    }
     listing->is_series = true;
     if (found->len == 0)
         return file_fail(error, "no file matches '%s'", pattern);
@@ -169,19 +194,6 @@ static bool list_series(file_listing *listing, const char *pattern, const file_f
         return file_fail(error, "it has no file of a %s format, only %s",
                          fallback ? fallback->name : "known", names);
     return sort_by_numbers(listing->paths, true, NULL);
-}
-
-/* The format of which a folder is a single file, by its name or by what it holds. */
-static const file_format *store_format(const char *folder)
-{
-    const file_format *named = file_format_of(folder, NULL);
-    g_autoptr(GPtrArray) known = file_formats();
-    for (guint place = 0; place < known->len; place++) {
-        const file_format *format = known->pdata[place];
-        if (format->is_folder && (format == named || format->is_folder(folder)))
-            return format;
-    }
-    return NULL;
 }
 
 static bool list_path(file_listing *listing, const char *path, const file_format *fallback,

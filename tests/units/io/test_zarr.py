@@ -77,6 +77,10 @@ def test_version_2_is_read(rng):
             :2
         ] = 0
         cases[f"f{number}/"] = np.array([0, 0, fill, fill, fill], dtype)
+    for rounding in numcodecs.BitRound(5), numcodecs.Quantize(1, "f4"):
+        path = f"{rounding.codec_id}.zarr"
+        save(path, sample(rng, "f4", 9), (4,), filters=[rounding])
+        cases[path] = zarr.open(path, mode="r")[...]
     for name, x in {"scalar.zarr": np.array(2.5), "empty.zarr": np.zeros((0, 3), "u1")}.items():
         save(name, cases.setdefault(name, x), (1,) * x.ndim)
     reads(cases)
@@ -156,6 +160,9 @@ def test_groups_and_globs(rng):
     for number in range(3):
         save(f"t_{number}.zarr", x + number, (4, 5))
     reads({"a.zarr": x, "a.zarr/scan/frames": x, "t_*.zarr": np.stack([x, x + 1, x + 2])})
+    for number in range(2):
+        save(f"wells/{number}/frames", x + number, (4, 5))
+    reads({"wells/*/frames": np.stack([x, x + 1]), "t_*": np.stack([x, x + 1, x + 2])})
     check({"attribute('a.zarr', 'energy/keV')": np.float32(25)})
     save("a.zarr/dark", x[0], (5,))
     reads({"a.zarr, dataset: dark": x[0], "a.zarr, dataset: /scan/frames": x})
@@ -257,3 +264,14 @@ def test_ome_images_have_a_pyramid_and_their_axes(rng):
     millrace("run", workflow("w: write(read('b.ome.zarr'), 'c.zarr')"))
     assert axes_of("c.zarr") == axes_of("b.ome.zarr") and "millrace" in attributes_of("c.zarr")
     refused("w: write(zeros([2, 2, 2, 2]), 'd.ome.zarr', axes=zcyx)", "order tczyx")
+
+
+def test_a_level_goes_by_its_number_whatever_its_name(rng):
+    x = sample(rng, "u2", 4, 6)
+    for path in "a.zarr", "a.zarr/labels", "a.zarr/labels/cells":
+        levels = [{"path": "s0"}, {"path": "s1"}]
+        zarr.open_group(path, mode="a", **OLD).attrs["multiscales"] = [{"datasets": levels}]
+        save(f"{path}/s0", x, (2, 2))
+        save(f"{path}/s1", x[:: len(path) // 3], (2, 2))
+    reads({"a.zarr, dataset: 1": x[::2], "a.zarr, dataset: labels/cells/1": x[:1]})
+    refused("x: read('a.zarr', dataset=2)", "no dataset 2", "/s1")

@@ -31,6 +31,11 @@ static bool is_text(JsonNode *value, const char *text)
     return g_strcmp0(note_text(value), text) == 0;
 }
 
+static const char *without_package(const char *name)
+{
+    return name + (g_str_has_prefix(name, "numcodecs.") ? strlen("numcodecs.") : 0);
+}
+
 static bool add_codec(codec_chain *chain, const char *name, JsonNode *width, JsonNode *whole,
                       GError **error)
 {
@@ -40,7 +45,7 @@ static bool add_codec(codec_chain *chain, const char *name, JsonNode *width, Jso
         [CODEC_LZ4] = "lz4",       [CODEC_SHUFFLE] = "shuffle",
         [CODEC_CRC32C] = "crc32c", [CODEC_FLETCHER32] = "fletcher32",
     };
-    name += g_str_has_prefix(name, "numcodecs.") ? strlen("numcodecs.") : 0;
+    name = without_package(name);
     const double bytes = note_number(width, 4);
     for (size_t kind = 0; kind < G_N_ELEMENTS(names) && chain->count < MOST_CODECS; kind++) {
         if (g_strcmp0(names[kind], name) == 0 && bytes >= 1 && bytes <= 255) {
@@ -49,6 +54,16 @@ static bool add_codec(codec_chain *chain, const char *name, JsonNode *width, Jso
         }
     }
     return refuse("codec", whole, error);
+}
+
+/* These only round the numbers that they are given, so there is nothing to undo. */
+static bool only_rounds(const char *name, JsonObject *settings)
+{
+    name = without_package(name);
+    JsonNode *stored = notes_get(settings, "astype");
+    return g_str_equal(name, "bitround") ||
+           (g_str_equal(name, "quantize") &&
+            (!note_text(stored) || is_text(notes_get(settings, "dtype"), note_text(stored))));
 }
 
 static bool take_chunk(mr_shape *chunk, JsonNode *value, int rank, GError **error)
@@ -72,9 +87,10 @@ static bool parse_2(JsonObject *document, zarr_array *self, GError **error)
         JsonNode *step = place < note_count(filters) ? note_item(filters, place)
                                                      : notes_get(document, "compressor");
         const char *name = note_text(notes_get(note_object(step), "id"));
-        if (step && !JSON_NODE_HOLDS_NULL(step) &&
-            !add_codec(&array->codecs, name ? name : "",
-                       notes_get(note_object(step), "elementsize"), step, error))
+        name = name ? name : "";
+        if (step && !JSON_NODE_HOLDS_NULL(step) && !only_rounds(name, note_object(step)) &&
+            !add_codec(&array->codecs, name, notes_get(note_object(step), "elementsize"), step,
+                       error))
             return false;
     }
     return take_chunk(&array->chunk, notes_get(document, "chunks"), array->shape.rank, error);
@@ -101,11 +117,14 @@ static bool add_transposition(chunked_array *array, JsonNode *step, GError **err
 static bool parse_codecs(chunked_array *array, JsonNode *list, GError **error)
 {
     guint place = 0;
-    for (; g_str_equal(name_of(note_item(list, place)), "transpose"); place++)
-        if (!add_transposition(array, note_item(list, place), error))
+    for (JsonNode *step; !g_str_equal(name_of(step = note_item(list, place)), "bytes"); place++) {
+        if (only_rounds(name_of(step), note_object(notes_get(note_object(step), "configuration"))))
+            continue;
+        if (!g_str_equal(name_of(step), "transpose"))
+            return refuse("codec", step, error);
+        if (!add_transposition(array, step, error))
             return false;
-    if (!g_str_equal(name_of(note_item(list, place)), "bytes"))
-        return refuse("codec", note_item(list, place), error);
+    }
     array->big_endian = is_text(setting(note_item(list, place), "endian"), "big");
     while (++place < note_count(list)) {
         JsonNode *step = note_item(list, place);

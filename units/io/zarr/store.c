@@ -117,6 +117,21 @@ static void refuse_choice(const char *what, const GPtrArray *names, GError **err
               names->len > MOST_LISTED ? " and more, which `millrace inspect` lists" : "");
 }
 
+static const char *level_path(const zarr_node *image, const char *number)
+{
+    g_autofree char *key = g_strdup_printf("datasets/%s/path", number);
+    return note_text(notes_find(ome_image(image), key));
+}
+
+/* An image's levels may have any names, so IMAGE/1 means its second whatever that is called. */
+static char *numbered_level(const char *meant)
+{
+    g_autofree char *folder = g_path_get_dirname(meant), *number = g_path_get_basename(meant);
+    g_autoptr(zarr_node) image = zarr_node_open(folder, NULL);
+    const char *level = image ? level_path(image, number) : NULL;
+    return level ? g_build_filename(folder, level, NULL) : NULL;
+}
+
 static zarr_node *choose(const char *folder, const char *dataset, int depth, GError **error)
 {
     g_autofree char *meant = g_build_filename(folder, dataset, NULL);
@@ -125,9 +140,12 @@ static zarr_node *choose(const char *folder, const char *dataset, int depth, GEr
     /* A workflow that serves HDF5 files too passes their kind of name to a lone array. */
     if (!node || node->is_array)
         return g_steal_pointer(&node);
-    const char *level = is_there ? note_text(notes_find(ome_image(node), "datasets/0/path")) : NULL;
+    const char *level = is_there ? level_path(node, "0") : NULL;
     if (level && depth < MOST_DEPTH)
         return choose(meant, level, depth + 1, error);
+    g_autofree char *by_number = is_there ? NULL : numbered_level(meant);
+    if (by_number && depth < MOST_DEPTH)
+        return choose(by_number, "", depth + 1, error);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     zarr_find_arrays(node, is_there, names);
     if (is_there && names->len == 1 && depth < MOST_DEPTH)
