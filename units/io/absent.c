@@ -35,7 +35,7 @@ static bool refuse_writing(file_writer *writer, G_GNUC_UNUSED const int64_t *ori
 const file_format hdf5_format = {.name = "HDF5", .endings = ".h5 .hdf5 .hdf .nxs .nx", ABSENT};
 #endif
 #if !HAS_TIFF
-const file_format tiff_format = {.name = "TIFF", .endings = ".tif .tiff", ABSENT};
+const file_format tiff_format = {.name = "TIFF", .endings = TIFF_ENDINGS, ABSENT};
 #endif
 #if !HAS_PNG
 const file_format png_format = {.name = "PNG", .endings = ".png", ABSENT};

@@ -165,10 +165,11 @@ struct file_format {
 
 enum { FILE_NOT_YET = 1 };
 
-extern const file_format csv_format, flac_format, hdf5_format, idx_format, mrc_format, npy_format,
-    npz_format, png_format, raw_format, sound_format, tiff_format, tsv_format, wav_format,
-    zarr_format;
-#define SOUND_ENDINGS ".aif .aiff .ogg .oga .opus .mp3" /* that are only read */
+extern const file_format csv_format, flac_format, gzipped_mrc_format, hdf5_format, idx_format,
+    mrc_format, npy_format, npz_format, png_format, raw_format, sound_format, tiff_format,
+    tsv_format, wav_format, zarr_format;
+#define SOUND_ENDINGS ".aif .aiff .aifc .au .caf .w64 .rf64 .ogg .oga .opus .mp3" /* only read */
+#define TIFF_ENDINGS ".tif .tiff .btf .tf2 .tf8"
 
 /* Plugins' come first. Formats that make up a folder of frames come before those of side files. */
 GPtrArray *file_formats(void);

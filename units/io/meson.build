@@ -22,6 +22,7 @@ sources += files(
   'guest.c',
   'hidden.c',
   'idx.c',
+  'inflater.c',
   'listing.c',
   'live/absent.c',
   'live/files.c',

@@ -1,6 +1,6 @@
 /* MRC files, as in cryo-EM and crystallography: a header of 1024 bytes, an extended one, and then
  * the elements. */
-#include "units/io/flat.h"
+#include "units/io/inflater.h"
 
 #include <math.h>
 
@@ -89,22 +89,34 @@ static void take_meaning(file_reader *reader, const mrc_header *header)
     json_object_set_array_member(reader->notes, "labels", g_steal_pointer(&labels));
 }
 
+static bool take_header(file_reader *reader, mrc_header *header, GError **error)
+{
+    reader->big_endian = is_big_endian(header);
+    if (reader->big_endian)
+        swap_bytes(&(mr_array){MR_U32, MR_SHAPE(offsetof(mrc_header, labels) / 4), header});
+    reader->offset = (int64_t)sizeof *header + header->extended_bytes;
+    if (!take_type(reader, header, error) || !take_shape(reader, header, error))
+        return false;
+    take_meaning(reader, header);
+    return true;
+}
+
 static bool mrc_open(file_reader *reader, GError **error)
 {
     mrc_header header;
-    if (!read_bytes(&reader->descriptor, &header, sizeof header, 0, error))
+    if (!read_bytes(&reader->descriptor, &header, sizeof header, 0, error) ||
+        !take_header(reader, &header, error) || !flat_check_size(reader, reader->size, error))
         return false;
-    reader->big_endian = is_big_endian(&header);
-    if (reader->big_endian)
-        swap_bytes(&(mr_array){MR_U32, MR_SHAPE(offsetof(mrc_header, labels) / 4), &header});
-    reader->offset = (int64_t)sizeof header + header.extended_bytes;
-    if (!take_type(reader, &header, error) || !take_shape(reader, &header, error) ||
-        !flat_check_size(reader, reader->size, error))
-        return false;
-    take_meaning(reader, &header);
     if (!flat_check_end(reader, NULL))
         reader->warning = g_strdup("it is longer than its header says, and the rest is ignored");
     return true;
+}
+
+static bool gzipped_open(file_reader *reader, GError **error)
+{
+    mrc_header header;
+    return gzipped_read_header(reader, &header, sizeof header, 0, error) &&
+           take_header(reader, &header, error) && gzipped_check_end(reader, error);
 }
 
 /* Viewers take their contrast from the header. Sums are of what lies beyond the first element. */
@@ -228,7 +240,7 @@ static bool mrc_end(file_writer *writer, GError **error)
 
 const file_format mrc_format = {
     .name = "MRC",
-    .endings = ".mrc .mrcs .map .rec .st",
+    .endings = ".mrc .mrcs .map .ccp4 .rec .st .ali",
     .is_aside = true,
     .open = mrc_open,
     .read = flat_read,
@@ -237,4 +249,13 @@ const file_format mrc_format = {
     .write = mrc_write,
     .end = mrc_end,
     .may_be_raw = true,
+};
+
+const file_format gzipped_mrc_format = {
+    .name = "compressed MRC",
+    .endings = ".mrc.gz .map.gz",
+    .is_aside = true,
+    .open = gzipped_open,
+    .read = gzipped_read,
+    .close = gzipped_close,
 };

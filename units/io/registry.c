@@ -4,8 +4,9 @@
 #include <millrace/format.h>
 
 static const file_format *const built_in[] = {
-    &tiff_format, &png_format,  &hdf5_format,  &npy_format, &raw_format, &zarr_format, &mrc_format,
-    &wav_format,  &flac_format, &sound_format, &npz_format, &idx_format, &csv_format,  &tsv_format,
+    &tiff_format,  &png_format, &hdf5_format,        &npy_format, &raw_format,
+    &zarr_format,  &mrc_format, &gzipped_mrc_format, &wav_format, &flac_format,
+    &sound_format, &npz_format, &idx_format,         &csv_format, &tsv_format,
 };
 
 typedef struct {

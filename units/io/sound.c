@@ -78,7 +78,7 @@ static int rate_of(const file_writer *writer)
 
 static bool describe(const file_writer *writer, SF_INFO *info, GError **error)
 {
-    enum { MOST_CHANNELS = 1024, ROOM_FOR_HEADERS = 1 << 16 };
+    enum { MOST_CHANNELS = 1024, MOST_FLAC_RATE = 655350, ROOM_FOR_HEADERS = 1 << 16 };
     const mr_type type = writer->type;
     const bool is_flac = writer->format == &flac_format;
     const int64_t channels = writer->shape.rank == 2 ? writer->shape.extent[1] : 1;
@@ -101,6 +101,10 @@ static bool describe(const file_writer *writer, SF_INFO *info, GError **error)
                                      : SF_FORMAT_DOUBLE);
     if (!info->samplerate)
         return file_fail(error, "sound needs its samples a second, as in `rate: 48000`");
+    if (is_flac && info->samplerate > MOST_FLAC_RATE)
+        return file_fail(error, "FLAC has at most %d samples a second; try .wav", MOST_FLAC_RATE);
+    if (is_flac && writer->shape.extent[0] == 0)
+        return file_fail(error, "a FLAC file cannot be empty; try .wav");
     return sf_format_check(info) ||
            file_fail(error, "its format cannot hold %d channels", info->channels);
 }
@@ -152,4 +156,5 @@ const file_format wav_format = {
     .name = "WAV", .endings = ".wav", READ, WRITTEN, .may_be_raw = true};
 const file_format flac_format = {
     .name = "FLAC", .endings = ".flac", READ, WRITTEN, .size_varies = true};
-const file_format sound_format = {.name = "AIFF, Ogg or MP3", .endings = SOUND_ENDINGS, READ};
+const file_format sound_format = {
+    .name = "Ogg, MP3 and other sound", .endings = SOUND_ENDINGS, READ};

@@ -1,5 +1,6 @@
 """MRC, .npz and sound files against mrcfile, NumPy and soundfile, and a plugin's format."""
 
+import gzip
 import io
 import subprocess
 import zipfile
@@ -80,6 +81,22 @@ def test_npz_is_read(rng):
     refused("x: read('only.npz')", "truncated")
 
 
+def test_deflated_files_are_read_in_any_order(rng):
+    x = rng.integers(0, 3, (40, 500, 500), "i2")
+    np.savez_compressed("a.npz", x[:3])
+    mrcfile.write("a.map", x, voxel_size=2)
+    whole = Path("a.map").read_bytes()
+    Path("a.map.gz").write_bytes(b"".join(gzip.compress(p, 1) for p in (whole[:999], whole[999:])))
+    cases = {"read('a.npz')[::-1]": x[2::-1], "read('a.map.gz')[::-1]": x[::-1]}
+    assert check(cases, "--memory", "2M").report["chunks"] > 9
+    assert axes_of("a.map.gz") == axes_of("a.map")
+    small = gzip.compress(whole[:8] + b"\1" + whole[9 : 1024 + x[0].nbytes], 1)
+    Path("cut.map.gz").write_bytes(small[:-9])
+    refused("x: read('cut.map.gz')", "truncated")
+    Path("bad.map.gz").write_bytes(small[:-8] + bytes([small[-8] ^ 1]) + small[-7:])
+    refused("w: write(read('bad.map.gz'), 'b.npy')", "damaged", status=1)
+
+
 def test_npz_is_written(rng):
     arrays = {name: sample(rng, dtype, 9, 30, 40) for name, dtype in TYPES.items()}
     arrays |= {"größe": np.array(2.5), "empty": np.zeros((0, 2))}
@@ -131,6 +148,8 @@ def test_sound_is_written_at_the_rate_that_it_has(rng):
     same(samples, x[::2, 0])
     assert rate == 22050
     refused("w: write([0.5], 'e.wav')", "rate: 48000")
+    refused("w: write(zeros([0]), 'e.flac', rate=8000)", "cannot be empty")
+    refused("w: write([0.5], 'e.flac', rate=1000000)", "samples a second")
 
 
 @pytest.fixture

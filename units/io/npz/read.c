@@ -1,10 +1,11 @@
 /* NumPy's .npz format, a ZIP file of .npy files: its table, and reading. */
+#include "units/io/inflater.h"
 #include "units/io/npy.h"
 #include "units/io/npz/npz.h"
 
 #include <zlib.h>
 
-enum { STEP_BYTES = 1 << 16, MOST_LISTED = 30 };
+enum { MOST_LISTED = 30 };
 
 typedef struct {
     int descriptor;
@@ -13,8 +14,7 @@ typedef struct {
     npy_array array;
     int64_t checked; /* the bytes from its start that `checksum` covers */
     uLong checksum;
-    z_stream stream;
-    uint8_t input[STEP_BYTES], skipped[STEP_BYTES];
+    inflater *inflater; /* if it is compressed */
 } npz_reader;
 
 /* The checksum is tested if all of a member is read, from front to back. */
@@ -30,46 +30,15 @@ static bool check(npz_reader *self, const uint8_t *memory, int64_t bytes, int64_
            file_fail(error, "it is damaged: its checksum is wrong");
 }
 
-static bool inflate_next(npz_reader *self, uint8_t *memory, int64_t bytes, GError **error)
-{
-    z_stream *stream = &self->stream;
-    stream->next_out = memory;
-    stream->avail_out = (uInt)bytes;
-    while (stream->avail_out > 0) {
-        if (stream->avail_in == 0) {
-            const int64_t used = (int64_t)stream->total_in;
-            stream->next_in = self->input;
-            stream->avail_in = (uInt)MIN(self->member.stored_size - used, STEP_BYTES);
-            if (!read_bytes(&self->descriptor, self->input, stream->avail_in, self->start + used,
-                            error))
-                return false;
-        }
-        const int status = inflate(stream, Z_NO_FLUSH);
-        if (status != Z_OK && (status != Z_STREAM_END || stream->avail_out > 0))
-            return file_fail(error, "its compressed data is damaged");
-    }
-    return check(self, memory, bytes, (int64_t)stream->total_out - bytes, error);
-}
-
 static bool read_member(void *file, void *memory, int64_t bytes, int64_t offset, GError **error)
 {
     npz_reader *self = file;
-    z_stream *stream = &self->stream;
     if (bytes > self->member.size - offset)
         return file_fail(error, "it is truncated");
-    if (self->member.method == ZIP_STORED)
-        return read_bytes(&self->descriptor, memory, bytes, self->start + offset, error) &&
-               check(self, memory, bytes, offset, error);
-    if (offset < (int64_t)stream->total_out) {
-        inflateReset(stream);
-        stream->avail_in = 0;
-    }
-    for (int64_t at; (at = (int64_t)stream->total_out) < offset + bytes;)
-        if (!(at < offset ? inflate_next(self, self->skipped, MIN(offset - at, STEP_BYTES), error)
-                          : inflate_next(self, (uint8_t *)memory + (at - offset),
-                                         MIN(offset + bytes - at, INT_MAX), error)))
-            return false;
-    return true;
+    if (self->inflater)
+        return inflater_read(self->inflater, memory, bytes, offset, error);
+    return read_bytes(&self->descriptor, memory, bytes, self->start + offset, error) &&
+           check(self, memory, bytes, offset, error);
 }
 
 static const zip_member *choose(const zip_archive *archive, const char *dataset, GError **error)
@@ -103,10 +72,12 @@ static bool open_member(file_reader *reader, zip_archive *archive, const zip_mem
     self->member = *member;
     self->start = zip_locate(archive, member, error);
     self->array = (npy_array){{read_member, self}};
+    if (is_deflated)
+        self->inflater = inflater_new(self->descriptor, self->start, member->stored_size,
+                                      member->size, member->checksum);
     if (self->start < 0 ||
         !file_check_claim(member->size, member->stored_size, is_deflated ? BEST_DEFLATE_RATIO : 1,
                           error) ||
-        (inflateInit2(&self->stream, -MAX_WBITS) != Z_OK && !file_fail(error, "zlib failed")) ||
         !npy_array_open(&self->array, member->size, error))
         return false;
     reader->type = self->array.type;
@@ -141,7 +112,7 @@ static void npz_close(file_reader *reader)
 {
     g_autofree npz_reader *self = reader->state;
     if (self)
-        inflateEnd(&self->stream);
+        g_clear_pointer(&self->inflater, inflater_free);
 }
 
 static GPtrArray *npz_list(const char *path, GError **error)

@@ -57,7 +57,7 @@ uint16_t tiff_sample_format(mr_type type)
 
 const file_format tiff_format = {
     .name = "TIFF",
-    .endings = ".tif .tiff",
+    .endings = TIFF_ENDINGS,
     .open = tiff_open,
     .read = tiff_read,
     .close = tiff_close,
