@@ -69,6 +69,7 @@ sources += files(
   'tile/launch.c',
   'tile/layers.c',
   'tile/parts.c',
+  'tile/passes.c',
   'tile/push.c',
   'tile/regions.c',
   'tile/search.c',

@@ -10,17 +10,13 @@
 #include "engine/plan/tile/launch.h"
 #include "engine/plan/tile/layers.h"
 #include "engine/plan/tile/parts.h"
+#include "engine/plan/tile/passes.h"
 #include "engine/plan/tile/tile.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-/* Of the scalar work that is written out: its passes, and the nodes and elements of each. */
-enum { MAX_WRITTEN_PASSES = 32, MAX_WRITTEN_NODES = 64, MAX_WRITTEN_ELEMENTS = 1 };
-/* Longer launches would keep a run from being interrupted, and trip a display's watchdog. The
- * count bounds them too, since the cost of a user's code is only a guess. */
-enum { MAX_PASSES = 1024 };
-static const double longest_clocks = 3e7;
+/* Of the scalar work that is written out: the nodes and elements of each pass. */
+enum { MAX_WRITTEN_NODES = 64, MAX_WRITTEN_ELEMENTS = 1 };
 
 typedef struct {
     mr_unit *unit;
@@ -37,6 +33,11 @@ typedef struct {
     cell_refusal refusal;
     node **starts; /* of a stride, by place */
 } strider;
+
+static bool vectorises_loops(const strider *self)
+{
+    return hardware_of(&self->unit->lowering->traits->target)->vectorises_loops;
+}
 
 static bool is_total_result(const node *value)
 {
@@ -97,7 +98,6 @@ static bool take_scalars(strider *self, node *value, GArray *places, int depth)
     } else if (value->kind == NODE_CHECK) {
         return refuse(self, value, "it could fail in a pass that is not to run");
     } else if (value->kind == NODE_CARRIED) {
-
         g_array_append_val(places, value->carried.place);
     }
     for (int place = 0; node_is_pure(value) && place < value->operand_count; place++) {
@@ -158,13 +158,8 @@ static bool can_run_ahead(strider *self, const cell_program *program)
 
 static cell_program *extract_outputs(strider *self, const GPtrArray *outputs, const GArray *layers)
 {
-    const cell_request request = {
-        self->unit->graph,
-        is_inside,
-        self,
-        outputs,
-        self->replaced,
-        hardware_of(&self->unit->lowering->traits->target)->vectorises_loops};
+    const cell_request request = {self->unit->graph, is_inside,      self,
+                                  outputs,           self->replaced, vectorises_loops(self)};
     cell_program *program = cells_extract(&request, &self->refusal);
     for (guint place = 0; program && layers && place < layers->len; place++)
         cells_output(program, place)->layer = g_array_index(layers, cell_layer, place);
@@ -187,8 +182,8 @@ static bool has_short_rows(const strider *self, const cell_program *program)
         return false;
     const cell_step *first = cells_step(program, cells_output(program, 0)->steps[0]);
     const int last = program->rank - 1;
-    return hardware_of(&self->unit->lowering->traits->target)->vectorises_loops && last > 0 &&
-           step_varies(first, last) && first->end[last] - first->first[last] < 8;
+    return vectorises_loops(self) && last > 0 && step_varies(first, last) &&
+           first->end[last] - first->first[last] < 8;
 }
 
 static cell_program *extract_body(strider *self)
@@ -201,9 +196,7 @@ static cell_program *extract_body(strider *self)
         return NULL;
     g_autoptr(GPtrArray) outputs = g_ptr_array_copy(self->outputs, NULL, NULL);
     const bool may_split = !self->frame->record_count;
-    for (int place = 0; place < self->taken && may_split &&
-                        hardware_of(&self->unit->lowering->traits->target)->vectorises_loops;
-         place++)
+    for (int place = 0; place < self->taken && may_split && vectorises_loops(self); place++)
         self->is_split |=
             !self->is_late[place] && mr_type_is_complex(loop_start(self->loop, place)->type);
     if (self->is_split)
@@ -221,53 +214,6 @@ static cell_program *extract_body(strider *self)
         return program;
     cells_free(program);
     return extract_outputs(self, outputs, layers);
-}
-
-static double loop_clocks(const strider *self, const tile_choice *stride, double single)
-{
-    const mr_target *target = &self->unit->lowering->traits->target;
-    /* The flag takes a kernel, and the folds of the scalar work take another. */
-    const int more = loop_stops_exist(self->stops) + (self->scalars->len > 0);
-    const double clocks = stride->estimate.clocks + more * clocks_to_launch(target);
-    const loop_division turns = loop_stops_divide(self->stops, stride->passes);
-    return (turns.strides + turns.dropped) * clocks + turns.singles * single;
-}
-
-/* Every few passes at first, and then ever more. Where it can, it takes a number that leaves few
- * passes over. */
-static int64_t next_passes(int64_t passes, int64_t count)
-{
-    const int64_t more = passes + MAX(passes / 6, 1);
-    return more <= 16 || more > count ? more : MAX(count / (count / more), more);
-}
-
-/* Gives one pass if strides gain nothing. */
-static tile_choice choose_stride(const strider *self, const cell_program *program, int *lead_in)
-{
-    const mr_target *target = &self->unit->lowering->traits->target;
-    const int64_t count = self->loop->task->loop.count;
-    const int64_t run = self->stops->longest_run;
-    const int64_t most = MIN(run, self->scalars->len ? MAX_WRITTEN_PASSES : MAX_PASSES);
-    const double longest = longest_clocks * (hardware_of(target)->may_be_watched ? 1 : 20);
-    tile_choice best = tile_choose(program, 1, target);
-    const double single =
-        MIN(best.estimate.clocks, cells_plain_clocks(program, target)) +
-        (self->scalars->len || self->stops->calendar ? clocks_to_launch(target) : 0);
-    double least = (double)count * single, fastest = single;
-    for (int64_t passes = 2; passes <= most; passes = next_passes(passes, run)) {
-        const tile_choice next = tile_choose(program, (int)passes, target);
-        const double each = next.estimate.clocks / (double)passes;
-        if (each > 1.3 * fastest || (passes > 16 && next.estimate.clocks > longest))
-            break;
-        fastest = MIN(fastest, each);
-        if (loop_clocks(self, &next, single) < least) {
-            least = loop_clocks(self, &next, single);
-            best = next;
-            /* Until the loop has done a few strides' work, to drop one would cost too much. */
-            *lead_in = loop_until(self->loop) ? (int)ceil(3 * next.estimate.clocks / single) : 0;
-        }
-    }
-    return best;
 }
 
 static node *find_start(mr_unit *unit, node *value, void *data)
@@ -376,7 +322,10 @@ node *tile_loop(mr_unit *unit, node *loop, const loop_stops *stops, bool counter
                     stops, scalars, outputs,     replaced, .starts = starts};
     g_autoptr(cell_program) program = extract_body(&self);
     int lead_in = 0;
-    const tile_choice choice = program ? choose_stride(&self, program, &lead_in) : (tile_choice){1};
+    const tile_choice choice = program
+                                   ? tile_choose_passes(program, &unit->lowering->traits->target,
+                                                        stops, scalars->len > 0, &lead_in)
+                                   : (tile_choice){1};
     /* Even one pass gains by layers, which its other kernels would gather from the stack. */
     if (choice.passes > 1 ||
         (program && self.has_layers && !loop_stops_exist(stops) && !isinf(choice.estimate.clocks)))

@@ -31,7 +31,7 @@ double step_work(const cell_step *step)
     return cost == 1 && value->kind == NODE_OPERATION ? 0.8 * step_words(step) : cost;
 }
 
-int step_block_cells(const tile_kernel *self, int number)
+static int step_block_cells(const tile_kernel *self, int number)
 {
     return step_block(self, number, WAY_ACROSS) * step_block(self, number, WAY_DOWN);
 }

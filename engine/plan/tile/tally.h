@@ -32,4 +32,3 @@ int step_words(const cell_step *step);
 double step_work(const cell_step *step);
 /* Of its whole value in memory. */
 double step_bytes_moved(const cell_program *program, const cell_step *step);
-int step_block_cells(const tile_kernel *self, int number);
