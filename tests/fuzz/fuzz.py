@@ -27,6 +27,8 @@ ENVIRONMENT = {
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "ASAN_OPTIONS": "allocator_may_return_null=1:quarantine_size_mb=64",
 }
+# What stands in the holes of the tests' own templates.
+HOLES = {"x": "x", "twin": "x", "mode": "reflect", "WIDTH": "4"}
 
 
 def texts(*patterns):
@@ -55,6 +57,17 @@ def expression_seeds():
     for text in matches(r'"([^"\n{}]*[-+*/<(@~[][^"\n{}]*)"', "tests/expr/*.*"):
         yield re.sub(r"\b[xyz]\b", lambda name: "abc"["xyz".index(name[0])], text)
         yield re.sub(r"\b[i-kmu-z]\b", lambda name: "abcd"[ord(name[0]) % 4], text)
+    yield from ("einsum('...ij,kj->...ik', c, a)", "einsum('ii', c[0])")
+
+
+def live_seeds():
+    for text in matches(r'"([^"\n]*\bx\b[^"\n]*)"', "tests/live/*.py"):
+        yield re.sub(r"\{(\w*).*?\}", lambda name: HOLES.get(name[1], "2"), text)
+
+
+def virtual_seeds():
+    for seed in range(40):
+        yield np.random.default_rng(seed).integers(0, 2 + seed % 4, 80, "u1").tobytes()
 
 
 def slice_seeds():
@@ -190,6 +203,7 @@ def snapshot_seeds():
 TARGETS = {
     "workflow": (workflow_seeds, "engine/workflow/*.c", "engine/expr/*.c", "units/*/*.c"),
     "expression": (expression_seeds, "engine/expr/*.c", "units/functions.c", "units/basic/*.c"),
+    "live": (live_seeds, "engine/expr/*.c", "units/functions.c", "units/[bis]*/*.c"),
     "unit_file": (lambda: texts("units/*/*.yaml"), "engine/workflow/*.c"),
     "dialect": (dialect_seeds, "engine/dialect/*.c"),
     "slice": (slice_seeds, "units/basic/slice.c"),
@@ -199,6 +213,7 @@ TARGETS = {
     "zarr": (zarr_seeds, "units/io/zarr/*.c", "units/io/notes.c"),
     "ome_zarr": (ome_zarr_seeds, "units/io/zarr/*.c", "units/io/axes.c"),
     "tiff": (tiff_seeds, "units/io/tiff/*.c", "units/io/axes.c"),
+    "virtual": (virtual_seeds,),
     "names": (names_seeds, "units/io/names.c"),
     "codec": (codec_seeds, "units/io/codecs/*.c"),
     "idx": (idx_seeds, "units/io/idx.c"),
