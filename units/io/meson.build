@@ -72,7 +72,7 @@ optional_formats = {
     'hdf5/survey.c', 'hdf5/virtual.c', 'hdf5/write.c',
   )],
   'tiff': ['libtiff-4', '4.1', files(
-    'tiff/common.c', 'tiff/description.c', 'tiff/imagej.c', 'tiff/meaning.c',
+    'tiff/checked.c', 'tiff/common.c', 'tiff/description.c', 'tiff/imagej.c', 'tiff/meaning.c',
     'tiff/ome.c', 'tiff/page.c', 'tiff/read.c', 'tiff/series.c',
     'tiff/source.c', 'tiff/stack.c', 'tiff/write.c',
   )],

@@ -1,5 +1,6 @@
 """Compressed HDF5 and TIFF, against h5py with the filters' own plugins, and tifffile."""
 
+import zlib
 from pathlib import Path
 
 import h5py
@@ -91,3 +92,20 @@ def test_tiff_is_compressed_and_read_in_bands(rng):
     assert "does not apply" in writes({"a.npy, compression: gzip": np.zeros(2)}).stderr
     refused("w: write([[1]], 'a.tif', compression=blosc)", "gzip or zstd")
     refused("w: write([[1]], 'a.h5', compression=gzip, level=12)", "at most 9")
+
+
+def test_tiff_has_its_predictors_undone_and_its_checksums_tested(rng):
+    cases = {}
+    for number, dtype in enumerate(["u1", "i2", "u4", "i8", "f4", "c8"]):
+        for order, layout in ("<", dict(rowsperstrip=7)), (">", dict(tile=(16, 16))):
+            x = sample(rng, dtype, 20, 30, 3)
+            path = f"{number}{list(layout)[0]}.tif"
+            options = dict(compression="zlib", predictor=number < 3, byteorder=order, **layout)
+            tifffile.imwrite(path, x, photometric="minisblack", planarconfig="contig", **options)
+            cases[path] = x
+    reads(cases)
+    # What damage often leaves: a stream that gives more than the strip holds.
+    options = dict(shape=(2, 16, 16), dtype="u1", compression="zlib", tile=(16, 16))
+    pieces = [zlib.compress(bytes(256)), zlib.compress(bytes(257))[:-1] + b"?"]
+    tifffile.imwrite("a.tif", iter(pieces), **options)
+    refused("w: write(read('a.tif'), 'a.npy')", "page 1: tile 0", "damaged", status=1)

@@ -38,6 +38,8 @@ bool tiff_attach(tiff_file *file, int descriptor, const char *mode, GError **err
 void tiff_detach(tiff_file *file)
 {
     g_clear_pointer(&file->library, TIFFCleanup);
+    codec_space_clear(&file->space);
+    file->space = (codec_space){0};
 }
 
 bool tiff_fail(const tiff_file *file, GError **error)

@@ -1,6 +1,7 @@
 /* What reading and writing TIFF files share. */
 #pragma once
 
+#include "units/io/codecs/codec.h"
 #include "units/io/format.h"
 
 #include <tiffio.h>
@@ -8,6 +9,7 @@
 typedef struct {
     TIFF *library;
     char cause[256]; /* the library's first complaint */
+    codec_space space;
 } tiff_file;
 
 /* `mode` is as for TIFFOpen(). The descriptor stays the caller's, and `file` must not move. */
@@ -15,6 +17,7 @@ bool tiff_attach(tiff_file *file, int descriptor, const char *mode, GError **err
 void tiff_detach(tiff_file *file);
 bool tiff_fail(const tiff_file *file, GError **error);
 
+uint16_t tiff_short_field(TIFF *library, uint32_t tag, uint16_t fallback);
 /* A SAMPLEFORMAT_ value. */
 uint16_t tiff_sample_format(mr_type type);
 
@@ -34,6 +37,12 @@ bool tiff_pages_alike(const tiff_page *a, const tiff_page *b);
 
 /* Looks at the library's current page. Fails if it is not all there, in a file of `size` bytes. */
 bool tiff_page_survey(tiff_file *file, int64_t size, tiff_page *page, GError **error);
+
+/* Whether the second function can decode the current page's strips or tiles. `into` gets the size.
+ */
+bool tiff_has_checksums(TIFF *library, const tiff_page *page);
+bool tiff_decode_checked(tiff_file *file, const tiff_page *page, uint32_t piece, byte_span *into,
+                         GError **error);
 
 /* The block's axes are rows, columns and samples, or have the samples first if `planes_first`. */
 bool tiff_page_decode(tiff_file *file, const tiff_page *page, bool planes_first,

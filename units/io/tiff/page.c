@@ -3,7 +3,7 @@
 
 #include "units/io/flat.h"
 
-static int short_field(TIFF *library, uint32_t tag, uint16_t fallback)
+uint16_t tiff_short_field(TIFF *library, uint32_t tag, uint16_t fallback)
 {
     uint16_t value;
     return TIFFGetField(library, tag, &value) ? value : fallback;
@@ -34,7 +34,7 @@ static bool is_packed(const tiff_page *page)
 
 static bool find_type(TIFF *library, tiff_page *page, GError **error)
 {
-    int format = short_field(library, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+    int format = tiff_short_field(library, TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
     format = format == SAMPLEFORMAT_VOID ? SAMPLEFORMAT_UINT : format;
     if (format == SAMPLEFORMAT_UINT && page->bits > 0 && page->bits <= 16) {
         page->type = page->bits == 1 ? MR_BOOL : page->bits <= 8 ? MR_U8 : MR_U16;
@@ -51,12 +51,12 @@ static bool find_type(TIFF *library, tiff_page *page, GError **error)
 
 static bool prepare_codec(TIFF *library, GError **error)
 {
-    const int compression = short_field(library, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    const int compression = tiff_short_field(library, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     if (!TIFFIsCODECConfigured(compression))
         return file_fail(error, "this libtiff cannot undo its compression, number %d", compression);
     if (long_field(library, TIFFTAG_IMAGEDEPTH, 1) != 1)
         return file_fail(error, "its pages are volumes; save it with a page for each slice");
-    if (short_field(library, TIFFTAG_PHOTOMETRIC, 0) != PHOTOMETRIC_YCBCR)
+    if (tiff_short_field(library, TIFFTAG_PHOTOMETRIC, 0) != PHOTOMETRIC_YCBCR)
         return true;
     return (compression == COMPRESSION_JPEG &&
             TIFFSetField(library, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB)) ||
@@ -84,13 +84,14 @@ static int64_t best_ratio(int compression)
 /* Checks that every strip or tile is inside the file, and sees if they make up a plain array. */
 static bool survey_pieces(TIFF *library, int64_t size, tiff_page *page, GError **error)
 {
-    const int compression = short_field(library, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
+    const int compression = tiff_short_field(library, TIFFTAG_COMPRESSION, COMPRESSION_NONE);
     const bool is_raw = compression == COMPRESSION_NONE;
     const uint32_t count =
         page->is_tiled ? TIFFNumberOfTiles(library) : TIFFNumberOfStrips(library);
     const int64_t down = (page->height + page->piece_height - 1) / page->piece_height;
-    bool is_plain = is_raw && !page->is_tiled && !is_packed(page) &&
-                    short_field(library, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_MSB2LSB;
+    bool is_plain =
+        is_raw && !page->is_tiled && !is_packed(page) &&
+        tiff_short_field(library, TIFFTAG_FILLORDER, FILLORDER_MSB2LSB) == FILLORDER_MSB2LSB;
     uint64_t end = TIFFGetStrileOffset(library, 0);
     for (uint32_t piece = 0; piece < count; piece++) {
         const uint64_t offset = TIFFGetStrileOffset(library, piece);
@@ -117,12 +118,12 @@ bool tiff_page_survey(tiff_file *file, int64_t size, tiff_page *page, GError **e
     *page = (tiff_page){
         .height = long_field(library, TIFFTAG_IMAGELENGTH, 0),
         .width = long_field(library, TIFFTAG_IMAGEWIDTH, 0),
-        .samples = short_field(library, TIFFTAG_SAMPLESPERPIXEL, 1),
-        .bits = short_field(library, TIFFTAG_BITSPERSAMPLE, 1),
+        .samples = tiff_short_field(library, TIFFTAG_SAMPLESPERPIXEL, 1),
+        .bits = tiff_short_field(library, TIFFTAG_BITSPERSAMPLE, 1),
         .is_tiled = TIFFIsTiled(library),
     };
-    page->has_planes =
-        page->samples > 1 && short_field(library, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
+    page->has_planes = page->samples > 1 &&
+                       tiff_short_field(library, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
     const int64_t strip_rows = long_field(library, TIFFTAG_ROWSPERSTRIP, UINT32_MAX);
     page->piece_width = page->is_tiled ? long_field(library, TIFFTAG_TILEWIDTH, 0) : page->width;
     page->piece_height =
@@ -164,13 +165,20 @@ static bool decode_piece(tiff_file *file, const tiff_page *page, const int64_t a
     void *into = packed ? packed : piece->data;
     const tmsize_t room = page->piece_height * row_bytes(page);
     const tmsize_t needed = MIN(page->piece_height, page->height - at[0]) * row_bytes(page);
-    const tmsize_t decoded =
-        page->is_tiled
-            ? TIFFReadEncodedTile(library, TIFFComputeTile(library, at[1], at[0], 0, at[2]), into,
-                                  room)
-            : TIFFReadEncodedStrip(library, TIFFComputeStrip(library, at[0], at[2]), into, room);
-    if (decoded < needed)
-        return tiff_fail(file, error);
+    const uint32_t number = page->is_tiled ? TIFFComputeTile(library, at[1], at[0], 0, at[2])
+                                           : TIFFComputeStrip(library, at[0], at[2]);
+    byte_span made = {into, room};
+    const bool is_whole =
+        tiff_has_checksums(library, page)
+            ? tiff_decode_checked(file, page, number, &made, error) &&
+                  (made.size >= (size_t)needed || file_fail(error, "it is truncated or damaged"))
+            : (page->is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(library, number, into,
+                                                                            room) >= needed ||
+                  tiff_fail(file, error);
+    if (!is_whole) {
+        g_prefix_error(error, "%s %u: ", page->is_tiled ? "tile" : "strip", number);
+        return false;
+    }
     if (packed)
         unpack(page, packed, piece);
     return true;

@@ -173,7 +173,11 @@ static bool read_page(const tiff_stack *stack, tiff_source **held, int64_t numbe
         return false;
     if (!tiff_pages_alike(&page, &stack->first))
         return file_fail(error, "it has changed while it was being read");
-    return tiff_page_decode(&source->file, &page, stack->layout.planes_first, origin, block, error);
+    if (tiff_page_decode(&source->file, &page, stack->layout.planes_first, origin, block, error))
+        return true;
+    g_prefix_error(error, "page %" G_GINT64_FORMAT "%s%s: ", number, place.file ? ", in " : "",
+                   place.file ? path : "");
+    return false;
 }
 
 /* Each page of a block is read in the same bands of rows. */
