@@ -3,13 +3,15 @@
 
 #include <math.h>
 #include <sndfile.h>
+#include <unistd.h>
 
 enum { BATCH_SAMPLES = 1 << 16 };
 
 typedef struct {
     SNDFILE *file;
     SF_INFO info;
-    int64_t position; /* seeking in a lossy file is slow */
+    int64_t position; /* -1 after a failure */
+    int scratch;      /* a file of all the samples before `position`, or -1 */
 } sound;
 
 /* The library reads what there is of a file that was cut short, and says so only in its log. */
@@ -24,6 +26,7 @@ static bool is_cut_short(SNDFILE *file)
 static bool sound_open(file_reader *reader, GError **error)
 {
     sound *self = reader->state = g_new0(sound, 1);
+    self->scratch = -1;
     self->file = sf_open(reader->path, SFM_READ, &self->info);
     if (!self->file)
         return file_fail(error, "it is not a sound file that can be read (%s)", sf_strerror(NULL));
@@ -42,24 +45,74 @@ static bool sound_open(file_reader *reader, GError **error)
     return true;
 }
 
+/* In other encodings the library cannot seek, or gives other samples afterwards. */
+static bool seeks_exactly(const sound *self)
+{
+    const int encoding = self->info.format & SF_FORMAT_SUBMASK;
+    return encoding <= SF_FORMAT_DOUBLE || encoding == SF_FORMAT_ULAW || encoding == SF_FORMAT_ALAW;
+}
+
+/* Starts again, and from now on keeps what is decoded, so that this is needed only once. */
+static bool start_keeping(file_reader *reader, GError **error)
+{
+    sound *self = reader->state;
+    g_autofree char *path = NULL;
+    g_autoptr(GError) cause = NULL;
+    if (self->scratch < 0 &&
+        (self->scratch = g_file_open_tmp("millrace-XXXXXX", &path, &cause)) < 0)
+        return file_fail(error, "%s. Set TMPDIR to another folder", cause->message);
+    if (path)
+        unlink(path);
+    SF_INFO info = {0};
+    sf_close(self->file);
+    self->file = sf_open(reader->path, SFM_READ, &info);
+    self->position = 0;
+    return (self->file && info.channels == self->info.channels) ||
+           file_fail(error, "it has changed while it was being read");
+}
+
+static bool decode_until(file_reader *reader, int64_t end, const int64_t *origin,
+                         const mr_array *block, GError **error)
+{
+    sound *self = reader->state;
+    const int64_t step = MAX(BATCH_SAMPLES / self->info.channels, 1);
+    mr_array batch = {reader->type, reader->shape};
+    g_autofree void *memory = batch.data = g_new(double, step * self->info.channels);
+    while (self->position < end) {
+        const int64_t first = self->position,
+                      count = batch.shape.extent[0] = MIN(step, end - first);
+        const int64_t bytes = mr_array_bytes(&batch);
+        if (count != (batch.type == MR_F64 ? sf_readf_double(self->file, memory, count)
+                                           : sf_readf_float(self->file, memory, count)) ||
+            sf_error(self->file) != SF_ERR_NO_ERROR)
+            return file_fail(error, "it is truncated or damaged");
+        if (self->scratch < 0) {
+            copy_overlap(block, origin, &batch, (const int64_t[]){first, 0});
+        } else if (!write_bytes(&self->scratch, memory, bytes, bytes / count * first, error)) {
+            g_prefix_error(error, "its samples cannot be kept in %s: ", g_get_tmp_dir());
+            return false;
+        }
+        self->position += count;
+    }
+    return true;
+}
+
 static bool sound_read(file_reader *reader, const int64_t *origin, const mr_array *block,
                        GError **error)
 {
     sound *self = reader->state;
-    const int64_t end = origin[0] + block->shape.extent[0];
-    const int64_t step = MAX(BATCH_SAMPLES / self->info.channels, 1);
-    mr_array batch = {reader->type, reader->shape};
-    g_autofree void *memory = batch.data = g_new(double, step * self->info.channels);
-    bool is_read = self->position == origin[0] || sf_seek(self->file, origin[0], SEEK_SET) >= 0;
-    for (int64_t first = origin[0]; is_read && first < end; first += step) {
-        const int64_t count = batch.shape.extent[0] = MIN(step, end - first);
-        is_read = count == (batch.type == MR_F64 ? sf_readf_double(self->file, memory, count)
-                                                 : sf_readf_float(self->file, memory, count)) &&
-                  sf_error(self->file) == SF_ERR_NO_ERROR;
-        copy_overlap(block, origin, &batch, (const int64_t[]){first, 0});
-    }
-    self->position = is_read ? end : -1;
-    return is_read || file_fail(error, "it is truncated or damaged");
+    bool is_read = true;
+    if (seeks_exactly(self) && self->position != origin[0])
+        is_read = (self->position = sf_seek(self->file, origin[0], SEEK_SET)) >= 0 ||
+                  file_fail(error, "it is truncated or damaged");
+    else if (self->position < 0 || (self->position > origin[0] && self->scratch < 0))
+        is_read = start_keeping(reader, error);
+    const flat_array kept = {read_bytes, &self->scratch, 0, reader->shape};
+    is_read = is_read &&
+              decode_until(reader, origin[0] + block->shape.extent[0], origin, block, error) &&
+              (self->scratch < 0 || flat_read_region(&kept, origin, block, error));
+    self->position = is_read ? self->position : -1;
+    return is_read;
 }
 
 static void sound_close(file_reader *reader)
@@ -67,6 +120,8 @@ static void sound_close(file_reader *reader)
     g_autofree sound *self = reader->state;
     if (self && self->file)
         sf_close(self->file);
+    if (self && self->scratch >= 0)
+        close(self->scratch);
 }
 
 static int rate_of(const file_writer *writer)

@@ -131,6 +131,15 @@ def test_sound_is_read(rng):
     refused("w: write(read('d.flac'), 'g.npy')", "truncated or damaged", status=1)
 
 
+@pytest.mark.parametrize("path, subtype", [("a.ogg", "VORBIS"), ("a.wav", "GSM610")])
+def test_lossy_sound_gives_the_same_samples_in_any_order(rng, path, subtype):
+    soundfile.write(path, rng.uniform(-0.5, 0.5, 100000), 8000, subtype)
+    with soundfile.SoundFile(path) as file:
+        x = file.read(file.frames, dtype="f4")
+    cases = {f"read('{path}')[::-1]": x[::-1], f"read('{path}')[70001:]": x[70001:]}
+    assert check(cases, "--memory", "200K", tolerance=0).report["chunks"] > 1
+
+
 def test_sound_is_written_at_the_rate_that_it_has(rng):
     x = rng.uniform(-1, 1, (3000, 2)).astype("f4")
     writes(
