@@ -260,7 +260,7 @@ def test_ome_images_have_a_pyramid_and_their_axes(rng):
     same(zarr.open("l.ome.zarr", mode="r")["1"][...], labels[::2, ::2])
     millrace("run", workflow("w: write(read('a.ome.zarr', dataset=1), 'b.ome.zarr')"))
     assert axes_of("b.ome.zarr") == [list("czyx"), [2, 1, 1], ["um"] * 3]
-    reads({"a.ome.zarr": x, "b.ome.zarr": group["1"][...]})
+    reads({"a.ome.zarr": x, "a*.zarr": x[None], "b.ome.zarr": group["1"][...]})
     millrace("run", workflow("w: write(read('b.ome.zarr'), 'c.zarr')"))
     assert axes_of("c.zarr") == axes_of("b.ome.zarr") and "millrace" in attributes_of("c.zarr")
     refused("w: write(zeros([2, 2, 2, 2]), 'd.ome.zarr', axes=zcyx)", "order tczyx")
@@ -275,3 +275,10 @@ def test_a_level_goes_by_its_number_whatever_its_name(rng):
         save(f"{path}/s1", x[:: len(path) // 3], (2, 2))
     reads({"a.zarr, dataset: 1": x[::2], "a.zarr, dataset: labels/cells/1": x[:1]})
     refused("x: read('a.zarr', dataset=2)", "no dataset 2", "/s1")
+
+
+def test_nothing_else_within_a_store_is_lost_with_it():
+    writes({"a.zarr": np.ones((2, 2))})
+    refused("a: write([1], 'a.zarr/b.npy')\nb: write([1], 'a.zarr')", "lies within it")
+    np.save("a.zarr/c/0/mine.npy", np.ones(2))
+    refused("w: write(read('a.zarr/c/0/mine.npy'), 'a.zarr')", "holds 'c/0/mine.npy'")

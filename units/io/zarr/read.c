@@ -25,6 +25,7 @@ static void take_groups(file_reader *reader, const zarr_node *node)
         g_ptr_array_add(reader->sources, g_build_filename(last, "..", NULL));
         has_axes = has_axes || ome_take_axes(ome_image(group), resolved + (slash - folder) + 1,
                                              reader->shape.rank, reader->axes);
+        reader->is_one_frame = has_axes;
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "units/io/flat.h"
 
+#include <dirent.h>
 #include <unistd.h>
 
 enum { MOST_DOCUMENT_BYTES = 64 << 20, MOST_DEPTH = 8, MOST_NODES = 100000, MOST_LISTED = 30 };
@@ -170,6 +171,27 @@ static bool is_own(const char *name)
            g_strv_contains((const char *[]){".zattrs", ".zmetadata", ".DS_Store", NULL}, name);
 }
 
+/* The path of something in a folder, at any depth, that is no part of an array or image. */
+static char *find_foreign(const char *folder, int depth)
+{
+    DIR *listing = opendir(folder);
+    char *found = NULL;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        if (!is_own(name)) {
+            found = g_strdup(name);
+        } else if (*name != '.' && (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) &&
+                   depth <= MR_MAX_RANK + 1) {
+            g_autofree char *path = g_build_filename(folder, name, NULL);
+            g_autofree char *inner = find_foreign(path, depth + 1);
+            found = inner ? g_build_filename(name, inner, NULL) : NULL;
+        }
+    }
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
 bool zarr_may_replace(const char *folder, GError **error)
 {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
@@ -181,10 +203,12 @@ bool zarr_may_replace(const char *folder, GError **error)
         return file_fail(error,
                          "it is a folder, and no Zarr array or image, so other work could be "
                          "lost; remove it, or give the output another path");
-    while (name && is_own(name))
-        name = g_dir_read_name(listing);
-    return !name || file_fail(error,
-                              "it holds '%s', which this workflow does not write, so other work "
-                              "could be lost; give the output another path",
-                              name);
+    g_autofree char *foreign = find_foreign(folder, 0);
+    if (foreign && strstr(foreign, ".millrace-partial"))
+        return file_fail(error,
+                         "another output lies within it, and would be lost when it is replaced");
+    return !foreign || file_fail(error,
+                                 "it holds '%s', which this workflow does not write, so other work "
+                                 "could be lost; give the output another path",
+                                 foreign);
 }
