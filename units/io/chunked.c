@@ -97,20 +97,12 @@ static bool run_job(chunk_job *job, item_work work, GError **error)
 /* Gives the chunk's place and origin, and its elements if they lie in the block as in the chunk. */
 static uint8_t *locate(const chunk_job *job, int64_t number, int64_t *place, int64_t *origin)
 {
-    const mr_shape chunk = job->array->chunk, block = job->block->shape;
+    const mr_shape chunk = job->array->chunk;
     memcpy(place, job->first, sizeof job->first);
     grid_step(job->grid, number, place);
-    bool is_run = true, is_thin = true;
-    int64_t offset = 0;
-    for (int axis = 0; axis < chunk.rank; axis++) {
+    for (int axis = 0; axis < chunk.rank; axis++)
         origin[axis] = place[axis] * chunk.extent[axis];
-        const int64_t start = origin[axis] - job->origin[axis];
-        is_run &= start >= 0 && start + chunk.extent[axis] <= block.extent[axis] &&
-                  (is_thin || chunk.extent[axis] == block.extent[axis]);
-        is_thin &= chunk.extent[axis] == 1;
-        offset = offset * block.extent[axis] + start;
-    }
-    return is_run ? (uint8_t *)job->block->data + offset * mr_type_size(job->array->type) : NULL;
+    return run_within(job->block, job->origin, chunk, origin);
 }
 
 static bool decode(const chunk_job *job, chunk_scratch *scratch, const int64_t *place,

@@ -38,6 +38,9 @@ void find_strides(mr_shape shape, mr_type type, int64_t *strides);
 /* Two blocks of one array, each with its origin: copies the elements that they share. */
 void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *from,
                   const int64_t *from_origin);
+/* Where a part of the array starts in a block, if it lies there unbroken. Or NULL. */
+void *run_within(const mr_array *block, const int64_t *origin, mr_shape part,
+                 const int64_t *part_origin);
 /* Fills `to` from the same elements, whose axis i is its own axis order[i]. */
 void copy_from_permuted(const mr_array *to, const void *from, const int *order);
 void fill_array(const mr_array *array, const void *element);

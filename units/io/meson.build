@@ -67,8 +67,8 @@ optional_formats = {
     'hdf5/attributes.c',
     'hdf5/array.c', 'hdf5/chunks.c', 'hdf5/common.c', 'hdf5/driver.c', 'hdf5/external.c',
     'hdf5/failures.c', 'hdf5/gaps.c', 'hdf5/groups.c', 'hdf5/growing.c',
-    'hdf5/lattice.c', 'hdf5/mappings.c',
-    'hdf5/merge.c', 'hdf5/pairing.c', 'hdf5/read.c', 'hdf5/sparse.c', 'hdf5/stored.c',
+    'hdf5/lattice.c', 'hdf5/mappings.c', 'hdf5/merge.c', 'hdf5/pairing.c',
+    'hdf5/plain_chunks.c', 'hdf5/read.c', 'hdf5/sparse.c', 'hdf5/stored.c',
     'hdf5/survey.c', 'hdf5/virtual.c', 'hdf5/write.c',
   )],
   'tiff': ['libtiff-4', '4.1', files(

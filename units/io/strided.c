@@ -63,6 +63,21 @@ void copy_overlap(const mr_array *to, const int64_t *to_origin, const mr_array *
     copy_strided(&copy, 0, (char *)to->data + to_offset, (char *)from->data + from_offset);
 }
 
+void *run_within(const mr_array *block, const int64_t *origin, mr_shape part,
+                 const int64_t *part_origin)
+{
+    bool is_run = true, is_thin = true;
+    int64_t offset = 0;
+    for (int axis = 0; axis < part.rank; axis++) {
+        const int64_t start = part_origin[axis] - origin[axis], extent = block->shape.extent[axis];
+        is_run &= start >= 0 && start + part.extent[axis] <= extent &&
+                  (is_thin || part.extent[axis] == extent);
+        is_thin &= part.extent[axis] == 1;
+        offset = offset * extent + start;
+    }
+    return is_run ? (uint8_t *)block->data + offset * mr_type_size(block->type) : NULL;
+}
+
 void fill_array(const mr_array *array, const void *element)
 {
     const size_t size = mr_type_size(array->type), bytes = mr_array_bytes(array);

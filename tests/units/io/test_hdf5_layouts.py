@@ -199,3 +199,28 @@ def test_layouts_too_large_to_read_in_one_piece(rng):
     cases = {f"{{type: read, path: a.h5, dataset: {name}}}": wanted[name] for name in wanted}
     check(cases)
     check(cases, "--memory", "1M")
+
+
+def test_parts_of_plain_chunks_under_every_index(rng):
+    x = rng.integers(1, 30000, (7, 70, 90)).astype(">i4")
+    cases = {}
+    for libver in ("earliest", "latest"):
+        with h5py.File(f"{libver}.h5", "w", libver=libver) as file:
+            early = h5p.create(h5p.DATASET_CREATE)
+            early.set_alloc_time(h5d.ALLOC_TIME_EARLY)
+            layouts = {
+                "frames": {"chunks": (1, 70, 90)},
+                "single": {"chunks": x.shape},
+                "ragged": {"chunks": (3, 32, 50)},
+                "growing": {"chunks": (2, 48, 90), "maxshape": (None, 70, 90)},
+                "roomy": {"chunks": (2, 48, 64), "maxshape": (20, 70, 90), "dcpl": early},
+                "wider": {"chunks": (2, 48, 64), "maxshape": (7, None, 200)},
+            }
+            for name, layout in layouts.items():
+                dataset = file.create_dataset(name, x.shape, x.dtype, **layout)
+                for frame in rng.permutation(len(x)):
+                    dataset[frame] = x[frame]
+                for region in ("...", ":, 30:34", "2:, 5:, 45:70"):
+                    text = f"read('{libver}.h5', dataset={name})[{region}]"
+                    cases[text] = eval(f"x[{region}]").astype("i4")
+    check(cases, tolerance=0)

@@ -139,7 +139,8 @@ bool hdf5_chunks_open(hdf5_chunks *self, hid_t dataset, hid_t creation, mr_type 
     g_auto(hdf5_handle) stored = H5Dget_type(dataset);
     const int count = H5Pget_nfilters(creation);
     unsigned options = 0; /* may say that the chunks at the edges are not filtered */
-    if (count < 1 || count > MOST_CODECS || !hdf5_is_as_in_memory(stored, &array->big_endian) ||
+    if (H5Pget_layout(creation) != H5D_CHUNKED || count < 0 || count > MOST_CODECS ||
+        !hdf5_is_as_in_memory(stored, &array->big_endian) ||
         H5Pget_chunk_opts(creation, &options) < 0 || options ||
         H5Pget_chunk(creation, MR_MAX_RANK, (hsize_t *)array->chunk.extent) != shape.rank ||
         mr_shape_count(array->chunk) <= 0 ||
@@ -150,7 +151,14 @@ bool hdf5_chunks_open(hdf5_chunks *self, hid_t dataset, hid_t creation, mr_type 
             return false;
     array->codecs.count = count;
     self->descriptor = descriptor_for(dataset, array);
-    return true;
+    self->is_plain = count == 0 && self->descriptor >= 0;
+    return count > 0 || self->is_plain;
+}
+
+void hdf5_chunks_close(hdf5_chunks *self)
+{
+    chunked_rest(&self->array);
+    g_clear_pointer(&self->addresses, g_free);
 }
 
 bool hdf5_choose_chunks(const file_writer *writer, chunked_array *array, GError **error)

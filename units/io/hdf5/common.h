@@ -72,12 +72,18 @@ typedef struct {
     chunked_array array;
     hid_t dataset;
     bool has_holes;
-    int descriptor; /* or -1 */
+    int descriptor;     /* or -1 */
+    bool is_plain;      /* it has no filters, and the descriptor */
+    int64_t *addresses; /* of each plain chunk, or 0 until it is read */
 } hdf5_chunks;
 
 /* False, and no codecs, if the dataset is for the library to read. `self` must not move. */
 bool hdf5_chunks_open(hdf5_chunks *self, hid_t dataset, hid_t creation, mr_type type,
                       mr_shape shape);
+void hdf5_chunks_close(hdf5_chunks *self);
+/* Of a plain one that has no holes. */
+bool plain_chunks_read(hdf5_chunks *self, const int64_t *origin, const mr_array *block,
+                       GError **error);
 /* The chunks and codecs that a writer asks for, and the same as properties of a new dataset. */
 bool hdf5_choose_chunks(const file_writer *writer, chunked_array *array, GError **error);
 void hdf5_set_chunks(hid_t creation, const chunked_array *array);

@@ -25,7 +25,7 @@ struct stored_data {
 
     int descriptor; /* the rest is set while it is awake */
     hid_t dataset, memory_type;
-    hdf5_chunks filtered;
+    hdf5_chunks chunks;
 };
 
 static file_stamp stamp_of(const char *path)
@@ -41,7 +41,7 @@ static void rest(stored_data *stored)
     HDF5_LOCKED;
     if (stored->descriptor >= 0)
         close(stored->descriptor);
-    chunked_rest(&stored->filtered.array);
+    hdf5_chunks_close(&stored->chunks);
     hdf5_drop(stored->dataset);
     hdf5_drop(stored->memory_type);
     stored->descriptor = -1;
@@ -135,7 +135,7 @@ static bool attach(hdf5_array *self, hid_t file, GError **error)
     g_auto(hdf5_handle) type = H5Dget_type(stored->dataset);
     stored->memory_type = hdf5_memory_type(type, &self->type);
     g_auto(hdf5_handle) creation = H5Dget_create_plist(stored->dataset);
-    hdf5_chunks_open(&stored->filtered, stored->dataset, creation, self->type, self->shape);
+    hdf5_chunks_open(&stored->chunks, stored->dataset, creation, self->type, self->shape);
     return true;
 }
 
@@ -266,9 +266,11 @@ bool stored_read(hdf5_array *self, const int64_t *origin, const mr_array *block,
                                   stored->offset, self->shape, stored->big_endian};
         return flat_read_region(&array, origin, block, error);
     }
-    stored->filtered.has_holes = self->has_holes;
-    if (stored->filtered.array.codecs.count > 0)
-        return chunked_read(&stored->filtered.array, origin, block, error);
+    stored->chunks.has_holes = self->has_holes;
+    if (stored->chunks.array.codecs.count > 0)
+        return chunked_read(&stored->chunks.array, origin, block, error);
+    if (stored->chunks.is_plain && !self->has_holes)
+        return plain_chunks_read(&stored->chunks, origin, block, error);
     const box region = box_at(origin, block->shape);
     library_read work = {stored, origin, block, error};
     if (self->has_holes && stored->chunk.rank > 0)
