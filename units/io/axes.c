@@ -6,7 +6,7 @@
 /* The short name of a unit, OME-Zarr's, and others that files have. */
 static const char *const unit_names[][7] = {
     {"um", "micrometer", "micron", "microns", "\u00b5m", "\u03bcm", "\\u00B5m"},
-    {"angstrom", "angstrom", "\u00c5", "\u212b"},
+    {"angstrom", "angstrom", "\u00c5", "\u212b", "\\u00C5", "\\u212B"},
     {"pm", "picometer"},
     {"nm", "nanometer"},
     {"mm", "millimeter"},

@@ -164,6 +164,21 @@ def test_axes_reach_the_output_only_where_they_stay_true(rng, part):
             assert found["voxel_size"].tolist() == sizes, text
 
 
+@pytest.mark.parametrize(
+    "start, end, unit, want",
+    [
+        (b"ImageJ=", b"\r\n", b"\xb5m", "um"),
+        (b"ImageJ=", b" \r", b"\\u00C5", "angstrom"),
+        (b"SCIFIO=", b"\n", b"micron", "um"),
+    ],
+)
+def test_imagej_s_lines_as_other_programs_write_them(start, end, unit, want):
+    text = end.join([start, *b"images=6 slices=3 frames=2 spacing=4".split(), b"unit=" + unit, b""])
+    x = np.zeros((6, 5, 7), "u1")
+    tifffile.imwrite("a.tif", x, description=text, metadata=None, resolution=(2, 2))
+    assert axes_of("a.tif") == [list("tzyx"), [4, 0.5, 0.5], [want] * 3]
+
+
 def test_a_loop_keeps_the_axes_that_its_passes_keep():
     run("w: write(ones([2, 4, 4]), 'in.h5', axes=zyx, voxel_size=[3, 2, 1])", outputs=[])
     text = """

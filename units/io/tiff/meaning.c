@@ -74,7 +74,7 @@ void tiff_take_meaning(const tiff_source *source, const tiff_series *series,
     memcpy(reader->axes, series->axes, sizeof reader->axes);
     notes_add(reader->notes, series->notes);
     const bool has_tags = !series->is_ome && TIFFSetSubDirectory(library, first->offset);
-    if (has_tags && g_str_has_prefix(source->description, "ImageJ=")) {
+    if (has_tags && tiff_is_imagej(source->description)) {
         add_imagej_notes(source->description, reader->notes);
         name_imagej_axes(library, reader->notes, reader->shape.rank, reader->axes, page);
     } else if (has_tags && TIFFGetField(library, TIFFTAG_RESOLUTIONUNIT, &unit) &&

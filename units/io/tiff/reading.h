@@ -29,6 +29,8 @@ typedef struct {
     GArray *directories; /* NULL until it is surveyed */
 } tiff_source;
 
+bool tiff_is_imagej(const char *description);
+
 tiff_source *tiff_source_open(const char *path, GError **error);
 bool tiff_source_survey(tiff_source *source, GError **error);
 void tiff_source_free(tiff_source *source);

@@ -137,8 +137,7 @@ static void add_shaped_series(GPtrArray *list, const tiff_source *source)
 static void add_described_series(GPtrArray *list, const tiff_source *source)
 {
     const tiff_directory *first = directory_at(source, 0);
-    if (g_str_has_prefix(source->description, "ImageJ=") ||
-        g_str_has_prefix(source->description, "SCIFIO=")) {
+    if (tiff_is_imagej(source->description)) {
         add_imagej_series(list, source);
     } else if (first->metamorph_planes > 1) {
         const mr_shape shape =

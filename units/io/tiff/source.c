@@ -6,6 +6,25 @@
 
 enum { METAMORPH_PLANES = 33629 }; /* the tag UIC2, which has an entry for each plane */
 
+bool tiff_is_imagej(const char *description)
+{
+    return g_str_has_prefix(description, "ImageJ=") || g_str_has_prefix(description, "SCIFIO=");
+}
+
+/* In UTF-8, though older programs write the sign for micro in Latin-1. ImageJ's lines end in \n. */
+static char *tidied(const char *given)
+{
+    g_autofree char *text = g_utf8_validate(given, -1, NULL)
+                                ? NULL
+                                : g_convert(given, -1, "UTF-8", "ISO-8859-1", NULL, NULL, NULL);
+    if (!tiff_is_imagej(given))
+        return g_strdup(text ? text : given);
+    g_auto(GStrv) lines = g_strsplit_set(text ? text : given, "\r\n", -1);
+    for (char **line = lines; *line; line++)
+        g_strstrip(*line);
+    return g_strjoinv("\n", lines);
+}
+
 tiff_source *tiff_source_open(const char *path, GError **error)
 {
     g_autoptr(tiff_source) source = g_new0(tiff_source, 1);
@@ -24,7 +43,7 @@ tiff_source *tiff_source_open(const char *path, GError **error)
         return NULL;
     const char *text = "";
     TIFFGetField(source->file.library, TIFFTAG_IMAGEDESCRIPTION, &text);
-    source->description = g_strdup(text);
+    source->description = tidied(text);
     return g_steal_pointer(&source);
 }
 
