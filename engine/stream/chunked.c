@@ -116,6 +116,7 @@ bool produce_in_chunks(divider *self, const candidate *choice)
     if (node_is_sink(choice->target.value))
         find_companions(self, choice, &shared, companions);
     node *costly = costly_to_repeat(self, shared);
+    costly = costly ? costly : amid_wide_halo(self, work);
     if (costly)
         return produce(self, costly) && produce_in_chunks(self, choice);
     return (companions->len && add_chunked(self, choice, shared)) ||

@@ -191,8 +191,22 @@ bool refuse(divider *self, const node *target)
     return false;
 }
 
+/* This is quicker to see than a plan is to make, which counts in a long chain. */
+static bool reads_too_much(const divider *self, node *top)
+{
+    g_autoptr(GPtrArray) cone = cone_of(self, top);
+    for (guint place = 0; place < cone->len; place++) {
+        const node *each = cone->pdata[place];
+        if (each->kind == NODE_RESULT && node_is_source(each->operands[0]) &&
+            node_bytes(each) > self->device_bytes)
+            return true;
+    }
+    return false;
+}
+
 bool produce(divider *self, node *target)
 {
+    narrow_if_waiting(self, target);
     /* A store takes any shape. */
     store *kept = target->kind == NODE_RESHAPE ? store_behind(node_base(target)) : NULL;
     if (kept) {
@@ -208,7 +222,7 @@ bool produce(divider *self, node *target)
         return produce_loop(self, top);
     const bool moves_much = is_large(self, target) || has_large_operand(self, top);
     if (!(self->dealing && moves_much) &&
-        !(self->is_eager && (moves_much || blocker_of(self, top))) &&
+        !(self->is_eager && (moves_much || blocker_of(self, top))) && !reads_too_much(self, top) &&
         produce_whole(self, target, true))
         return true;
     /* With its gate in a store, a sink's stage can be left out. */

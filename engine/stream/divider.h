@@ -27,11 +27,14 @@ typedef struct {
     bool needs_more_chunks; /* than MAX_CHUNKS, for that target to fit */
     dealing_kind dealing;
     uint64_t reserved_bytes; /* for stores, out of what `device_bytes` was at first */
+    GHashTable *waiting;     /* slices that are yet to be narrowed */
 } divider;
 
 /* Computes only the part of an array that a slice keeps: always for a file, and with `all` also
  * for large arrays that are computed. */
 void narrow_slices(divider *self, bool all);
+/* For those that it leaves until they are needed. */
+void narrow_if_waiting(divider *self, node *value);
 
 /* These give NULL if the stage does not fit. */
 stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host);
@@ -79,6 +82,8 @@ void look_up_rows(divider *self, node *view);
 /* A value in a region that later stages need too, and that is better stored than computed again.
  * Or NULL. */
 node *costly_to_repeat(const divider *self, const region *work);
+/* If a region's halos add up to too much of a chunk, a value at which they are halved. Or NULL. */
+node *amid_wide_halo(const divider *self, region *work);
 
 /* Chooses for a loop, and sets device memory aside for its stores. */
 dealing_kind dealing_begin(divider *self, const node *loop, const GPtrArray *inputs);

@@ -2,6 +2,8 @@
  */
 #include "engine/stream/divider.h"
 
+enum { LONG_CHAIN = 32 }; /* in pieces */
+
 void node_become(graph *owner, node *value, node *other)
 {
     value->kind = NODE_RESHAPE;
@@ -59,6 +61,23 @@ static void narrow_view(divider *self, node *view)
         node_become(owner, view, view->operands[0]);
 }
 
+/* A few elements of each link of a chain would each redo all the links before it. So they wait
+ * until they are needed, when an earlier link will be in a store. */
+static bool had_better_wait(const divider *self, node *view)
+{
+    if (view->loop || view->operand_count > 1 || is_large(self, view))
+        return false;
+    g_autoptr(region) behind =
+        region_new(self->staging->graph, &(region_target){view->operands[0], 0, -1}, 1, UINT64_MAX);
+    return behind->pieces->len > LONG_CHAIN;
+}
+
+void narrow_if_waiting(divider *self, node *value)
+{
+    if (g_hash_table_remove(self->waiting, value) && value->kind == NODE_VIEW)
+        narrow_view(self, value);
+}
+
 void narrow_slices(divider *self, bool all)
 {
     g_autoptr(GPtrArray) order = graph_order(self->staging->graph, self->roots);
@@ -75,8 +94,11 @@ void narrow_slices(divider *self, bool all)
         const node *input = view->operands[0];
         const bool is_file = input->kind == NODE_RESULT && node_is_source(input->operands[0]);
         /* If all its users together take more than the whole, they are better off sharing it. */
-        if ((is_file && shares[input->id] < 1) ||
-            (all && node_bytes(input) > self->small_bytes && kept_share(view, 0) <= 0.5))
+        const bool is_narrow =
+            all && node_bytes(input) > self->small_bytes && kept_share(view, 0) <= 0.5;
+        if (is_narrow && shares[input->id] > 1 && had_better_wait(self, view))
+            g_hash_table_add(self->waiting, view);
+        else if (is_narrow || (is_file && shares[input->id] < 1))
             narrow_view(self, view);
     }
 }

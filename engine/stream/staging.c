@@ -65,6 +65,7 @@ static divider divider_new(const graph *source, const GPtrArray *sinks,
     for (guint place = 0; place < order->len; place++)
         rewrite_copy(&copying, order->pdata[place]);
     self.roots = rewrite_roots(&copying, sinks);
+    self.waiting = g_hash_table_new(NULL, NULL);
     narrow_slices(&self, false);
     return self;
 }
@@ -73,6 +74,7 @@ static void divider_clear(divider *self)
 {
     staging_free(self->staging);
     g_clear_pointer(&self->roots, g_ptr_array_unref);
+    g_clear_pointer(&self->waiting, g_hash_table_unref);
     mr_error_free(self->unit.error);
 }
 

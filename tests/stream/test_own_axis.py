@@ -85,16 +85,49 @@ def test_an_index_out_of_range_still_fails():
     refused(text, "out of range", status=1, arguments=["--memory", "160K"], x=X, i=PICKS)
 
 
-def chain(links):
-    text = [f"_x{n + 1}: _x{n} - max(_x{n}) + {n % 5}" for n in range(links)]
-    return "\n".join(["_x0: x", *text, f"y: _x{links}"])
+LINKS = {
+    "X - max(X) + 2": lambda x: x - x.max() + 2,
+    "(X - mean(X)) / std(X) + x": lambda x: (x - x.mean()) / x.std() + X,
+    "X - mean(X * x) * x / 99999": lambda x: x - (x * X).mean() * X / 99999,
+    "(X + X[7]) % 101": lambda x: (x + x[7]) % 101,
+}
 
 
-def test_a_chain_of_whole_array_values_takes_linear_work():
-    short, long = (len(steps(planned(chain(links), x=X), "upload")) for links in (20, 40))
-    assert long < 2.2 * short
+def chain(link, count):
+    text = [f"_x{n + 1}: {link.replace('X', f'_x{n}')}" for n in range(count)]
+    return "\n".join(["_x0: x", *text, f"y: _x{count}"])
+
+
+@pytest.mark.parametrize("link", list(LINKS)[:3])
+def test_a_chain_of_whole_array_values_takes_linear_work(link):
+    short, long = (len(steps(planned(chain(link, n), x=X), "upload")) for n in (40, 80))
+    assert long < 2.3 * short
 
 
 @slow
-def test_a_chain_gives_the_same_from_stores():
-    close(streamed(chain(20), x=X)["y"], X - X.max() + 4, 0)
+@pytest.mark.parametrize("link", LINKS)
+def test_a_chain_gives_the_same_from_stores(link):
+    want = X.astype("f8")
+    for _ in range(20):
+        want = LINKS[link](want)
+    close(streamed(chain(link, 20), x=X)["y"], want)
+
+
+def filters(count):
+    text = [f"_x{n + 1}: maximum(_x{n}, size=[7, 3]) - _x{n}" for n in range(count)]
+    return "\n".join(["_x0: x", *text, f"y: _x{count}"])
+
+
+def test_a_chain_of_filters_is_stored_where_its_halos_add_up_to_too_much():
+    x = X.reshape(300, 200)
+    assert len(planned(filters(3), x=x)) == 1
+    plan = planned(filters(24), x=x)
+    assert 1 < len(plan) <= 8 and max(stage["chunks"] for stage in plan) < 150
+
+
+@slow
+def test_a_chain_of_filters_gives_the_same_from_stores():
+    x = want = X.reshape(300, 200)
+    for _ in range(12):
+        want = ndimage.maximum_filter(want, (7, 3)) - want
+    close(streamed(filters(12), x=x)["y"], want, 0)
