@@ -85,3 +85,9 @@ void(g_once_init_leave)(volatile void *location, gsize result)
     release(location);
     REAL(g_once_init_leave)(location, result);
 }
+
+/* Likewise the lock of its errors, which no call from outside takes. */
+__attribute__((constructor)) static void make_first_error(void)
+{
+    g_error_free(g_error_new_literal(G_FILE_ERROR, 0, ""));
+}
