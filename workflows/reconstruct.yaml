@@ -52,7 +52,7 @@ units:
   slices:    slice(whole, '..., $region') * per_unit
 
   # The grey scale comes from the middle slice alone, so the volume is made only once.
-  middle: slice(fbp(clean[len(clean) // 2], scan.angles, axis, side, $window, $method), $region) * per_unit
+  middle: slices[len(slices) // 2]
   black:  quantile(middle, 0.001)
   grey:   (quantile(middle, 0.999) - black) / 255
   show:   write(u8((middle - black) / grey), $preview)
