@@ -22,37 +22,103 @@ static node *missing_from(const divider *self, const region *work)
     return NULL;
 }
 
-/* Later sinks that share work with a region, and need nothing more, join its stage. */
-static void find_companions(const divider *self, const candidate *choice, region **work,
-                            GArray *companions)
+/* A region, and the targets that have joined its first one. */
+typedef struct {
+    divider *divider;
+    const candidate *choice;
+    GArray *companions;
+    region *work;
+    int64_t extent;
+    int tried;
+} party;
+
+/* A target joins if it shares work with the region, and needs nothing more. */
+static bool joins(party *self, region_target other)
 {
-    const int64_t extent = ((const piece *)(*work)->targets->pdata[0])->extent;
-    for (guint place = self->first_root, tried = 0;
-         place < self->roots->len && tried < MAX_COMPANIONS; place++) {
-        node *sink = self->roots->pdata[place];
-        if (!sink || sink == choice->target.value || !node_is_sink(sink) ||
-            sink->operand_count == 0)
-            continue;
+    g_array_append_val(self->companions, other);
+    g_autoptr(region) alone =
+        region_new(self->divider->staging->graph, &other, 1, self->choice->whole_bytes);
+    g_autoptr(region) both = region_for(self->divider, self->choice, self->companions);
+    if (missing_from(self->divider, both) ||
+        both->pieces->len >= self->work->pieces->len + alone->pieces->len) {
+        g_array_set_size(self->companions, self->companions->len - 1);
+        return false;
+    }
+    region_free(self->work);
+    self->work = g_steal_pointer(&both);
+    return true;
+}
+
+static void invite_sinks(party *self)
+{
+    const GPtrArray *roots = self->divider->roots;
+    const node *first = self->choice->target.value;
+    for (guint place = self->divider->first_root;
+         place < roots->len && self->tried < MAX_COMPANIONS; place++) {
+        node *sink = roots->pdata[place];
         /* Holders would wait for each other at a sink that takes its blocks in order. */
-        if (!spread_of(sink) != !spread_of(choice->target.value))
+        if (!sink || sink == first || !node_is_sink(sink) || sink->operand_count == 0 ||
+            !spread_of(sink) != !spread_of(first))
             continue;
-        tried++;
+        self->tried++;
         for (int axis = 0; axis < sink->operands[0]->shape.rank; axis++) {
-            if (sink->operands[0]->shape.extent[axis] != extent || !sink_takes_slabs(sink, axis))
-                continue;
-            const region_target other = {sink, axis, -1};
-            g_array_append_val(companions, other);
-            g_autoptr(region) alone =
-                region_new(self->staging->graph, &other, 1, choice->whole_bytes);
-            g_autoptr(region) both = region_for(self, choice, companions);
-            if (!missing_from(self, both) &&
-                both->pieces->len < (*work)->pieces->len + alone->pieces->len) {
-                region_free(*work);
-                *work = g_steal_pointer(&both);
+            if (sink->operands[0]->shape.extent[axis] == self->extent &&
+                sink_takes_slabs(sink, axis) && joins(self, (region_target){sink, axis, -1}))
                 break;
-            }
-            g_array_set_size(companions, companions->len - 1);
         }
+    }
+}
+
+/* Makes what a target lacks, for as long as that takes no pass over large data. */
+static void prepare(party *self, region_target other)
+{
+    for (node *missing = other.value; missing;) {
+        g_autoptr(region) alone =
+            region_new(self->divider->staging->graph, &other, 1, self->choice->whole_bytes);
+        missing = missing_from(self->divider, alone);
+        if (missing && !(is_made_of_small(self->divider, missing) &&
+                         produce_whole(self->divider, missing, true)))
+            return;
+    }
+}
+
+static void invite_fold(party *self, node *task)
+{
+    for (int operand = 0; operand < task->operand_count; operand++) {
+        const node *data = task->operands[operand];
+        for (int axis = 0; is_large(self->divider, data) && axis < data->shape.rank; axis++) {
+            axis_link link;
+            if (data->shape.extent[axis] != self->extent ||
+                !axes_link(task, operand, axis, &link) || !link.combine)
+                continue;
+            self->tried++;
+            const region_target other = {task, axis, operand};
+            prepare(self, other);
+            if (joins(self, other))
+                return;
+        }
+    }
+}
+
+/* The other tasks that combine partial results, and do not wait for the first one. */
+static void invite_folds(party *self)
+{
+    const divider *owner = self->divider;
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    for (guint place = owner->first_root; place < owner->roots->len; place++) {
+        if (owner->roots->pdata[place])
+            g_ptr_array_add(roots, owner->roots->pdata[place]);
+    }
+    g_autoptr(GPtrArray) order = graph_order(owner->staging->graph, roots);
+    g_autofree bool *waits = NODE_TABLE(bool, owner->staging->graph);
+    for (guint place = 0; place < order->len && self->tried < MAX_COMPANIONS; place++) {
+        node *each = order->pdata[place];
+        waits[each->id] = each == self->choice->target.value || each->loop || each->gate;
+        for (int operand = 0; operand < each->operand_count; operand++)
+            waits[each->id] |= waits[each->operands[operand]->id];
+        if (!waits[each->id] && node_is_task(each) && each->result_count &&
+            !is_large(owner, each->results[0]))
+            invite_fold(self, each);
     }
 }
 
@@ -81,7 +147,8 @@ static const store *gate_of(const region *work)
     return store_behind(node_base(gate));
 }
 
-static bool add_chunked(divider *self, const candidate *choice, region *work)
+static bool add_chunked(divider *self, const candidate *choice, const GArray *companions,
+                        region *work)
 {
     g_autoptr(GPtrArray) stored = g_ptr_array_new();
     stage *found = stage_in_chunks(self, work, stored);
@@ -92,12 +159,17 @@ static bool add_chunked(divider *self, const candidate *choice, region *work)
     g_ptr_array_add(self->staging->stages, found);
     for (guint place = 0, next = 0; place < work->targets->len; place++) {
         const piece *target = work->targets->pdata[place];
-        if (target->combines)
-            combine_partials(self, &choice->target, (node **)stored->pdata);
-        else if (node_is_sink(target->value))
+        if (target->combines) {
+            combine_partials(self,
+                             place ? &g_array_index(companions, region_target, place - 1)
+                                   : &choice->target,
+                             (node **)stored->pdata + next);
+            next += target->value->result_count;
+        } else if (node_is_sink(target->value)) {
             strike_root(self, target->value);
-        else
+        } else {
             node_become(self->staging->graph, target->value, stored->pdata[next++]);
+        }
     }
     return true;
 }
@@ -112,13 +184,17 @@ bool produce_in_chunks(divider *self, const candidate *choice)
         work = region_for(self, choice, NULL);
     }
     g_autoptr(GArray) companions = g_array_new(FALSE, FALSE, sizeof(region_target));
-    g_autoptr(region) shared = region_for(self, choice, NULL);
+    party all = {self, choice, companions, region_for(self, choice, NULL),
+                 ((const piece *)work->targets->pdata[0])->extent};
     if (node_is_sink(choice->target.value))
-        find_companions(self, choice, &shared, companions);
+        invite_sinks(&all);
+    else if (choice->target.operand >= 0)
+        invite_folds(&all);
+    g_autoptr(region) shared = all.work;
     node *costly = costly_to_repeat(self, shared);
     costly = costly ? costly : amid_wide_halo(self, work);
     if (costly)
         return produce(self, costly) && produce_in_chunks(self, choice);
-    return (companions->len && add_chunked(self, choice, shared)) ||
-           add_chunked(self, choice, work);
+    return (companions->len && add_chunked(self, choice, companions, shared)) ||
+           add_chunked(self, choice, companions, work);
 }

@@ -12,13 +12,19 @@ static GPtrArray *cone_of(const divider *self, node *value)
     return graph_order(self->staging->graph, roots);
 }
 
+static uint64_t largest_operand(const node *value)
+{
+    uint64_t bytes = 0;
+    for (int place = 0; place < value->operand_count; place++) {
+        if (!node_is_task(value->operands[place]))
+            bytes = MAX(bytes, node_bytes(value->operands[place]));
+    }
+    return bytes;
+}
+
 static bool has_large_operand(const divider *self, const node *value)
 {
-    for (int place = 0; place < value->operand_count; place++) {
-        if (is_large(self, value->operands[place]))
-            return true;
-    }
-    return false;
+    return largest_operand(value) > self->small_bytes;
 }
 
 bool is_at_hand(const divider *self, node *value)
@@ -28,6 +34,22 @@ bool is_at_hand(const divider *self, node *value)
         const node *each = cone->pdata[place];
         if (each->kind == NODE_RESULT ? !store_behind(each)
                                       : has_large_operand(self, each) && each->kind != NODE_RESHAPE)
+            return false;
+    }
+    return true;
+}
+
+static bool runs_once(const node *task)
+{
+    return task->kind == NODE_LOOP ||
+           (task->kind == NODE_HOST && task->result_count && task->task->host.state);
+}
+
+bool is_made_of_small(const divider *self, node *value)
+{
+    g_autoptr(GPtrArray) cone = cone_of(self, value);
+    for (guint place = 0; place < cone->len; place++) {
+        if (is_large(self, cone->pdata[place]) || runs_once(cone->pdata[place]))
             return false;
     }
     return true;
@@ -112,13 +134,18 @@ node *blocker_of(const divider *self, node *top)
             is_better_divided(self, each->operands[0]))
             return each;
     }
-    node *large = NULL;
+    /* The last of those that take a whole pass, since its chunks may make the earlier ones on their
+     * way. What comes after it may then fit whole. */
+    node *small = NULL, *large = NULL;
+    uint64_t most = 0;
     for (guint place = 0; place < cone->len; place++) {
         node *each = cone->pdata[place];
         const node *maker = each->kind == NODE_RESULT ? each->operands[0] : each;
         if (each != top && !node_is_task(each) && !each->loop && !is_large(self, each) &&
-            has_large_operand(self, maker))
-            return each;
+            has_large_operand(self, maker) && largest_operand(maker) >= most / 4) {
+            small = each;
+            most = MAX(most, largest_operand(maker));
+        }
         for (int operand = 0; (each == top || each->loop) && operand < each->operand_count;
              operand++) {
             node *used = each->operands[operand];
@@ -126,7 +153,7 @@ node *blocker_of(const divider *self, node *top)
                 large = used;
         }
     }
-    return large;
+    return small ? small : large;
 }
 
 /* Has a unit put other work in place of its task. */
@@ -265,8 +292,7 @@ void divide(divider *self)
             continue;
         if (each->kind == NODE_VIEW)
             look_up_rows(self, each);
-        else if (each->kind == NODE_LOOP ||
-                 (each->kind == NODE_HOST && each->result_count && each->task->host.state))
+        else if (runs_once(each))
             produce(self, each->results[0]);
         else if (node_is_sink(each) && g_ptr_array_find(self->roots, each, NULL))
             produce(self, each);

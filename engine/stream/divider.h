@@ -66,6 +66,9 @@ bool refuse(divider *self, const node *target);
 void strike_root(divider *self, const node *root);
 /* Whether every chunk can afford to work a value out again. */
 bool is_at_hand(const divider *self, node *value);
+/* Whether a value and all that it comes from are small, and no loop or task with state is among
+ * them. */
+bool is_made_of_small(const divider *self, node *value);
 /* A value under `top` that is small but made of large ones, or else a large operand of its own. */
 node *blocker_of(const divider *self, node *top);
 

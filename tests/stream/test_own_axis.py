@@ -85,6 +85,27 @@ def test_an_index_out_of_range_still_fails():
     refused(text, "out of range", status=1, arguments=["--memory", "160K"], x=X, i=PICKS)
 
 
+def passes(plan):
+    return sum(stage["chunks"] > 1 for stage in plan)
+
+
+def test_folds_of_the_same_data_share_a_pass():
+    text = "y: (x - min(x)) / (max(x) - min(x)) + argmax(-x) + histogram(x, 4, 0, 100)[1]"
+    assert passes(planned(text, x=X)) == 2
+    want = (X - X.min()) / np.ptp(X) + X.argmin() + np.histogram(X, 4, (0, 100))[0][1]
+    close(streamed(text, x=X)["y"], want)
+    many = dict(limit=16 << 20, x=np.zeros(1 << 22, "f4"))
+    two, one = (planned(f"y: {q}", **many) for q in ("quantile(x, 0.1) + median(x)", "median(x)"))
+    assert passes(two) == passes(one) == 3
+
+
+def test_folds_within_a_chunk_take_no_pass_of_their_own():
+    x = X.reshape(-1, 200)
+    text = "y: 2 * max(abs(x - mean(x, 1, keepdims=true)) / std(x, 1, keepdims=true))"
+    assert passes(planned(text, x=x)) == 1
+    close(streamed(text, x=x)["y"], 2 * abs((x.T - x.mean(1)) / x.std(1)).max())
+
+
 LINKS = {
     "X - max(X) + 2": lambda x: x - x.max() + 2,
     "(X - mean(X)) / std(X) + x": lambda x: (x - x.mean()) / x.std() + X,

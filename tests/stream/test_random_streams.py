@@ -133,3 +133,30 @@ def test_random_graphs_have_the_same_bits_in_chunks(seed):
     assert pieces.report["peak_device_bytes"] <= limit
     for name in outputs:
         close(pieces[name], whole[name], 0, f"{name} under {limit} of\n{text}\n")
+
+
+FOLDS = {
+    "sum({}, {})": np.sum,
+    "min({}, axis={})": np.min,
+    "max({}, axis={})": np.max,
+    "var({}, {})": np.var,
+}
+
+
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("STREAM_SEEDS", "1 2").split())))
+def test_random_folds_share_passes_rightly(seed):
+    """Along any axes of the same data, and of what earlier ones gave."""
+    pick = random.Random(seed)
+    x = np.random.default_rng(seed).integers(-9, 10, (70, 24, 50)).astype("f4")
+    large, wanted = {"x": x, "(x * x)": x * x, "x[::-1]": x[::-1], "x.T": x.T}, {}
+    for _ in range(6):
+        name, (call, fold) = pick.choice(list(large)), pick.choice(list(FOLDS.items()))
+        axes = sorted(pick.sample(range(3), pick.choice([1, 2, 2, 3])))
+        text = call.format(name, axes)
+        wanted[text] = fold(large[name].astype("f8"), tuple(axes))
+        if fold in (np.min, np.max):
+            large[f"(x - max({text}))"] = x - wanted[text].max()
+    units = "\n".join(f"y{n}: {text}" for n, text in enumerate(wanted))
+    out = run(units, "--memory", pick.randrange(128 << 10, 300 << 10), x=x)
+    for n, (text, want) in enumerate(wanted.items()):
+        close(out[f"y{n}"], want, name=text)
