@@ -26,7 +26,6 @@ params:
   stripes: auto        # auto removes only the detector's defects, and 0 nothing. A number of columns, such as 21, removes all narrower stripes.
   bin: 1               # Averages squares of this many pixels a side. centre and middle_row stay the detector's.
   delta_beta: 0        # The material's delta / beta for Paganin's phase retrieval. 0 leaves it out.
-  distance: auto       # For that: detector_distance over the magnification, or auto for the file's distance.
   energy: auto         # For that: the photon energy in keV, or auto for the file's.
   width: auto          # The slices' side in voxels, or auto for all that the scan saw.
   slices: auto         # The number of slices, around the middle, or auto for one a detector row.
@@ -41,11 +40,13 @@ params:
   output: slices.tif   # The slices: .tif, .h5 or .npy. With %05d in the name, a file for each.
   preview: preview.png # A picture of the middle slice.
 units:
-  seen:     abs($pixel_size / select($source_distance, parallel=1,
-                                     otherwise=1 + $detector_distance / max($source_distance, 1e-30)))
+  # A cone's fringes are those of a parallel beam, with lengths divided by the magnification.
+  larger:   select($source_distance, parallel=1, otherwise=abs(1 + $detector_distance / max($source_distance, 1e-30)))
+  beyond:   require($detector_distance, $detector_distance > 0 or $delta_beta == 0, 'phase retrieval needs `detector_distance`')
   scan:     read_scan($scan, $format, $irregular, $entry, $flats, $darks, $span, $endpoint, $angle_unit,
                       centre=$centre, outliers=$outliers, flats_after=$flats_after, bin=$bin, tilt=$tilt, cone=true,
-                      delta_beta=$delta_beta, pixel_size=seen, distance=$distance, energy=$energy)
+                      delta_beta=$delta_beta, pixel_size=abs($pixel_size) / larger, distance=abs(beyond) / larger,
+                      energy=$energy)
   tilt:     print(scan.lean)
   measured: -log(scan.transmission)
   rows:     size(measured, 1)

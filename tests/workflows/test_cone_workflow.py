@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
@@ -97,6 +98,26 @@ def test_a_binned_region_in_sixteen_bits():
     assert numbers.dtype == "u2" and notes["voxel_size"] == [1000] * 3 and notes["units"] == "1/m"
     found = (notes["offset"] + notes["scale"] * numbers) * 0.0005 / DENSITY
     assert inner_error(found, ellipsoid_volume(SCALE / 2, (16, 32, 32))[:, 4:28, 8:]) < 0.02
+
+
+@pytest.mark.slow
+def test_phase_retrieval_allows_for_the_magnification():
+    """Fresnel's scaling: three times magnified, the pixels and the distance count as a third."""
+    scan, settings = save(360), dict(centre=CENTRE, tilt=0, stripes=0)
+    ship(scan=scan, delta_beta=3e4, energy=1, **settings)
+    found = tifffile.imread("slices.tif")
+    with h5py.File(scan) as file:
+        passed, degrees = (file["exchange/data"][:] - 100.0) / 39900, file["exchange/theta"][:]
+    padded = np.pad(passed, [(0, 0), (32, 32), (32, 32)], "edge")
+    down, across = (np.fft.fftfreq(extent, 0.0005) for extent in padded.shape[1:])
+    damping = 1 + np.pi * 1.23984e-9 * 0.05 * 3e4 * (down[:, None] ** 2 + across**2)
+    retrieved = np.fft.ifft2(np.fft.fft2(padded) / damping).real[:, 32:-32, 32:-32]
+    assert abs(retrieved - passed).max() > 0.1
+    ship(scan=save_exchange(data=np.float32(retrieved), theta=degrees), flats="none", **settings)
+    close(found, tifffile.imread("slices.tif"), 0.01)
+    lacking = CONE | dict(detector_distance=0, delta_beta=100)
+    said = shipped("reconstruct-cone", scan=scan, status=2, **lacking).stderr
+    assert "needs `detector_distance`" in said
 
 
 @pytest.mark.slow
