@@ -4,7 +4,7 @@
 #include "engine/stream/divider.h"
 #include "engine/stream/rows.h"
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, MOST_DECODINGS = 4, DEEP_GRAIN = 256 };
 
 static node *index_of(const node *view, int axis)
 {
@@ -72,8 +72,22 @@ static bool keeps_rows(const piece *self, int64_t extent)
     return value->kind != NODE_HOST || (node_is_source(value) && !value->task->host.round_axis);
 }
 
+/* Whether each pass of a loop, or each chunk of the picks, would decode the same compressed chunks.
+ * Shallow ones cost little more than their rows, and picks that are in order cost nothing more. */
+static bool decodes_often(const divider *self, const piece *source, const node *picks)
+{
+    const int64_t grain = source->value->task->host.grain.extent[source->axis];
+    if (picks->loop)
+        return grain > 2 * node_count(picks);
+    const double share = (double)node_count(picks) / (double)source->extent;
+    const double bytes =
+        share * (double)node_bytes(source->value->results[0]) + (double)node_bytes(picks);
+    return grain >= DEEP_GRAIN && share * (double)grain > MOST_DECODINGS &&
+           bytes > (double)self->device_bytes;
+}
+
 /* What has to be in a store before rows can be picked, or NULL. */
-static node *obstacle_in(const region *work, const node *picks)
+static node *obstacle_in(const divider *self, const region *work, const node *picks)
 {
     const piece *top = work->targets->pdata[0];
     for (guint place = 0; place < work->pieces->len; place++) {
@@ -84,9 +98,7 @@ static node *obstacle_in(const region *work, const node *picks)
         if (!keeps_rows(each, top->extent) ||
             (value->kind == NODE_DEVICE && value->task->device.is_early))
             return top->value;
-        /* Each pass would decode a compressed chunk again. */
-        if (node_is_source(value) && picks->loop &&
-            value->task->host.grain.extent[each->axis] > 2 * node_count(picks))
+        if (node_is_source(value) && decodes_often(self, each, picks))
             return value->results[0];
     }
     return NULL;
@@ -97,7 +109,7 @@ static node *rows_of(divider *self, node *value, int axis, node *picks)
     graph *owner = self->staging->graph;
     g_autoptr(region) work =
         region_new(owner, &(region_target){value, axis, -1}, 1, self->small_bytes);
-    node *obstacle = obstacle_in(work, picks);
+    node *obstacle = obstacle_in(self, work, picks);
     if (obstacle)
         return produce(self, obstacle) ? rows_of(self, value, axis, picks) : NULL;
     for (guint place = 0; place < work->pieces->len; place++)

@@ -1,5 +1,6 @@
 """Paddings, joins, windows and lookups stream along the axis that they work on."""
 
+import h5py
 import numpy as np
 import pytest
 from chunked import planned, steps, streamed
@@ -152,3 +153,11 @@ def test_a_chain_of_filters_gives_the_same_from_stores():
     for _ in range(12):
         want = ndimage.maximum_filter(want, (7, 3)) - want
     close(streamed(filters(12), x=x)["y"], want, 0)
+
+
+@pytest.mark.parametrize("count, passes", [(300, 1), (30_000, 2)])
+def test_many_picks_from_compressed_chunks_decode_them_once(count, passes):
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("x", data=X, chunks=(1000,), compression="gzip")
+    plan = planned("y: read('x.h5')[i]", i=PICKS[:count])
+    assert len(plan) == passes
