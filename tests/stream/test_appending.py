@@ -96,6 +96,7 @@ def test_rows_that_do_not_fit():
         (looping(["a: write(u, 'all.png', append=true)"]), "can grow"),
         (looping(["a: write(u, 'a-%d.npy', number=n, append=true)"]), "takes no number"),
         (looping(["a: write(u, 'a.h5', chunks=[2, 3, 4], append=true)"]), "must be 1"),
+        (looping(["a: write(measure(u > 0).area, 'a.h5', append=true)"]), "only a CSV"),
     ],
 )
 def test_what_cannot_grow_is_refused(text, says):

@@ -19,6 +19,9 @@ mr_value *growing_define(mr_unit *unit, file_writer *writer, mr_value *in)
         mr_fail_at(unit, "append", "only HDF5, plain Zarr, NumPy, raw and CSV files can grow");
     else if (options->chunks.extent[0] > 1 || options->shards.extent[0] > 1)
         mr_fail_at(unit, "append", "a pass writes whole chunks, so their first extent must be 1");
+    else if (writer->shape.rank > 0 && !mr_value_known(mr_length(unit, in)) && !format->has_columns)
+        mr_fail_at(unit, "append",
+                   "each pass has another number of rows, which only a CSV or TSV table can take");
     else if (writer->shape.rank == MR_MAX_RANK || mr_shape_count(writer->shape) == 0)
         mr_fail_at(unit, "append", "an array of shape %s cannot be a row",
                    mr_shape_text(writer->shape).text);
