@@ -3,12 +3,24 @@
 
 #include "units/io/format.h"
 
+#include <errno.h>
 #include <math.h>
 
 enum { MOST_NESTING = 32 };
 
-/* The library follows any nesting on its stack, knows no NaN, and takes comments and several
- * values in a row. So it gets text that has none of these. */
+/* The length of an integer that 64 bits with a sign do not hold, at the start of a text, or 0. */
+static size_t long_integer(const char *text)
+{
+    const size_t sign = *text == '-', length = sign + strspn(text + sign, "0123456789");
+    errno = 0;
+    g_ascii_strtoll(text, NULL, 10);
+    return length > sign && errno == ERANGE && !(text[length] && strchr(".eE", text[length]))
+               ? length
+               : 0;
+}
+
+/* The library follows any nesting on its stack, knows no NaN, wraps long integers, and takes
+ * comments and several values in a row. So it gets text that has none of these. */
 static char *tamed(const char *text, GError **error)
 {
     g_autoptr(GString) result = g_string_new("[");
@@ -20,8 +32,11 @@ static char *tamed(const char *text, GError **error)
             while (at[length] && at[length] != '"')
                 length += 1 + (at[length] == '\\' && at[length + 1]);
             length += at[length] != '\0';
-        } else if (strncmp(at, "NaN", 3) == 0 || strncmp(at + sign, "Infinity", 8) == 0) {
-            length = *at == 'N' ? 3 : sign + 8;
+        } else if (g_ascii_isdigit(at[sign]) && !long_integer(at)) {
+            length = strspn(at, "0123456789+-.eE");
+        } else if (g_ascii_isdigit(at[sign]) || strncmp(at, "NaN", 3) == 0 ||
+                   strncmp(at + sign, "Infinity", 8) == 0) {
+            length = *at == 'N' ? 3 : at[sign] == 'I' ? sign + 8 : long_integer(at);
             g_string_append_printf(result, "\"%.*s\"", (int)length, at);
             at += length;
             continue;
@@ -247,7 +262,8 @@ const char *note_text(JsonNode *value)
 double note_number(JsonNode *value, double fallback)
 {
     const char *text = note_text(value);
-    if (text && g_strv_contains((const char *[]){"NaN", "Infinity", "-Infinity", NULL}, text))
+    if (text && (g_strv_contains((const char *[]){"NaN", "Infinity", "-Infinity", NULL}, text) ||
+                 (*text && long_integer(text) == strlen(text))))
         return g_ascii_strtod(text, NULL);
     return holds(value, G_TYPE_DOUBLE) || holds(value, G_TYPE_INT64) || holds(value, G_TYPE_BOOLEAN)
                ? json_node_get_double(value)

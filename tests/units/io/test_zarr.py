@@ -154,7 +154,7 @@ def test_a_filter_streams_from_store_to_store(rng):
 def test_groups_and_globs(rng):
     x = sample(rng, "u2", 4, 5)
     group = zarr.open_group("a.zarr", mode="w", **OLD)
-    group.attrs["energy"] = {"keV": 25.0, "odd": float("nan")}
+    group.attrs["energy"] = {"keV": 25.0, "odd": float("nan"), "wide": 2**64 - 1, "fine": 1e-30}
     group.create_group("scan")
     save("a.zarr/scan/frames", x, (2, 2))
     for number in range(3):
@@ -163,7 +163,8 @@ def test_groups_and_globs(rng):
     for number in range(2):
         save(f"wells/{number}/frames", x + number, (4, 5))
     reads({"wells/*/frames": np.stack([x, x + 1]), "t_*": np.stack([x, x + 1, x + 2])})
-    check({"attribute('a.zarr', 'energy/keV')": np.float32(25)})
+    wanted = {"keV": 25, "wide": 2.0**64, "fine": 1e-30}
+    check({f"attribute('a.zarr', 'energy/{k}')": np.float32(v) for k, v in wanted.items()})
     save("a.zarr/dark", x[0], (5,))
     reads({"a.zarr, dataset: dark": x[0], "a.zarr, dataset: /scan/frames": x})
     refused(SHOW, "which dataset", "/dark, /scan/frames")

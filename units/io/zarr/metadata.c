@@ -221,15 +221,21 @@ bool zarr_set_fill(zarr_array *array, JsonNode *value)
                put_real((char *)array->fill + size / 2, size / 2, note_item(value, 1));
     if (!mr_type_is_integer(type))
         return put_real(array->fill, mr_type_is_complex(type) ? size / 2 : size, value);
+    /* Integers past 2^63 come as text. */
+    if (type == MR_U64 && note_text(value)) {
+        guint64 wide = 0;
+        const bool fits =
+            g_ascii_string_to_unsigned(note_text(value), 10, 0, G_MAXUINT64, &wide, NULL);
+        memcpy(array->fill, &wide, size);
+        return fits;
+    }
     const double number = note_number(value, NAN);
     if (!(fabs(number) <= 0x1p63) || number != rint(number))
         return false;
     const bool is_exact = json_node_get_value_type(value) == G_TYPE_INT64;
     const int64_t whole = is_exact ? json_node_get_int(value) : (int64_t)MIN(number, 0x1p62);
     memcpy(array->fill, &whole, size);
-    /* The parser gives a u64 past 2^63 as its negative twin. */
-    return (type == MR_U64 && is_exact) ||
-           mr_array_real(&(mr_array){type, MR_SCALAR, array->fill}, 0) == number;
+    return mr_array_real(&(mr_array){type, MR_SCALAR, array->fill}, 0) == number;
 }
 
 bool zarr_parse(JsonObject *document, zarr_array *array, GError **error)
