@@ -98,7 +98,8 @@ def mrc_seeds():
     for order, mode, group in ("<", 0, 0), (">", 1, 1), ("<", 2, 401):
         words = np.zeros(256, order + "i4")
         words[:4], words[7:10], words[16:19], words[22] = (4, 3, 2, mode), 2, (1, 2, 3), group
-        yield words.tobytes() + bytes(24 << mode)
+        plain = words.tobytes() + bytes(24 << mode)
+        yield from (plain, gzip.compress(plain, mtime=0))
 
 
 def codec_seeds():
