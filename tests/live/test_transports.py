@@ -108,8 +108,20 @@ def test_a_folder_that_fills():
         tifffile.imwrite("in/p_11.tif", X[3:], photometric="minisblack")
         run.until(lambda: rows_in("out-0.npy") == 12)
         run.process.send_signal(signal.SIGINT)
-        run.wait()
+        assert "too late" not in run.wait().said
     close(np.load("out-0.npy"), X)
+
+
+def test_a_file_that_comes_after_its_turn_is_told_of():
+    Path("in").mkdir()
+    np.save("in/f_1.npy", X[1])
+    with Live(workflow("x: read('in', follow=true, count=2)", ["x"])) as run:
+        run.until(lambda: rows_in("out-0.npy") == 1)
+        np.save("in/f_0.npy", X[0])
+        run.until(lambda: "came too late, and are left out: 1 so far" in run.said)
+        np.save("in/f_2.npy", X[2])
+        assert run.wait().said.count("too late") == 1
+    close(np.load("out-0.npy"), X[1:3])
 
 
 def test_a_folder_s_bad_files_are_named():

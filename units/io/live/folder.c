@@ -30,7 +30,8 @@ typedef struct {
     size_t counter;   /* where the number that counts starts in it, or 0 if that is not known */
     GPtrArray *later; /* the paths after it in the last listing, the nearest last */
     gint64 next_listing;
-    char *path; /* of the file that is due, or NULL */
+    int64_t taken, missed; /* files: those read, and those that came after their turn */
+    char *path;            /* of the file that is due, or NULL */
     file_reader *reader;
     int64_t next;         /* frame of that file */
     gint64 trouble_since; /* or 0 */
@@ -98,6 +99,7 @@ static bool list_later(watcher *self, GError **error)
     self->later = g_ptr_array_new_with_free_func(g_free);
     for (guint place = paths->len; place-- > 0 && paths->pdata[place] != self->last;)
         g_ptr_array_add(self->later, g_strdup(paths->pdata[place]));
+    self->missed = MAX(self->missed, (int64_t)(paths->len - self->later->len) - self->taken);
     const gint64 now = g_get_monotonic_time();
     self->next_listing = now + MAX(LISTING_MICROSECONDS, 10 * (now - start));
     return true;
@@ -215,6 +217,7 @@ static int64_t read_some(watcher *self, void *room, int64_t bytes, GError **erro
         g_free(self->last);
         self->last = g_steal_pointer(&self->path);
         self->next = 0;
+        self->taken++;
     }
     return got;
 }
@@ -224,6 +227,7 @@ static int64_t receive(mr_unit *unit, void *data, void *room, int64_t bytes, int
 {
     watcher *self = data;
     g_autoptr(GError) error = NULL;
+    const int64_t missed = self->missed;
     int64_t got = 0;
     do {
         if (self->reader || open_next(self, &error))
@@ -233,6 +237,10 @@ static int64_t receive(mr_unit *unit, void *data, void *room, int64_t bytes, int
         if (!got)
             g_usleep(NAP_MICROSECONDS);
     } while (!got && !error && (self->path || self->trouble_since) && !mr_is_stopping(unit));
+    if (self->missed > missed)
+        mr_warn(unit,
+                "files that sort before '%s' came too late, and are left out: %" PRId64 " so far",
+                self->last, self->missed);
     return got;
 }
 
