@@ -39,6 +39,11 @@ static void take_attributes(mr_unit *unit, annotation *self)
     }
 }
 
+static bool axis_is_time(const char *name)
+{
+    return g_ascii_strcasecmp(name, "t") == 0 || g_ascii_strcasecmp(name, "time") == 0;
+}
+
 /* One word stands for an axis a letter. */
 static void take_names(mr_unit *unit, annotation *self)
 {
@@ -49,6 +54,9 @@ static void take_names(mr_unit *unit, annotation *self)
     for (int axis = 0; axis < self->rank && !mr_failed(unit); axis++) {
         const char letter[] = {word ? g_ascii_tolower(word[axis]) : '\0', '\0'};
         const char *name = word ? letter : mr_text_at(unit, "axes", axis);
+        /* A length says nothing of the step in time, nor the reverse. */
+        if (*self->axes[axis].name && axis_is_time(self->axes[axis].name) != axis_is_time(name))
+            self->axes[axis] = (mr_axis){0};
         if (g_strlcpy(self->axes[axis].name, name, sizeof self->axes->name) >=
             sizeof self->axes->name)
             mr_fail_at(unit, "axes", "the name '%s' is too long for an axis", name);
@@ -92,6 +100,11 @@ static void settle(const annotation *self, const mr_array *computed, file_writer
     mr_axis axes[MR_MAX_RANK];
     memcpy(axes, self->axes, sizeof axes);
     axes_from_notes(writer->attributes, self->rank, axes);
+    /* A unit that is given alone converts the sizes that the array has. */
+    for (int axis = 0; axis < self->rank && !notes_get(writer->attributes, "voxel_size"); axis++)
+        if (axis_micrometres(&axes[axis]) > 0 && axis_micrometres(&self->axes[axis]) > 0)
+            axes[axis].spacing *=
+                axis_micrometres(&self->axes[axis]) / axis_micrometres(&axes[axis]);
     memcpy(writer->axes, axes + self->rank - writer->shape.rank, writer->shape.rank * sizeof *axes);
     json_object_remove_member(writer->attributes, "axis_names");
     json_object_remove_member(writer->attributes, "voxel_size");

@@ -212,3 +212,11 @@ def test_settings_name_the_axes_of_each_frame():
     with tifffile.TiffFile("f_1.tif") as tiff:
         over, under = tiff.pages[0].tags["XResolution"].value
         assert over / under == pytest.approx(5e6)
+
+
+def test_settings_never_make_an_array_s_own_sizes_untrue():
+    run("w: write(ones([2, 3, 4]), 'a.h5', axes=zyx, voxel_size=2, voxel_unit=um)", outputs=[])
+    text = "a: write(read('a.h5'), 'b.h5', voxel_unit=nm)\nb: write(read('a.h5'), 'c.h5', axes=tyx)"
+    run(text, outputs=[])
+    assert axes_of("b.h5")[1:] == [[pytest.approx(2000)] * 3, ["nm"] * 3]
+    assert axes_of("c.h5") == [list("tyx"), [2, 2], ["um"] * 2]
