@@ -19,9 +19,9 @@ static void add_node(const staging *all, GChecksum *digest, const node *value)
         /* Such a task is opaque. But it was made before any stage was tried, so its id holds. */
         digest_text(digest, unit_instance_name(value->unit));
         digest_number(digest, value->id);
-        for (int axis = 0; value->kind == NODE_HOST && axis < MR_MAX_RANK; axis++)
-            digest_number(digest, value->task->host.origin[axis]);
     }
+    for (int axis = 0; value->kind == NODE_HOST && axis < MR_MAX_RANK; axis++)
+        digest_number(digest, value->task->host.origin[axis]);
 }
 
 static void add_graph(const staging *all, GChecksum *digest, const GPtrArray *roots)

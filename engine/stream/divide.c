@@ -233,7 +233,7 @@ static bool reads_too_much(const divider *self, node *top)
 
 bool produce(divider *self, node *target)
 {
-    narrow_if_waiting(self, target);
+    narrow_when_needed(self, target);
     /* A store takes any shape. */
     store *kept = target->kind == NODE_RESHAPE ? store_behind(node_base(target)) : NULL;
     if (kept) {

@@ -32,9 +32,9 @@ typedef struct {
 
 /* Computes only the part of an array that a slice keeps: always for a file, and with `all` also
  * for large arrays that are computed. */
-void narrow_slices(divider *self, bool all);
-/* For those that it leaves until they are needed. */
-void narrow_if_waiting(divider *self, node *value);
+void narrow_slices(divider *self, const GPtrArray *roots, bool all);
+/* For a slice that it has left until it is needed, or whose input has since been stored. */
+void narrow_when_needed(divider *self, node *value);
 
 /* These give NULL if the stage does not fit. */
 stage *stage_whole(divider *self, const GPtrArray *sinks, bool bounds_host);

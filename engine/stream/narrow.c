@@ -40,6 +40,17 @@ static bool only_reshapes(const node *view)
     return node_count(view) == node_count(input);
 }
 
+static bool is_small(const void *self, const node *value)
+{
+    return !is_large(self, value);
+}
+
+static region *region_behind(const divider *self, const node *view, int axis)
+{
+    return region_choosing(self->staging->graph, &(region_target){view->operands[0], axis, -1}, 1,
+                           is_small, self);
+}
+
 static void narrow_view(divider *self, node *view)
 {
     graph *owner = self->staging->graph;
@@ -50,8 +61,7 @@ static void narrow_view(divider *self, node *view)
         const range kept = kept_range(view, axis);
         if (kept.end - kept.first == view->operands[0]->shape.extent[axis])
             continue;
-        g_autoptr(region) needed =
-            region_new(owner, &(region_target){view->operands[0], axis, -1}, 1, UINT64_MAX);
+        g_autoptr(region) needed = region_behind(self, view, axis);
         region_place(needed, kept, false);
         region_build(needed, &self->unit, NULL);
         view->operands[0] = piece_part(&self->unit, needed->targets->pdata[0], kept);
@@ -67,20 +77,28 @@ static bool had_better_wait(const divider *self, node *view)
 {
     if (view->loop || view->operand_count > 1 || is_large(self, view))
         return false;
-    g_autoptr(region) behind =
-        region_new(self->staging->graph, &(region_target){view->operands[0], 0, -1}, 1, UINT64_MAX);
+    g_autoptr(region) behind = region_behind(self, view, 0);
     return behind->pieces->len > LONG_CHAIN;
 }
 
-void narrow_if_waiting(divider *self, node *value)
+void narrow_when_needed(divider *self, node *value)
 {
-    if (g_hash_table_remove(self->waiting, value) && value->kind == NODE_VIEW)
+    const bool has_waited = g_hash_table_remove(self->waiting, value);
+    if (value->kind != NODE_VIEW || value->operands[0]->loop)
+        return;
+    node *input = value->operands[0];
+    const bool is_of_store =
+        store_behind(node_base(input)) && is_large(self, input) && kept_share(value, 0) <= 0.5;
+    /* That gives the store the input's shape. */
+    if (is_of_store && input->kind == NODE_RESHAPE)
+        produce(self, input);
+    if (has_waited || is_of_store)
         narrow_view(self, value);
 }
 
-void narrow_slices(divider *self, bool all)
+void narrow_slices(divider *self, const GPtrArray *roots, bool all)
 {
-    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, self->roots);
+    g_autoptr(GPtrArray) order = graph_order(self->staging->graph, roots);
     g_autofree double *shares = NODE_TABLE(double, self->staging->graph);
     for (guint place = 0; place < order->len; place++) {
         const node *user = order->pdata[place];

@@ -66,7 +66,7 @@ static divider divider_new(const graph *source, const GPtrArray *sinks,
         rewrite_copy(&copying, order->pdata[place]);
     self.roots = rewrite_roots(&copying, sinks);
     self.waiting = g_hash_table_new(NULL, NULL);
-    narrow_slices(&self, false);
+    narrow_slices(&self, self.roots, false);
     return self;
 }
 
@@ -127,7 +127,7 @@ static uint64_t bytes_worth_cutting(const staging_options *options, const stage 
 
 static bool divide_all(divider *self)
 {
-    narrow_slices(self, true);
+    narrow_slices(self, self->roots, true);
     divide(self);
     if (!mr_failed(&self->unit))
         dealing_settle(self);

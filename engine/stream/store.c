@@ -232,5 +232,8 @@ void store_take_turns(node *task)
 store *store_behind(const node *value)
 {
     store *kept = value->kind == NODE_RESULT ? store_of(value->operands[0]) : NULL;
-    return kept && !value->operands[0]->task->host.picked_axis ? kept : NULL;
+    const host_info *info = kept ? &value->operands[0]->task->host : NULL;
+    return info && !info->picked_axis && !info->round_axis && node_count(value) == kept->count
+               ? kept
+               : NULL;
 }

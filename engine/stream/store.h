@@ -44,5 +44,5 @@ store *store_of(const node *task);
 spread *spread_of(const node *task);
 /* The shape in which such a task sees all of it. */
 mr_shape store_shape(const node *task);
-/* The store that a value comes straight from, or NULL. */
+/* The store of which a value is all the elements in their order, or NULL. */
 store *store_behind(const node *value);

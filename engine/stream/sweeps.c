@@ -143,6 +143,7 @@ static bool add_pass(const sweeper *self, const GPtrArray *body, const GPtrArray
         g_ptr_array_add(sinks, copier_find(&copier, loop->operands[place]));
     add_sink(self, self->swept->until, copier_find(&copier, loop_until(loop)), sinks);
     loop_refresh(self->unit->graph, sinks);
+    narrow_slices(self->divider, sinks, true);
     return divide_sinks(self, sinks);
 }
 

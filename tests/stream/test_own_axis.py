@@ -51,6 +51,8 @@ STORED = {
     "maximum(cumsum(x), size=3, mode=wrap)": lambda: ndimage.maximum_filter(
         np.cumsum(X), 3, mode="wrap"
     ),
+    "cumsum(x) - cumsum(x)[-1]": lambda: np.cumsum(X) - X.sum(),
+    "x + concat([x, -x])[70000] * pad(x, 9, mirror)[3]": lambda: X - X[10_000] * X[6],
     "cummax(x)[i]": lambda: np.maximum.accumulate(X)[PICKS],
     "(x * f32(arange(60000) % 3))[reshape(i, [100, -1])]": lambda: (
         X * (np.arange(len(X)) % 3)
@@ -73,6 +75,11 @@ def test_a_signal_that_does_not_fit(text):
 @pytest.mark.parametrize("text", DIRECT)
 def test_it_takes_one_pass(text):
     assert len(planned(f"y: {text}", x=X, i=PICKS)) == 1
+
+
+@pytest.mark.parametrize("text", STORED)
+def test_it_is_planned(text):
+    assert planned(f"y: {text}", x=X, i=PICKS)
 
 
 def test_only_the_rows_that_are_taken_are_read():

@@ -62,6 +62,14 @@ class Steps:
         top = f"{self.op}({self.source}, axis={self.axis}, keepdims=true)"
         return f"({self.source} * 2 + {top}) % 101", self.like
 
+    def probe(self):
+        """An element, a row or a part of the array."""
+        first = self.pick.randrange(self.extent)
+        element = f"{self.source}{[self.pick.randrange(extent) for extent in self.shape]}"
+        row = self.cut(self.source, f"{first}:{first + 1}")
+        part = f"max({self.cut(self.source, f'{first}:')})"
+        return f"({self.twin} * 2 + {self.pick.choice([element, row, part])}) % 101", self.like
+
     def scan(self):
         return f"f32(cumsum(i32({self.source}), {self.axis}) % 101)", self.like
 
@@ -103,6 +111,7 @@ class Steps:
             inner = Steps(self.pick, name, shapes)
             kinds = [inner.formula, inner.window, inner.neighbours, inner.roll] * 3
             kinds += [inner.coordinates, inner.whole_value, inner.value_of_lines, inner.scan]
+            kinds += [inner.probe]
             units[name] = self.pick.choice(kinds + [inner.loop] * (len(self.name) < 3))()[0]
             shapes[name] = self.shape
         following = f"({name} + {self.name}_n) % 101"
@@ -113,7 +122,7 @@ class Steps:
 
     def any(self):
         names = "formula coordinates window neighbours roll whole_value value_of_lines scan"
-        names += " transpose slice reshape pad concat segment take loop loop loop"
+        names += " transpose slice reshape pad concat segment take probe loop loop loop"
         return getattr(self, self.pick.choice(names.split()))()
 
 

@@ -261,3 +261,24 @@ def test_the_pass_of_a_swept_loop_that_makes_a_nan_is_named():
     file = workflow(loop("u + sqrt(2 - n)", 5), ["y"], x=X)
     said = millrace("run", file, "--memory", LIMIT, "--check-finite", status=1).stderr
     assert "pass 3" in said
+
+
+PROBES = {
+    "u[100, 5] + v[-1, 0]": lambda u, v: u[100, 5] + v[-1, 0],
+    "std(u)": lambda u, _: u.std(),
+    "sum(cummax(v, 0)[-2:])": lambda _, v: np.maximum.accumulate(v)[-2:].sum(),
+}
+
+
+@pytest.mark.parametrize("probe", PROBES)
+@pytest.mark.parametrize("runs", [False, pytest.param(True, marks=slow)])
+def test_a_swept_loop_looks_at_a_few_of_its_elements(probe, runs):
+    more = f"t: {{start: 0.0, next: '2 * t + {probe}'}}"
+    text = loop("(maximum(u, size=3) + u) % 101", 4, more) + "t: _l.t"
+    assert sweeps(planned(text, ["t"], x=X))
+    u, t = X, 0
+    for _ in range(4):
+        v = (ndimage.maximum_filter(u, 3) + u) % 101
+        u, t = v, 2 * t + PROBES[probe](u, v)
+    if runs:
+        close(streamed(text, x=X)["t"], t)
