@@ -29,7 +29,7 @@ MAY_USE = {
     "engine/plan": ["base", "kernels", "engine/graph", "engine/dialect", "devices/device.h"],
     "engine/stream": ["base", "engine/graph", "engine/plan", "devices/device.h"],
     "engine/live": ["base", *LOADING, "engine/plan", "engine/stream"],
-    "engine/execute": EXECUTING,
+    "engine/execute": [*EXECUTING, "devices/host.h"],
     "engine/snapshot": EXECUTING,
     "engine/cluster": EXECUTING,
     "engine/run": [*EXECUTING, *LOADING, "engine/live", "engine/snapshot", "engine/cluster"],
