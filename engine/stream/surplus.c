@@ -9,7 +9,6 @@ enum {
     ENOUGH_CHUNKS = 16,
     LEAST_BYTES = 8 << 20,
     AMPLE_BYTES = 64 << 20,
-    CODED_BYTES = 64 << 20, /* which give each of many cores several compressed chunks */
     MOST_BYTES = 384 << 20,
     /* A chunk that is cut across a file's rows had better move this much for each of them. */
     RUN_BYTES = 32 << 10,
@@ -59,7 +58,7 @@ static double surplus(const region *work, int64_t length, double bytes)
     }
     const double share = bytes * extent / (double)length / ENOUGH_CHUNKS;
     const double ample =
-        CLAMP(runs * RUN_BYTES, has_grains ? CODED_BYTES : AMPLE_BYTES, MOST_BYTES);
+        CLAMP(runs * RUN_BYTES, AMPLE_BYTES, MOST_BYTES);
     const double wanted = CLAMP(has_grains ? 2 * share : share, LEAST_BYTES, ample);
     by_others = MIN(by_others, bytes / MAX(wanted, FIXED_SHARE * fixed_bytes(work)));
     return MIN(by_halos,

@@ -15,7 +15,8 @@ typedef struct {
 
 struct chunk_cache {
     GMutex lock;
-    GHashTable *kept; /* a set */
+    GHashTable *kept;  /* a set */
+    GPtrArray *spares; /* that were kept, and whose pages are cheaper than fresh ones */
 };
 
 typedef struct {
@@ -64,6 +65,7 @@ void chunked_wake(chunked_array *self)
         return;
     self->cache = g_new(chunk_cache, 1);
     self->cache->kept = g_hash_table_new_full(hash_origin, same_origin, g_free, NULL);
+    self->cache->spares = g_ptr_array_new_with_free_func(g_free);
     g_mutex_init(&self->cache->lock);
     scratch_hold();
 }
@@ -74,6 +76,7 @@ void chunked_rest(chunked_array *self)
     if (!cache)
         return;
     g_hash_table_unref(cache->kept);
+    g_ptr_array_unref(cache->spares);
     g_mutex_clear(&cache->lock);
     scratch_let_go();
 }
@@ -155,7 +158,8 @@ static kept_chunk *find_kept(const chunk_job *job, const int64_t *origin, bool *
     if (kept || !is_wanted_again(job, origin) ||
         g_hash_table_size(cache->kept) * size >
             MAX(3 * mr_array_bytes(job->block), 2 * FEW_BYTES) ||
-        !(kept = g_try_malloc(size)))
+        !(kept = cache->spares->len ? g_ptr_array_steal_index(cache->spares, cache->spares->len - 1)
+                                    : g_try_malloc(size)))
         return kept;
     memcpy(kept->origin, origin, sizeof kept->origin);
     g_hash_table_add(cache->kept, kept);
@@ -183,13 +187,15 @@ static bool read_chunk(int64_t number, G_GNUC_UNUSED int thread, void *data, GEr
     return true;
 }
 
-static gboolean is_elsewhere(void *kept, G_GNUC_UNUSED void *same, void *data)
+static gboolean spare_if_elsewhere(void *kept, G_GNUC_UNUSED void *same, void *data)
 {
     const chunk_job *job = data;
     for (int axis = 0; axis < job->grid.rank; axis++) {
         const int64_t place = ((kept_chunk *)kept)->origin[axis] / job->array->chunk.extent[axis];
-        if (place < job->first[axis] || place >= job->first[axis] + job->grid.extent[axis])
+        if (place < job->first[axis] || place >= job->first[axis] + job->grid.extent[axis]) {
+            g_ptr_array_add(job->array->cache->spares, kept);
             return true;
+        }
     }
     return false;
 }
@@ -199,7 +205,7 @@ bool chunked_read(chunked_array *self, const int64_t *origin, const mr_array *bl
     chunk_job job = job_for(self, origin, block);
     GHashTable *kept = self->cache->kept;
     if (g_hash_table_size(kept) * (sizeof(kept_chunk) + job.bytes) > FEW_BYTES)
-        g_hash_table_foreach_remove(kept, is_elsewhere, &job);
+        g_hash_table_foreach_steal(kept, spare_if_elsewhere, &job);
     if (run_job(&job, read_chunk, error))
         return true;
     g_hash_table_remove_all(kept);
