@@ -4,6 +4,10 @@
 #include <millrace/unit.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <time.h>
+
+/* Of a crowded pool: how long it takes to tell whether its threads keep the cores busy. */
+static const double telling_seconds = 0.05, busy_share = 2.0 / 3;
 
 typedef struct {
     bool (*work)(int64_t item, int thread, void *data);
@@ -21,6 +25,9 @@ static struct {
     GThreadPool *threads;
     GQueue vacancies; /* a job for each helper that it still lacks */
     int wanted;       /* helpers, by all jobs */
+    bool is_crowded;  /* those are more than it has */
+    /* The time for which it was so, and the process's meanwhile. Less the clocks, if it still is. */
+    double crowded_seconds, cpu_seconds;
 } pool;
 
 /* Of the job that this thread works for, or 0. */
@@ -60,15 +67,38 @@ static void help(G_GNUC_UNUSED void *call, G_GNUC_UNUSED void *unused)
     g_mutex_unlock(&pool.lock);
 }
 
+static void set_crowded(bool is_crowded)
+{
+    const int sign = pool.is_crowded - is_crowded;
+    if (!sign)
+        return;
+    pool.is_crowded = is_crowded;
+    pool.crowded_seconds += sign * (double)g_get_monotonic_time() / G_USEC_PER_SEC;
+    pool.cpu_seconds += sign * (double)clock() / CLOCKS_PER_SEC;
+}
+
+/* Jobs share a thread for each core, since more would push each other's data out of the caches. But
+ * if that has left the cores idle, the threads wait for a disk, and each job gets its own. */
+static void want(int helpers)
+{
+    set_crowded(false);
+    pool.wanted += helpers;
+    const int cores = mr_core_count(), present = g_thread_pool_get_max_threads(pool.threads);
+    const bool waits = pool.crowded_seconds > telling_seconds &&
+                       pool.cpu_seconds < busy_share * cores * pool.crowded_seconds;
+    const int needed = waits ? pool.wanted : MIN(pool.wanted, MAX(cores - 1, helpers));
+    if (needed > present)
+        g_thread_pool_set_max_threads(pool.threads, needed, NULL);
+    set_crowded(pool.wanted > MAX(needed, present));
+}
+
 static void post(job *self, int helpers)
 {
     g_mutex_lock(&pool.lock);
     /* Exclusive, since a shared pool waits for a thread that a forked process lacks. */
     if (!pool.threads)
         pool.threads = g_thread_pool_new(help, NULL, 0, TRUE, NULL);
-    pool.wanted += helpers;
-    if (pool.wanted > g_thread_pool_get_max_threads(pool.threads))
-        g_thread_pool_set_max_threads(pool.threads, pool.wanted, NULL);
+    want(helpers);
     for (int place = 0; place < helpers; place++)
         g_queue_push_tail(&pool.vacancies, self);
     g_mutex_unlock(&pool.lock);
@@ -82,7 +112,7 @@ static void withdraw(job *self, int helpers)
     g_queue_remove_all(&pool.vacancies, self);
     while (self->busy > 0)
         g_cond_wait(&self->left, &pool.lock);
-    pool.wanted -= helpers;
+    want(-helpers);
     g_mutex_unlock(&pool.lock);
 }
 
