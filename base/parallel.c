@@ -26,7 +26,8 @@ static struct {
     GQueue vacancies; /* a job for each helper that it still lacks */
     int wanted;       /* helpers, by all jobs */
     bool is_crowded;  /* those are more than it has */
-    /* The time for which it was so, and the process's meanwhile. Less the clocks, if it still is. */
+    /* The time for which it was so, and the process's meanwhile. Less the clocks, if it still is.
+     */
     double crowded_seconds, cpu_seconds;
 } pool;
 

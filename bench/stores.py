@@ -74,7 +74,7 @@ class Runs:
 
 
 def show(name: str, seconds: float, peer: str, peer_seconds: float) -> None:
-    figures = f"{seconds:.2f} s | {peer} | {peer_seconds:.2f} s | {peer_seconds / seconds:.2f}"
+    figures = f"{seconds:.3f} s | {peer} | {peer_seconds:.3f} s | {peer_seconds / seconds:.2f}"
     print(f"| {name} | {figures} |", flush=True)
 
 

@@ -57,8 +57,7 @@ static double surplus(const region *work, int64_t length, double bytes)
             by_others = MIN(by_others, own / (double)grain.extent[each->axis]);
     }
     const double share = bytes * extent / (double)length / ENOUGH_CHUNKS;
-    const double ample =
-        CLAMP(runs * RUN_BYTES, AMPLE_BYTES, MOST_BYTES);
+    const double ample = CLAMP(runs * RUN_BYTES, AMPLE_BYTES, MOST_BYTES);
     const double wanted = CLAMP(has_grains ? 2 * share : share, LEAST_BYTES, ample);
     by_others = MIN(by_others, bytes / MAX(wanted, FIXED_SHARE * fixed_bytes(work)));
     return MIN(by_halos,
