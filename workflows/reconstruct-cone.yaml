@@ -53,7 +53,7 @@ units:
   inset:    ($bin - 1) / 2   # from a bin's first pixel to its middle
   row:      (select($middle_row, auto=rows * $bin // 2, otherwise=$middle_row) - inset) / $bin
   geometry: orbit(scan.angles, $source_distance, $detector_distance, $pixel_size * $bin, tilt=radians($laminography),
-                  roll=radians(scan.lean), offset=(row - rows // 2, 0), reverse=$reverse)
+                  offset=(row - rows // 2, 0), reverse=$reverse)
 
   # Rays that are opposite each other lie in the orbit's plane. Those of a tilted beam match only in sum.
   band:  where($laminography == 0, 0, rows)

@@ -84,7 +84,9 @@ def test_a_short_scan_says_that_it_shows_no_tilt():
 )
 def test_scans(scan, settings):
     results = ship(scan=save(**scan), **settings)["results"]
-    assert abs(results["centre"] - CENTRE) < 0.15 and results["voxel"] == pytest.approx(0.0005)
+    # `centre` is in the detector's middle row, and CENTRE in the central ray's.
+    centre = CENTRE - np.tan(scan.get("roll", 0)) * (0.5 + scan.get("offset", [0])[0])
+    assert abs(results["centre"] - centre) < 0.15 and results["voxel"] == pytest.approx(0.0005)
     assert error() < 0.03
 
 

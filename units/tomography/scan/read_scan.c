@@ -51,7 +51,6 @@ static mr_value *transmission_of(mr_unit *unit, const scan_files *scan, index_ra
     const double decay = retrieves ? decay_of(unit, scan, bin) : 0;
     if (mr_failed(unit))
         return NULL;
-    axis.tilt = mr_flag(unit, "cone") ? 0 : axis.tilt;
     axis.column = (axis.column + 0.5) / (double)bin - 0.5;
     const int64_t margin = upright_reach(axis, all, scan->columns / bin) +
                            (retrieves ? 1 + paganin_reach(decay, all) : 0);
@@ -169,7 +168,7 @@ const mr_unit_type read_scan_unit = {
              .optional = true},
             {"cone", MR_FLAG,
              "Whether the beam is a cone, or meets the axis at a slant. The tilt is then found "
-             "only in a whole turn, and the projections are not turned: give `lean` to `orbit`.",
+ "only in a whole turn.",
              .fallback = "false"},
             {"transmission", MR_OUTPUT,
              "[angles, rows, columns] as `f32`, always finite and above zero."},

@@ -193,7 +193,7 @@ scan_axis scan_find_axis(mr_unit *unit, const scan_files *scan, const double *an
     scan_axis axis = {seeks ? 0 : given_tilt(unit), (double)(scan->columns - 1) / 2};
     const bool is_cone = mr_flag(unit, "cone");
     const bool looks = scan->rows >= LEAST_ROWS && !mr_failed(unit) &&
-                       (seeks || (axis.tilt != 0 && !is_cone && !mr_has(unit, "centre")));
+                       (seeks || (axis.tilt != 0 && !mr_has(unit, "centre")));
     const axis_estimate seen = !looks    ? NO_ESTIMATE
                                : is_cone ? look_in_a_cone(unit, scan, angles)
                                          : look_for_axis(unit, scan, angles, seeks);
