@@ -79,27 +79,11 @@ MR_FUNCTION patch plan_patch(MR_BUFFERS, int number)
     return self;
 }
 
-MR_FUNCTION real pixel(MR_BUFFERS, int number, int row, int column)
-{
-    return (u32)row < in_extent1 && (u32)column < in_extent2 ? load_in(number, row, column) : 0;
-}
-
-MR_FUNCTION real between(real before, real after, real past)
-{
-    return mr_fma(past, after - before, before);
-}
-
 /* One voxel's share of a view that has no patch. */
 MR_FUNCTION real uncopied(MR_BUFFERS, int number, const patch *seen, real x, real y, real z)
 {
     const real scale = 1 / APPLY(seen->depth, x, y, z);
-    const real u = held(APPLY(seen->column, x, y, z) * scale, -2, in_extent2) + 2;
-    const real v = held(APPLY(seen->row, x, y, z) * scale, -2, in_extent1) + 2;
-    const int column = (int)u - 2, row = (int)v - 2;
-    real lines[2];
-    MR_UNROLL
-    for (int i = 0; i < 2; i++)
-        lines[i] = between(pixel(MR_PASS, number, row + i, column),
-                           pixel(MR_PASS, number, row + i, column + 1), u - (real)(column + 2));
-    return scale * scale * between(lines[0], lines[1], v - (real)(row + 2));
+    return scale * scale *
+           between_pixels(MR_PASS, number, APPLY(seen->column, x, y, z) * scale,
+                          APPLY(seen->row, x, y, z) * scale);
 }

@@ -117,8 +117,7 @@ MR_FUNCTION void add_patch(real *sums, MR_LOCAL const pair *pixels, const patch 
     }
     MR_UNROLL
     for (int z = 0; z < DEPTH; z++) {
-        /* Far quicker than a division. */
-        const real root = rsqrt(mr_fma((real)z, seen->depth[2], depth)), scale = root * root;
+        const real scale = reciprocal(mr_fma((real)z, seen->depth[2], depth));
         const real u = mr_fma((real)z, seen->column[2], across) * scale;
         const real v = mr_fma((real)z, seen->row[2], down) * scale;
         const int column = (int)u;

@@ -18,6 +18,7 @@ g: orbit(linspace(0, 2 * pi, 6, endpoint=false), source_distance=400, detector_d
 p: project(v[:5, :, :12], g, size=17, rows=9)
 back: project_adjoint(p, g, size=12, slices=5)
 volume: fdk(p, g, size=12, slices=5)
+few: fdk(p, g, size=12, slices=3)
 """
 
 

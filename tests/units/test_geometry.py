@@ -188,6 +188,22 @@ def test_fdk_is_the_textbooks_on_noise(rng, either_plan, dtype):
         )
 
 
+@pytest.mark.optimised
+@pytest.mark.parametrize("dtype", ["f4", pytest.param("f8", marks=slow)])
+def test_fdk_into_coarse_voxels_or_few_slices(rng, either_plan, dtype):
+    frames = np.pad(rng.normal(size=(20, 60, 30)), [(0, 0), (0, 0), (7, 7)]).astype(dtype)
+    for distance, tilt in [(60, 0), (100, 0.5)]:
+        scanner = f"{turn(20).tolist()}, {distance}, tilt={tilt}"
+        text = f"""
+            coarse: fdk(frames, orbit({scanner}, voxel_size=2), size=(18, 20), slices=34)
+            few: fdk(frames, orbit({scanner}), size=(36, 40), slices=3)
+        """
+        out = run(text, frames=frames)
+        want = feldkamp(frames, turn(20), distance, tilt, (68, 36, 40))
+        close(out["coarse"], 2 * want[::2, ::2, ::2], 5e-5)
+        close(out["few"], want[33:36], 5e-5)
+
+
 @slow
 @pytest.mark.optimised
 @pytest.mark.parametrize("source", [None, 150])

@@ -4,9 +4,11 @@
 #include "units/tomography/rays.h"
 
 #include "kernels/cone_patch.h"
+#include "kernels/cone_pixels.h"
 #include "kernels/cone_shadow.h"
 #include "kernels/cone_smear.h"
 #include "kernels/cone_smear_cpu.h"
+#include "kernels/cone_smear_direct.h"
 #include "kernels/cone_spread.h"
 #include "kernels/cone_sum.h"
 #include "kernels/cone_view.h"
@@ -90,7 +92,7 @@ static int patch_rows(int tile, int depth)
     return depth * 5 / 4 + MAX(tile, 32 - depth / 4);
 }
 
-static void lower_smear(mr_unit *unit, const mr_lowering *job)
+static void lower_smear_by_patches(mr_unit *unit, const mr_lowering *job)
 {
     enum { GPU_COLUMNS = 32, GPU_PITCH = 40, GPU_PLANS = 64 };
     const mr_target *target = job->target;
@@ -108,6 +110,7 @@ static void lower_smear(mr_unit *unit, const mr_lowering *job)
                                       target->is_cpu ? cone_smear_cpu_source : cone_smear_source,
                                       groups, target->is_cpu ? 1 : tile * tile);
     mr_kernel_include(kernel, cone_view_source);
+    mr_kernel_include(kernel, cone_pixels_source);
     mr_kernel_include(kernel, cone_patch_source);
     mr_kernel_define(kernel, "TILE", tile);
     mr_kernel_define(kernel, "DEPTH", depth);
@@ -117,10 +120,28 @@ static void lower_smear(mr_unit *unit, const mr_lowering *job)
     job->outputs[0] = finish(kernel, job, frames, out);
 }
 
+static void lower_smear_directly(mr_unit *unit, const mr_lowering *job)
+{
+    enum { MOST_DEPTH = 8 };
+    const mr_shape out = as_volume(job->shapes[0]);
+    const int64_t layers = divide_up(out.extent[0], MOST_DEPTH);
+    mr_value *frames = frames_of(unit, job);
+    mr_kernel *kernel = kernel_over(unit, job->target, "cone_smear", cone_smear_direct_source,
+                                    MR_SHAPE(layers, out.extent[1], out.extent[2]));
+    mr_kernel_include(kernel, cone_pixels_source);
+    mr_kernel_define(kernel, "DEPTH", divide_up(out.extent[0], layers));
+    job->outputs[0] = finish(kernel, job, frames, out);
+}
+
 mr_value *cone_smear(mr_unit *unit, mr_value *projections, const beam_geometry *geometry,
                      mr_value *table)
 {
-    return cone_task_new(unit, projections, geometry, table, false, lower_smear);
+    enum { LEAST_SLICES = 4 };
+    /* A patch has room for voxels that are 1.36 pixels apart. */
+    const bool shares_patches =
+        geometry->sizes.slices >= LEAST_SLICES && pixel_at_axis(unit, geometry) * 1.3 > 1;
+    return cone_task_new(unit, projections, geometry, table, false,
+                         shares_patches ? lower_smear_by_patches : lower_smear_directly);
 }
 
 static void derive_sum(mr_unit *unit, const mr_backward *job)

@@ -148,11 +148,8 @@ static mr_value *line_shares(mr_unit *unit, beam_geometry wider, int64_t margin,
 static int64_t margin_for(mr_unit *unit, const beam_geometry *geometry)
 {
     const beam_sizes *sizes = &geometry->sizes;
-    const mr_array *known = mr_value_known(geometry->vectors);
-    g_autofree beam_view *views = known ? beam_views(unit, known, sizes) : NULL;
-    const double pixel = views ? sqrt(dot3(views->across, views->across)) : 1;
     const double columns = (double)sizes->columns,
-                 seen = (double)MAX(sizes->height, sizes->width) / pixel;
+                 seen = (double)MAX(sizes->height, sizes->width) / pixel_at_axis(unit, geometry);
     return (int64_t)CLAMP(seen - columns, floor(columns / 2), columns);
 }
 

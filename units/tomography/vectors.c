@@ -262,3 +262,10 @@ void ray_directions(mr_unit *unit, const beam_geometry *geometry, mr_value *tabl
                              MR_VALUES(ENTRY(ray, i), ENTRY(spread, 0), ENTRY(across, i),
                                        mr_coordinate(unit, shape, 2), centre, ENTRY(down, i), v));
 }
+
+double pixel_at_axis(mr_unit *unit, const beam_geometry *geometry)
+{
+    const mr_array *known = mr_failed(unit) ? NULL : mr_value_known(geometry->vectors);
+    g_autofree beam_view *views = known ? beam_views(unit, known, &geometry->sizes) : NULL;
+    return views ? sqrt(dot3(views->across, views->across)) : 1;
+}

@@ -44,6 +44,10 @@ void slice_sides(mr_unit *unit, int64_t side, int64_t *height, int64_t *width);
 /* The views, to be freed. Fails with the cause, and gives NULL, if the geometry cannot be. */
 beam_view *beam_views(mr_unit *unit, const mr_array *vectors, const beam_sizes *sizes);
 
+/* A pixel's width in voxels, where the first view's rays pass the origin. 1 if the vectors are not
+ * known yet. */
+double pixel_at_axis(mr_unit *unit, const beam_geometry *geometry);
+
 /* [rows of `input`, columns] as f32 or f64, from a function that gives numbers to be freed, or
  * fails. It is a constant if `input` is known when the workflow loads. `data` must last. */
 typedef double *table_maker(mr_unit *unit, const mr_array *input, const void *data);

@@ -168,7 +168,7 @@ const mr_unit_type read_scan_unit = {
              .optional = true},
             {"cone", MR_FLAG,
              "Whether the beam is a cone, or meets the axis at a slant. The tilt is then found "
- "only in a whole turn.",
+             "only in a whole turn.",
              .fallback = "false"},
             {"transmission", MR_OUTPUT,
              "[angles, rows, columns] as `f32`, always finite and above zero."},
