@@ -1,6 +1,6 @@
 /* Fuzzes HDF5's virtual datasets. The library parses the file's bytes, so an input steers what is
- * declared: selections, and sources that are whole, short or missing. Unless a mapping is endless,
- * what is read must be what the library's own gathering and scattering give. */
+ * declared: selections, and sources that are whole, short or missing. Unless a mapping is endless
+ * or sticks out, what is read must be what the library's own gathering and scattering give. */
 #include "units/io/hdf5/common.h"
 
 #include "tests/fuzz/data_file.h"
@@ -11,7 +11,7 @@ typedef struct {
     const uint8_t *next, *end;
     hid_t file, space, creation;
     int rank;
-    bool is_endless;
+    bool is_unknown; /* what is wanted */
     int32_t wanted[CELLS];
 } layout;
 
@@ -20,16 +20,22 @@ static hsize_t pick(layout *self, hsize_t count)
     return self->next < self->end ? *self->next++ % count : 0;
 }
 
-static void select_some(layout *self, hid_t space, H5S_seloper_t how, bool is_endless)
+/* Gives whether it lies within the space. HDF5 1.10 can be wrong about that for a union. */
+static bool select_some(layout *self, hid_t space, H5S_seloper_t how, bool is_endless)
 {
-    hsize_t start[RANK], stride[RANK], count[RANK], block[RANK];
+    hsize_t start[RANK], stride[RANK], count[RANK], block[RANK], extents[RANK];
+    const int rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    bool is_within = true;
     for (int axis = 0; axis < RANK; axis++) {
         start[axis] = pick(self, SIDE);
         block[axis] = 1 + pick(self, SIDE);
         stride[axis] = block[axis] + pick(self, 3);
         count[axis] = !axis && is_endless ? H5S_UNLIMITED : 1 + pick(self, 4);
+        is_within &= axis >= rank ||
+                     start[axis] + (count[axis] - 1) * stride[axis] + block[axis] <= extents[axis];
     }
     H5Sselect_hyperslab(space, how, start, stride, count, block);
+    return is_within;
 }
 
 static void put_source(const layout *self, const char *name, int rank, const hsize_t *extents,
@@ -52,11 +58,14 @@ static herr_t give(const void **bytes, size_t *size, void *array)
 static void map_table(layout *self, int number)
 {
     g_auto(hdf5_handle) here = H5Scopy(self->space);
-    for (hsize_t part = 0, parts = pick(self, 3); part < parts; part++)
-        select_some(self, here, part ? H5S_SELECT_OR : H5S_SELECT_SET, false);
-    if (H5Sselect_valid(here) <= 0)
-        return;
+    bool is_within = true;
+    const hsize_t parts = pick(self, 3);
+    for (hsize_t part = 0; part < parts; part++)
+        is_within &= select_some(self, here, part ? H5S_SELECT_OR : H5S_SELECT_SET, false);
     const hsize_t cells = H5Sget_select_npoints(here);
+    /* HDF5 1.10 takes some unions for regular that are not, and then saves other cells. */
+    if (!cells || cells > CELLS || (parts > 1 && H5Sis_regular_hyperslab(here) > 0))
+        return;
     hsize_t count[2] = {1 + pick(self, cells)}, start[2], stride[2], extents[2];
     while (cells % count[0])
         count[0]--;
@@ -78,6 +87,9 @@ static void map_table(layout *self, int number)
         values[place] = place < held[0] * held[1] ? (int32_t)place * 16 + number : MISSING;
     if (held[0])
         put_source(self, name, 2, held, values);
+    self->is_unknown |= !is_within;
+    if (!is_within)
+        return;
     int32_t taken[CELLS];
     H5Dgather(there, values, H5T_NATIVE_INT32, sizeof taken, taken, NULL, NULL);
     H5Dscatter(give, &(mr_array){MR_I32, MR_SHAPE((int64_t)cells), taken}, H5T_NATIVE_INT32, here,
@@ -92,7 +104,7 @@ static void map_endless(layout *self)
     g_auto(hdf5_handle) there = H5Scopy(self->space);
     select_some(self, here, H5S_SELECT_SET, true);
     select_some(self, there, H5S_SELECT_SET, !is_numbered);
-    self->is_endless |=
+    self->is_unknown |=
         H5Pset_virtual(self->creation, here, ".", is_numbered ? "part%b" : "part0", there) >= 0;
     hsize_t extents[RANK];
     for (int axis = 0; axis < RANK; axis++)
@@ -136,6 +148,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     mr_array whole = {reader->type, reader->shape};
     G_GNUC_UNUSED g_autofree void *memory = whole.data = g_malloc(mr_array_bytes(&whole));
     g_assert_true(file_read(reader, (const int64_t[MR_MAX_RANK]){0}, &whole, NULL));
-    g_assert_true(self.is_endless || memcmp(whole.data, self.wanted, mr_array_bytes(&whole)) == 0);
+    g_assert_true(self.is_unknown || memcmp(whole.data, self.wanted, mr_array_bytes(&whole)) == 0);
     return 0;
 }
