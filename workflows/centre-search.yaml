@@ -17,6 +17,7 @@ params:
   tilt: auto           # The degrees by which the axis leans, or auto to find them.
   step: 1              # The columns from one trial to the next.
   count: 21            # The number of trials.
+  method: auto         # fourier, backprojection, or auto for the faster at this size.
   output: trials.tif   # The slices, a page for each trial.
   table: trials.csv    # Each page's number, from 1, and its centre.
   preview: preview.png # A picture of the first, middle and last trials, side by side.
@@ -27,7 +28,7 @@ units:
   middle:    select($centre, auto=find_centre(sinogram, scan.angles), otherwise=$centre)
   pages:     arange(1, $count + 1, dtype=f32)
   trials:    middle + (pages - 1 - $count // 2) * $step
-  slices:    fbp(sinogram, scan.angles, centre=trials, size=scan.size)
+  slices:    fbp(sinogram, scan.angles, centre=trials, size=scan.size, method=$method)
   save:      write(slices, $output)
   centres:   print(trials)
   save_list: write([pages, trials].T, $table, columns=[page, centre])
