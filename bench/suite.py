@@ -1,5 +1,16 @@
 #!/usr/bin/env python3
-"""Times Millrace beside torch.compile and JAX on everyday jobs, and checks its results."""
+"""Times Millrace beside torch.compile and JAX on everyday jobs, and checks its results.
+
+JAX compiles a job whole, with `lax` loops. PyTorch compiles a loop's step, and replays the whole
+job as a CUDA graph, unless the host must test an `until` after each pass. The peers' windows are
+sums of shifted slices. Every result is compared with JAX's, within a share of its largest value,
+and with a few outliers where rounding can tip a comparison. A peer whose result is wrong does not
+count. A job that fails, is wrong or runs out of time is named, and the exit status is 1.
+
+Jobs compile side by side, and are then timed one at a time. Inputs and results pass through
+$TMPDIR. Use --reuse only with the same kind of machine. To add a job, put its workflow in
+bench/workloads, and its inputs and the peers' version in a module there.
+"""
 
 import argparse
 import json
@@ -24,7 +35,9 @@ Chosen = list[tuple[str, Job]]
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     add = parser.add_argument
     add("job", nargs="*", help=f"by default all of the set: {', '.join(jobs_of('main'))}")
     add("--set", action="append", choices=SETS, help="may be repeated; by default main")
