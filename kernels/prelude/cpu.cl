@@ -18,14 +18,22 @@
 #define MR_LIST8(array) MR_LIST4(array), MR_LIST4((array) + 4)
 #define MR_LIST16(array) MR_LIST8(array), MR_LIST8((array) + 8)
 
+/* Places that are looked up are mostly a run, or beyond an edge all the same. */
 #define MR_GATHER(to, buffer, places, count)                                                       \
-    mr_index mr_gaps = 0;                                                                          \
+    mr_index mr_gaps = 0, mr_steps = 0;                                                            \
     MR_EACH(part, count) mr_gaps |= ((places)[part] - part) ^ (places)[0];                         \
-    if (__builtin_expect(mr_gaps == 0, 1)) {                                                       \
+    MR_EACH(part, count) mr_steps |= (places)[part] ^ (places)[0];                                 \
+    if (mr_gaps == 0) {                                                                            \
         MR_EACH(part, count)(to)[part] = ((buffer) + (places)[0])[part];                           \
+    } else if (mr_steps == 0) {                                                                    \
+        MR_EACH(part, count)(to)[part] = (buffer)[(places)[0]];                                    \
     } else {                                                                                       \
         MR_EACH(part, count)(to)[part] = (buffer)[(places)[part]];                                 \
     }
+
+/* PoCL builds mul_hi() from products of 16 bits. */
+#undef mr_multiply_high
+#define mr_multiply_high(a, b) ((u32)((u64)(u32)(a) * (u32)(b) >> 32))
 
 /* PoCL ignores OpenCL's own prefetch(). */
 #if defined(__x86_64__) || defined(__aarch64__)
