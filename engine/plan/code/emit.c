@@ -270,11 +270,12 @@ static snippet emit_vector_call(emitter *self, const node *value, const snippet 
                                 unsigned uses)
 {
     const char *type = type_in_registers(value);
+    const bool is_double = value->type == MR_F64 && self->fusion->target->has_f64;
     g_autoptr(GString) arguments = g_string_new(NULL);
     for (int place = 0; place < value->operand_count; place++) {
         const snippet array = emit_variable(self, type, uses, operands[place].text);
         g_string_append_printf(arguments, "%s(%s%d)(MR_LIST%d(&%s))", place ? ", " : "",
-                               value->type == MR_F64 ? "double" : "float", self->lanes, self->lanes,
+                               is_double ? "double" : "float", self->lanes, self->lanes,
                                array.text);
     }
     const snippet result = emit_declaration(self, type, uses);
