@@ -13,8 +13,8 @@ static const double most_per_element = 1e6;
 static const double least_repeats = 1.5;
 /* A kernel that loads fewer elements at a time does not fill a CPU's vector. */
 enum { VECTOR_LANES = 8 };
-/* What is used this often for each element is so small that only its launch counts. */
-enum { TABLE_REPEATS = 256 };
+/* What is used this often for each element is so small that little but its launch counts. */
+enum { TABLE_REPEATS = 16 };
 
 /* One place where a node would be computed: a kernel, and a way through views to get there. */
 typedef struct {
